@@ -1,0 +1,217 @@
+"""The Rust core. Arrays are 1-D, in native byte order, with any stride, and are read in place."""
+
+import os
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, final, type_check_only
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+"""bool, any integer type, or float16/32/64."""
+
+_Floats: TypeAlias = NDArray[np.float64]
+
+_Score: TypeAlias = int | float
+"""A score in the user's units: an int for integer scores, infinite for "flag nothing"."""
+
+_Labels: TypeAlias = tuple[_Array, int | float | None, int | float | None]
+"""(values, positive, negative). A positive of None matches no row; a negative of None matches
+every other finite value. With `trials`, the values count positives and the pair is ignored."""
+
+_Mark: TypeAlias = tuple[_Score, float, float]
+"""(threshold, tp, fp)."""
+
+_Bin: TypeAlias = tuple[int, _Score, _Score, float, float, float]
+"""(index, most positive score, least positive score, positives, negatives, sum of scores).
+Empty bins are left out."""
+
+@type_check_only
+class _ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+_Keys: TypeAlias = NDArray[Any] | _ArrowStream
+"""Keys, compared exactly: an array of bools, integers or fixed-width text (`S`, `U`), or an Arrow
+column of strings or binary values."""
+
+@type_check_only
+class _Groups(TypedDict):
+    groups: int
+    groups_used: int
+    rows_used: float  # weighted total of the groups that hold both classes
+    rows: float  # this and the next three: group AUC under that weighting, NaN with no usable group
+    positives: float
+    uniform: float
+    pairs: float
+
+@type_check_only
+class _Summary(TypedDict):
+    """What one sweep yields. A figure that is undefined is NaN."""
+
+    rows: int
+    exact: bool  # no weights, so every count is a whole number
+    positives: float
+    negatives: float
+    auc: float
+    auc_variance: float  # DeLong's; clustered where there are groups
+    average_precision: float
+    pr_auc: float
+    break_even: float
+    ks: float  # signed: negative where the widest gap has FPR above TPR
+    ks_mark: _Mark
+    f1_mark: _Mark
+    losses: tuple[float, float, float] | None  # log loss, Brier, sum of scores
+    bins: list[_Bin]  # deciles
+    curve: tuple[_Floats, _Floats, _Floats]  # thresholds, tp, fp; from (0, 0), with both marks
+    curve_error: tuple[float, float]  # most that a dropped point differs in a rate; in precision
+    groups: _Groups | None
+
+@type_check_only
+class _Contrast(TypedDict):
+    """A later model against the first."""
+
+    auc_variance: float  # of the difference
+    gauc_variance: float  # of the difference; NaN without groups
+
+_Outcome: TypeAlias = tuple[list[_Summary], list[_Contrast]]
+
+class BadRow(ValueError):
+    """The first bad row of a call. `args` is (column, model, row, problem).
+
+    column: "label", "score", "weight", "trials" or "group". model: which score column.
+    problem: "missing" (NaN or null), "infinite", "negative", "fractional", "unknown" (a label
+    that is neither class) or "excess" (more positives than trials).
+    """
+
+def set_threads(n: int) -> None: ...
+def get_threads() -> int: ...
+def instruction_set() -> Literal["scalar", "avx2", "avx512"]: ...
+def default_memory() -> int:
+    """Half of what the machine or container allows, in bytes."""
+
+def factorize(keys: _Keys, limit: int) -> tuple[NDArray[np.uint32], list[int]] | None:
+    """Codes in order of first appearance, and each code's first row; None past `limit` keys.
+
+    Also takes float, datetime and object arrays. Objects are compared as a dict compares them.
+    Nulls share a code, as do a float array's NaNs.
+    """
+
+def scalar(
+    metric: Literal["auc", "average_precision", "ks"],
+    labels: _Labels,
+    scores: _Array,
+    weights: _Array | None,
+) -> tuple[float, float, float]:
+    """(value, positives, negatives). The value is NaN where a class that it needs is absent."""
+
+def partial_auc(
+    labels: _Labels, scores: _Array, weights: _Array | None, max_fpr: float
+) -> tuple[float, float, float]:
+    """(raw area, positives, negatives)."""
+
+def curve(
+    shape: Literal["roc", "pr", "counts"],
+    labels: _Labels,
+    scores: _Array,
+    weights: _Array | None,
+    drop_intermediate: bool,
+) -> tuple[_Floats, _Floats, _Array, float, float]:
+    """Two columns, the thresholds, positives and negatives.
+
+    roc: fpr, tpr and float64 thresholds, from (0, 0, inf); an absent class gives NaN rates.
+    pr: precision and recall by rising threshold, ending in (1, 0); with no positives, recall is 1.
+    counts: fp and tp by falling threshold; `drop_intermediate` drops as for pr.
+    Thresholds of pr and counts hold the scores exactly, in a type of 4 or 8 bytes.
+    """
+
+def group_auc(labels: _Labels, scores: _Array, weights: _Array | None, groups: _Keys) -> _Groups: ...
+def summarize(
+    labels: _Labels,
+    scores: _Array,
+    weights: _Array | None,
+    trials: _Array | None,
+    lower_is_positive: bool,
+    memory: int,
+    spill_dir: str | os.PathLike[str] | None,
+) -> _Summary:
+    """One model's summary, with no copy of the arrays."""
+
+@final
+class Sweep:
+    """Thread-safe. A call that fails leaves the state as it was."""
+
+    def __new__(
+        cls, lower_is_positive: bool, memory: int, spill_dir: str | os.PathLike[str] | None
+    ) -> Sweep: ...
+    @property
+    def lower_is_positive(self) -> bool: ...
+    def totals(self) -> tuple[int, float, float, bool]:
+        """(rows, positives, negatives, exact)."""
+
+    def empty_like(self) -> Sweep:
+        """An empty sweep on the same budget, in which to stage several batches."""
+
+    def update(
+        self, labels: _Labels, scores: _Array, weights: _Array | None, trials: _Array | None
+    ) -> None: ...
+    def merge(self, other: Sweep) -> None: ...
+    def summarize(self, keep_order: bool) -> _Summary:
+        """`keep_order` stores the ordered state, so that later questions don't sort again."""
+
+    def at(self, threshold: _Score) -> tuple[float, float]:
+        """(tp, fp)."""
+
+    def best(
+        self,
+        goal: Literal["youden", "f1", "top_left", "cost", "precision", "recall"],
+        min_precision: float | None,
+        min_recall: float | None,
+        max_fpr: float | None,
+        max_flagged: float | None,
+        fp_cost: float,
+        fn_cost: float,
+    ) -> _Mark | None:
+        """None where no threshold meets the constraints. Flagging nothing has no precision."""
+
+    def partial_auc(self, min_fpr: float, max_fpr: float) -> float: ...
+    def equal_bins(self, count: int) -> list[_Bin]:
+        """Bins of equal weight. A tie stays whole, in the bin where it starts."""
+
+    def bins_at(self, edges: Sequence[_Score]) -> list[_Bin]:
+        """Edges run from the most positive. Bin i holds what edge i flags and edge i-1 doesn't."""
+
+    def save(self, path: str | os.PathLike[str], note: str) -> None:
+        """Write atomically. `note` is the caller's own text, which `load` gives back."""
+
+    def to_bytes(self, note: str) -> bytes: ...
+    @staticmethod
+    def load(
+        source: str | os.PathLike[str] | bytes,
+        memory: int,
+        spill_dir: str | os.PathLike[str] | None,
+    ) -> tuple[Sweep, str]:
+        """`bytes` are the content itself."""
+
+SAVED_MAGIC: bytes
+"""The first bytes of a saved sweep."""
+
+@final
+class Study:
+    """Rows kept whole, for several models, groups or slices. Every batch has the same columns."""
+
+    def __new__(
+        cls, lower_is_positive: bool, memory: int, spill_dir: str | os.PathLike[str] | None
+    ) -> Study: ...
+    def update(
+        self,
+        labels: _Labels,
+        scores: Sequence[_Array],
+        weights: _Array | None,
+        trials: _Array | None,
+        groups: _Keys | None,
+        slices: NDArray[np.uint32] | None,
+    ) -> None:
+        """`slices` are numbers from 0 that mean the same in every batch."""
+
+    def finish(self) -> tuple[_Outcome, list[_Outcome]]:
+        """The outcome of all rows, and of each slice number."""

@@ -1,0 +1,81 @@
+"""Exact ROC, AUC, KS and precision-recall for binary classifiers, on a parallel Rust core."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rocsweep._core import get_threads, set_threads
+
+if TYPE_CHECKING:
+    from rocsweep import plot
+    from rocsweep._comparison import Comparison, Difference
+    from rocsweep._evaluate import compare, evaluate
+    from rocsweep._groups import group_auc_score
+    from rocsweep._psi import psi
+    from rocsweep._report import Report
+    from rocsweep._scorer import scorer
+    from rocsweep._sweep import Point, Sweep
+    from rocsweep._table import Table
+    from rocsweep.metrics import (
+        auc,
+        average_precision_score,
+        confusion_matrix_at_thresholds,
+        det_curve,
+        ks_score,
+        precision_recall_curve,
+        roc_auc_score,
+        roc_curve,
+    )
+
+__all__ = [
+    "Comparison",
+    "Difference",
+    "Point",
+    "Report",
+    "Sweep",
+    "Table",
+    "auc",
+    "average_precision_score",
+    "compare",
+    "confusion_matrix_at_thresholds",
+    "det_curve",
+    "evaluate",
+    "get_threads",
+    "group_auc_score",
+    "ks_score",
+    "plot",
+    "precision_recall_curve",
+    "psi",
+    "roc_auc_score",
+    "roc_curve",
+    "scorer",
+    "set_threads",
+]
+
+# Names load on first use, which keeps the import quick and the optional libraries optional.
+_HOMES = {
+    "Comparison": "_comparison",
+    "Difference": "_comparison",
+    "Point": "_sweep",
+    "Report": "_report",
+    "Sweep": "_sweep",
+    "Table": "_table",
+    "compare": "_evaluate",
+    "evaluate": "_evaluate",
+    "group_auc_score": "_groups",
+    "psi": "_psi",
+    "scorer": "_scorer",
+}
+_SUBMODULES = {"plot"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"rocsweep.{name}")
+    if name not in __all__:
+        raise AttributeError(f"module 'rocsweep' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"rocsweep.{_HOMES.get(name, 'metrics')}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

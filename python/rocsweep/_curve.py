@@ -1,0 +1,115 @@
+"""The thinned curve that plots draw, and which of two curves lies above the other."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Dominance = Literal["model", "baseline", "cross", "equal"]
+
+_COLUMNS = ("thresholds", "tpr", "fpr", "precision", "recall", "flagged_share")
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Curve:
+    """Exact points of the curve, from the one that flags nothing to the one that flags all.
+
+    A long curve is thinned: each point left out is within `rate_error` in TPR and FPR, and within
+    `precision_error` in precision, of one that is kept. The KS and best-F1 points are always kept.
+    """
+
+    thresholds: Floats
+    tp: Floats
+    fp: Floats
+    rate_error: float
+    precision_error: float
+
+    @cached_property
+    def tpr(self) -> Floats:
+        return _share(self.tp, self.tp[-1])
+
+    @cached_property
+    def fpr(self) -> Floats:
+        return _share(self.fp, self.fp[-1])
+
+    @cached_property
+    def precision(self) -> Floats:
+        """NaN at the first point, which flags nothing."""
+        return _share(self.tp, self.tp + self.fp)
+
+    @property
+    def recall(self) -> Floats:
+        return self.tpr
+
+    @cached_property
+    def flagged_share(self) -> Floats:
+        return _share(self.tp + self.fp, self.tp[-1] + self.fp[-1])
+
+    def to_dict(self) -> dict[str, Any]:
+        """The columns as lists, with None for NaN and for the infinite first threshold."""
+        columns = {name: _json_list(getattr(self, name)) for name in _COLUMNS}
+        return {**columns, "rate_error": self.rate_error, "precision_error": self.precision_error}
+
+    def __len__(self) -> int:
+        return len(self.thresholds)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Curve) and self.to_dict() == other.to_dict()
+
+    def __repr__(self) -> str:
+        return f"<Curve of {len(self):,} points, within {self.rate_error:.2g} of every other>"
+
+
+def _share(part: Floats, whole: Floats | float) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return part / whole
+
+
+def _json_list(values: Floats) -> list[float | None]:
+    listed: list[float | None] = values.tolist()
+    for index in np.flatnonzero(~np.isfinite(values)):
+        listed[index] = None
+    return listed
+
+
+def roc_dominance(model: Curve, baseline: Curve) -> Dominance:
+    return _dominance(model, baseline, _roc_lead)
+
+
+def pr_dominance(model: Curve, baseline: Curve) -> Dominance:
+    return _dominance(model, baseline, _precision_lead)
+
+
+def _dominance(
+    model: Curve, baseline: Curve, lead: Callable[[Curve, Curve], tuple[Floats, float]]
+) -> Dominance:
+    # Kept points are exact, so only the curve that is read between its points adds doubt.
+    model_lead, model_doubt = lead(model, baseline)
+    baseline_lead, baseline_doubt = lead(baseline, model)
+    model_doubt += _ROUNDING
+    baseline_doubt += _ROUNDING
+    above = model_lead.max() > model_doubt or baseline_lead.min() < -baseline_doubt
+    below = baseline_lead.max() > baseline_doubt or model_lead.min() < -model_doubt
+    if above:
+        return "cross" if below else "model"
+    return "baseline" if below else "equal"
+
+
+def _roc_lead(curve: Curve, other: Curve) -> tuple[Floats, float]:
+    """TPR over the other curve's at equal TPR + FPR, an axis on which no step is vertical."""
+    other_tpr = np.interp(curve.tpr + curve.fpr, other.tpr + other.fpr, other.tpr)
+    return curve.tpr - other_tpr, other.rate_error
+
+
+def _precision_lead(curve: Curve, other: Curve) -> tuple[Floats, float]:
+    """Precision over the other curve's with as many rows flagged. Counts are linear in a tie."""
+    flagged = (curve.tp + curve.fp)[1:]
+    other_tp = np.interp(flagged, other.tp + other.fp, other.tp)
+    return (curve.tp[1:] - other_tp) / flagged, 2 * other.precision_error

@@ -1,0 +1,227 @@
+"""What a report and a comparison say when printed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Mapping
+from typing import TYPE_CHECKING
+
+from rocsweep._text import (
+    UNDEFINED,
+    Grid,
+    amount,
+    finite,
+    fixed,
+    key_names,
+    percent,
+    score,
+    span,
+)
+
+if TYPE_CHECKING:
+    from rocsweep._comparison import Comparison, Difference
+    from rocsweep._report import Report
+
+MAX_SLICES = 40
+
+
+def report_summary(report: Report) -> list[tuple[str, str]]:
+    return _data_lines(report) + _model_lines(report)
+
+
+def _data_lines(report: Report) -> list[tuple[str, str]]:
+    """What all models on the same rows share."""
+    total = report.positives + report.negatives
+    lines = [("Rows", amount(report.rows))]
+    if report.skipped_rows:
+        lines.append(("Skipped rows", amount(report.skipped_rows)))
+    share = f" ({percent(report.positives / total)})" if total else ""
+    lines.append(("Positives", amount(report.positives) + share))
+    lines.append(("Negatives", amount(report.negatives)))
+    if report.groups is not None and total:
+        used = percent((report.group_rows_used or 0) / total)
+        both = f"{amount(report.groups_used)} with both classes, holding {used} of rows"
+        lines.append(("Groups", f"{amount(report.groups)} ({both})"))
+    return lines
+
+
+def _model_lines(report: Report) -> list[tuple[str, str]]:
+    lines = []
+    if report.reason:
+        lines.append(("AUC", f"undefined: {report.reason}"))
+    else:
+        flags = "score <=" if report.lower_is_positive else "score >="
+        lines += [
+            ("AUC", fixed(report.auc) + _interval(*report.auc_interval() or (None, None))),
+            ("Gini", fixed(report.gini)),
+            ("Average precision", fixed(report.average_precision)),
+            ("KS", f"{fixed(report.ks)} at {flags} {score(report.ks_threshold)}"),
+            ("KS band", str(report.ks_band)),
+            ("Best F1", f"{fixed(report.best_f1)} at {flags} {score(report.best_f1_threshold)}"),
+            ("Break-even", fixed(report.break_even)),
+        ]
+    if report.groups is not None:
+        lines.append(("Group AUC", fixed(report.gauc)))
+    if report.log_loss is not None:
+        lines += [
+            ("Log loss", fixed(report.log_loss)),
+            ("Normalized entropy", fixed(report.normalized_entropy)),
+            ("Brier", fixed(report.brier)),
+            ("PCOC", fixed(report.pcoc)),
+        ]
+    return lines
+
+
+def _interval(low: float | None, high: float | None, sign: str = "") -> str:
+    return "" if finite(low) is None else f" (95%: {span(low, high, sign)})"
+
+
+def report_notes(report: Report) -> list[str]:
+    notes = []
+    interval = report.auc_interval()
+    if interval and interval[1] < 0.5:
+        turn = "without" if report.lower_is_positive else "with"
+        notes.append(
+            "The AUC is clearly under 0.5, so the score may run the other way: check which label"
+            f" is positive, or try {turn} lower_is_positive."
+        )
+    if problem := missing_standard_error(report):
+        notes.append(problem)
+    if report.groups is not None and report.gauc is None and not report.reason:
+        notes.append("Group AUC is undefined: no group holds both classes.")
+    return notes
+
+
+def missing_standard_error(report: Report) -> str | None:
+    if report.auc_se is None or not math.isnan(report.auc_se):
+        return None
+    units = "rows" if report.groups is None else "groups with rows"
+    return f"The AUC has no standard error: that takes at least two {units} of each class."
+
+
+def report_grids(report: Report, max_slices: int | None) -> list[Grid]:
+    grids = [Grid("", (), report_summary(report), left=2)]
+    if report.slices:
+        columns: dict[str, Callable[[Report], str]] = {
+            "Rows": lambda part: amount(part.rows),
+            "Positives": lambda part: amount(part.positives),
+            "AUC": lambda part: fixed(part.auc),
+            "95% interval": lambda part: part.reason or span(*part.auc_interval() or (None, None)),
+            "AP": lambda part: fixed(part.average_precision),
+            "KS": lambda part: fixed(part.ks),
+        }
+        if report.groups is not None:
+            columns["Group AUC"] = lambda part: fixed(part.gauc)
+        if report.log_loss is not None:
+            columns["PCOC"] = lambda part: fixed(part.pcoc)
+        title, shown = _largest(report.slices, max_slices)
+        rows = [
+            [name, *(cell(report.slices[key]) for cell in columns.values())] for key, name in shown
+        ]
+        grids.append(Grid(title, ["Slice", *columns], rows))
+    return grids
+
+
+def _largest(
+    slices: Mapping[Hashable, Report], limit: int | None
+) -> tuple[str, list[tuple[Hashable, str]]]:
+    """A title, and the keys to show with their names, in the slices' own order."""
+    named = list(zip(slices, key_names(slices), strict=True))
+    if limit is None or len(slices) <= limit:
+        return "", named
+    kept = set(sorted(slices, key=lambda key: -slices[key].rows)[:limit])
+    title = f"The largest {limit:,} of {len(slices):,} slices"
+    return title, [(key, name) for key, name in named if key in kept]
+
+
+def difference_summary(difference: Difference) -> list[tuple[str, str]]:
+    d = difference
+    if d.auc_difference is None:
+        return [("AUC difference", "undefined: a class is absent")]
+    lines = [
+        ("AUC difference", _tested(d.auc_difference, d.low, d.high, d.p_value)),
+        ("Relative improvement", percent(d.relative_improvement, "+")),
+    ]
+    if d.gauc_difference is not None:
+        tested = _tested(d.gauc_difference, d.gauc_low, d.gauc_high, d.gauc_p_value)
+        lines.append(("Group AUC difference", tested))
+    verdicts = {
+        "model": f"{d.model} is above",
+        "baseline": f"{d.baseline} is above",
+        "cross": "they cross",
+        "equal": "equal within the curves' error bound",
+    }
+    lines.append(("ROC curves", verdicts[str(d.roc_dominance)]))
+    lines.append(("PR curves", verdicts[str(d.pr_dominance)]))
+    return lines
+
+
+def _tested(value: float, low: float | None, high: float | None, p_value: float | None) -> str:
+    text = fixed(value, sign="+") + _interval(low, high, "+")
+    p = _p_value(p_value)
+    if p == UNDEFINED:
+        return text
+    return f"{text}, p {p}" if p.startswith("<") else f"{text}, p = {p}"
+
+
+def _p_value(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    return "< 0.0001" if value < 1e-4 else f"{value:.2g}"
+
+
+def difference_grid(difference: Difference) -> Grid:
+    title = f"{difference.model} against {difference.baseline}"
+    return Grid(title, (), difference_summary(difference), left=2)
+
+
+def comparison_grids(comparison: Comparison, max_slices: int | None) -> list[Grid]:
+    reports = comparison.reports
+    first = next(iter(reports.values()))
+    if not comparison.differences:
+        return report_grids(first, max_slices)
+
+    models = [dict(_model_lines(report)) for report in reports.values()]
+    labels = max(models, key=len)  # a model whose scores aren't probabilities has fewer
+    rows = [[label, *(model.get(label, UNDEFINED) for model in models)] for label in labels]
+    grids = [
+        Grid("", (), _data_lines(first), left=2),
+        Grid("", ["", *map(str, reports)], rows, left=len(reports) + 1),
+    ]
+    for difference in comparison.differences:
+        grids.append(difference_grid(difference))
+        if difference.slices:
+            grids.append(_slice_differences(comparison, difference, max_slices))
+    return grids
+
+
+def _slice_differences(comparison: Comparison, whole: Difference, max_slices: int | None) -> Grid:
+    baselines = comparison.reports[whole.baseline].slices or {}
+    models = comparison.reports[whole.model].slices or {}
+    differences = whole.slices or {}
+    grouped = whole.gauc_difference is not None
+    header = ["Slice", "Rows", str(whole.baseline), str(whole.model), "Difference"]
+    header += ["95% interval", "p"] + ["Group AUC diff.", "p"] * grouped
+    title, shown = _largest(baselines, max_slices)
+    rows = []
+    for key, name in shown:
+        baseline, d = baselines[key], differences[key]
+        row = [name, amount(baseline.rows), fixed(baseline.auc), fixed(models[key].auc)]
+        row += [fixed(d.auc_difference, sign="+"), baseline.reason or span(d.low, d.high, "+")]
+        row += [_p_value(d.p_value)]
+        if grouped:
+            row += [fixed(d.gauc_difference, sign="+"), _p_value(d.gauc_p_value)]
+        rows.append(row)
+    return Grid(title, header, rows)
+
+
+def comparison_notes(comparison: Comparison) -> list[str]:
+    """A note that holds for some models only carries their names."""
+    holders: dict[str, list[str]] = {}
+    for name, report in comparison.reports.items():
+        for note in report_notes(report):
+            holders.setdefault(note, []).append(str(name))
+    return [
+        note if len(names) == len(comparison.reports) else f"{', '.join(names)}: {note}"
+        for note, names in holders.items()
+    ]

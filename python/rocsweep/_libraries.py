@@ -1,0 +1,163 @@
+"""What is particular to pandas, polars, Arrow and torch. None of them is ever imported here."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rocsweep._exact import DECIMALS_MERGE, from_sequence
+
+
+class Column(NamedTuple):
+    """A column with its library's wrapping taken off."""
+
+    data: Any
+    """An ndarray, or a polars or Arrow column of text. Arbitrary where `nulls` is set."""
+
+    nulls: NDArray[np.bool_] | None = None
+    """Null and masked entries, where there are any. NaN and None stay in `data`."""
+
+    pick: Callable[[list[int]], list[Any]] | None = None
+    """Gives the values of some rows, where `data` holds text or a categorical's codes."""
+
+
+def is_instance(value: Any, library: str, *names: str) -> bool:
+    """A library that nobody has imported cannot have made the value."""
+    module = sys.modules.get(library)
+    return module is not None and isinstance(value, tuple(getattr(module, n, ()) for n in names))
+
+
+def frame_columns(values: Any) -> list[Any] | None:
+    """The columns of a pandas, polars or Arrow table; None for anything else."""
+    if is_instance(values, "pandas", "DataFrame"):
+        return [column for _, column in values.items()]
+    if is_instance(values, "polars", "DataFrame"):
+        return list(values.get_columns())
+    if is_instance(values, "pyarrow", "Table", "RecordBatch"):
+        return list(values.columns)
+    return None
+
+
+def unpack(values: Any, name: str, *, keep_codes: bool = False) -> Column:
+    """`keep_codes` leaves a categorical as its codes, which mean nothing in another column."""
+    if isinstance(values, np.ndarray):
+        if is_instance(values, "numpy.ma", "MaskedArray"):
+            return Column(np.asarray(values), _if_any(np.ma.getmaskarray(values)))
+        return Column(np.asarray(values))
+    if isinstance(values, (list, tuple, range)):
+        return Column(from_sequence(values, name))
+    if is_instance(values, "pandas", "Series", "Index"):
+        return _from_pandas(values.array, name, keep_codes)
+    if is_instance(values, "pandas.api.extensions", "ExtensionArray"):
+        return _from_pandas(values, name, keep_codes)
+    if is_instance(values, "polars", "Series"):
+        return _from_polars(values, name, keep_codes)
+    if is_instance(values, "pyarrow", "Array", "ChunkedArray"):
+        return _from_arrow(values, name, keep_codes)
+    if is_instance(values, "torch", "Tensor"):
+        return Column(_from_torch(values))
+    if (columns := frame_columns(values)) is not None:
+        if len(columns) != 1:
+            raise ValueError(f"{name} is a table of {len(columns)} columns. Pass one of them.")
+        return unpack(columns[0], name, keep_codes=keep_codes)
+    if is_instance(values, "scipy.sparse", "spmatrix", "sparray"):
+        raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
+    return Column(np.asarray(values))
+
+
+def filter_rows(values: Any, keep: NDArray[np.bool_]) -> Any:
+    """The kept rows of a pandas, polars or Arrow column, in its own type; otherwise None."""
+    if is_instance(values, "polars", "Series") or is_instance(
+        values, "pyarrow", "Array", "ChunkedArray"
+    ):
+        return values.filter(keep)
+    if is_instance(values, "pandas", "Series", "Index") or is_instance(
+        values, "pandas.api.extensions", "ExtensionArray"
+    ):
+        return values[keep]
+    return None
+
+
+def _if_any(mask: Any) -> NDArray[np.bool_] | None:
+    return np.asarray(mask) if mask.any() else None
+
+
+def _from_pandas(array: Any, name: str, keep_codes: bool) -> Column:
+    if is_instance(array, "pandas.arrays", "ArrowExtensionArray"):
+        return _from_arrow(array.__arrow_array__(), name, keep_codes)
+    if is_instance(array, "pandas", "Categorical"):
+        nulls = _if_any(array.isna())
+        if keep_codes or len(array.categories) == 0:
+            return Column(array.codes, nulls, lambda rows: array.take(rows).tolist())
+        categories = unpack(array.categories, name)
+        if not isinstance(categories.data, np.ndarray):
+            return Column(categories.data.take(np.maximum(array.codes, 0)), nulls)
+        return Column(categories.data[array.codes], nulls)
+    if is_instance(array, "pandas.arrays", "IntegerArray", "FloatingArray", "BooleanArray"):
+        # Naming the type keeps 64-bit integers from passing through floats.
+        dtype = array.dtype.numpy_dtype
+        return Column(array.to_numpy(dtype, na_value=dtype.type(0)), _if_any(array.isna()))
+    return Column(np.asarray(array))
+
+
+def _from_polars(series: Any, name: str, keep_codes: bool) -> Column:
+    pl = sys.modules["polars"]
+    dtype = series.dtype
+    nulls = series.is_null().to_numpy() if series.null_count() else None
+
+    def pick(rows: list[int]) -> list[Any]:
+        return list(series.gather(rows))
+
+    if dtype in (pl.Categorical, pl.Enum):
+        if keep_codes:
+            return Column(series.to_physical().fill_null(0).to_numpy(), nulls, pick)
+        return Column(series.cast(pl.String), nulls, pick)
+    if dtype in (pl.String, pl.Binary):
+        return Column(series, nulls, pick)
+    if dtype == pl.Decimal and dtype.scale > 0:
+        floats = series.cast(pl.Float64)
+        if (dtype.precision or 38) > 15 and floats.n_unique() != series.n_unique():
+            raise ValueError(DECIMALS_MERGE.format(name=name))
+        return Column(floats.to_numpy(), nulls)
+    if dtype == pl.Decimal or str(dtype) in ("Int128", "UInt128"):
+        narrow = series.cast(pl.Int64, strict=False)
+        if narrow.null_count() != series.null_count():
+            return Column(np.array(series.to_list(), dtype=object), nulls)
+        return Column(narrow.fill_null(0).to_numpy(), nulls)
+    if nulls is not None and (dtype.is_integer() or dtype == pl.Boolean):
+        return Column(series.fill_null(strategy="zero").to_numpy(), nulls)
+    return Column(series.to_numpy(), nulls)
+
+
+def _from_arrow(array: Any, name: str, keep_codes: bool) -> Column:
+    pa = sys.modules["pyarrow"]
+    chunks = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+    kind = chunks.type
+
+    def pick(rows: list[int]) -> list[Any]:
+        return [chunks[row].as_py() for row in rows]
+
+    if pa.types.is_dictionary(kind):
+        if not keep_codes or any(chunk.dictionary.null_count for chunk in chunks.chunks):
+            return _from_arrow(chunks.cast(kind.value_type), name, False)
+        indices = [chunk.indices for chunk in chunks.unify_dictionaries().chunks]
+        codes = _from_arrow(pa.chunked_array(indices, kind.index_type), name, False)
+        return codes._replace(pick=pick)
+    nulls = chunks.is_null().to_numpy() if chunks.null_count else None
+    if str(kind).removeprefix("large_").removesuffix("_view") in ("string", "binary"):
+        return Column(chunks, nulls, pick)
+    if nulls is not None and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+        return Column(chunks.fill_null(pa.scalar(0).cast(kind)).to_numpy(), nulls)
+    return Column(chunks.to_numpy(), nulls)
+
+
+def _from_torch(tensor: Any) -> NDArray[Any]:
+    torch = sys.modules["torch"]
+    host = tensor.detach().cpu()
+    if host.is_floating_point() and host.dtype not in (torch.half, torch.float, torch.double):
+        host = host.float()  # bfloat16 and float8, which NumPy lacks and float32 holds exactly
+    return np.asarray(host.numpy(force=True))

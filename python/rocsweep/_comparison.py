@@ -57,7 +57,8 @@ class Difference:
         """Every figure as strict JSON."""
         names = [field.name for field in fields(self) if field.name not in ("slices", "_curves")]
         names += ["roc_dominance", "pr_dominance", "slices"]
-        return {name: json_value(getattr(self, name)) for name in names}
+        figures = {name: json_value(getattr(self, name)) for name in names}
+        return figures | {"model": str(self.model), "baseline": str(self.baseline)}
 
     def summary(self) -> list[tuple[str, str]]:
         """The printed figures, as (label, text)."""

@@ -16,7 +16,6 @@ def margin(se: float, level: float = 0.95) -> float:
 def z_test(difference: float, se: float) -> tuple[float, float]:
     """z, and the two-sided p-value."""
     if se == 0:
-        z = math.copysign(math.inf, difference) if difference else 0.0
-    else:
-        z = difference / se
+        return (math.copysign(math.inf, difference), 0.0) if difference else (0.0, 1.0)
+    z = difference / se
     return z, math.erfc(abs(z) / math.sqrt(2))

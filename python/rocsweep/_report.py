@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rocsweep import _printing, _text
 from rocsweep._curve import Curve
+from rocsweep._errors import warn_undefined
 from rocsweep._normal import margin
 from rocsweep._table import Table, ratio
 
@@ -129,6 +130,14 @@ def build_report(
         slices=slices,
         **figures,
     )
+
+
+def warn_of_gaps(report: Report) -> None:
+    """Slices are left out: among many, some always lack a class or hold one row of it."""
+    if report.reason:
+        warn_undefined(f"The AUC and the other ranking figures are undefined: {report.reason}.")
+    elif problem := _printing.missing_standard_error(report):
+        warn_undefined(problem)
 
 
 def absent_class(positives: float, negatives: float) -> str | None:

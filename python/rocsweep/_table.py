@@ -80,7 +80,8 @@ class Table:
             score_sums[row] = score_sum
 
         rows = [p + n for p, n in zip(positives, negatives, strict=True)]
-        shared = {"min_score": lows, "max_score": highs, "rows": rows, "positives": positives}
+        shared: dict[str, list[Any]] = {"min_score": lows, "max_score": highs}
+        shared |= {"rows": rows, "positives": positives}
         if self.kind == "gains":
             return shared | _gains(rows, positives, negatives)
         return shared | {

@@ -1,0 +1,46 @@
+"""What `bins` may be: a count, or the edges of another table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+from rocsweep import _columns, _core
+from rocsweep._table import Table
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Bin, _Score
+
+Bins = int | Iterable[float] | Table
+
+MAX_BINS = 100_000
+
+
+def cut(core: _core.Sweep, bins: Bins) -> tuple[list[_Bin], tuple[_Score, ...] | None]:
+    """The bins that hold rows, and the edges where `bins` gave them."""
+    if isinstance(bins, Integral):
+        _check_count(int(bins))
+        return core.equal_bins(int(bins)), None
+    if isinstance(bins, (Real, str)) or bins is None:
+        raise ValueError(f"bins must be a whole number or a list of edges, not {bins!r}.")
+    given = _columns.numbers(bins.edges if isinstance(bins, Table) else bins, "bins")
+    _check_count(len(given) + 1)
+    # The outer bins are open already, so an infinite edge would only add an empty one.
+    finite = {edge for edge in map(as_threshold, given) if not math.isinf(edge)}
+    edges = tuple(sorted(finite, reverse=not core.lower_is_positive))
+    return core.bins_at(edges), edges
+
+
+def _check_count(count: int) -> None:
+    if not 1 <= count <= MAX_BINS:
+        raise ValueError(f"A table has from 1 to {MAX_BINS:,} bins, not {count:,}.")
+
+
+def as_threshold(value: Any) -> _Score:
+    """A Python number with the same value, so that a 64-bit integer keeps every digit."""
+    number = value.item() if hasattr(value, "item") else value
+    if not isinstance(number, Real) or number != number:
+        raise ValueError(f"A threshold must be a number, not {value!r}.")
+    return int(number) if isinstance(number, Integral) else float(number)

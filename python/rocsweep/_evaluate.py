@@ -1,0 +1,253 @@
+"""`evaluate` and `compare`: from any source of rows to results, by the cheapest route."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rocsweep import _batches, _core, _memory, sources
+from rocsweep._batches import ARGUMENTS, Names
+from rocsweep._comparison import Comparison, build_comparison
+from rocsweep._labels import Classes
+from rocsweep._report import Report, warn_of_gaps
+from rocsweep._study import Study
+from rocsweep._tally import Path, Tally
+from rocsweep.sources import Batch, Request
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Outcome
+    from rocsweep._sweep import Sweep
+
+    _Found = tuple[_Outcome, dict[Hashable, _Outcome] | None, int]
+    """The outcome of all rows, that of each slice, and the skipped rows."""
+
+
+def evaluate(
+    y_true: Any,
+    y_score: Any,
+    *,
+    data: Any = None,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    trials: Any = None,
+    group: Any = None,
+    by: Any = None,
+    where: str | None = None,
+    lower_is_positive: bool = False,
+    skip_missing: bool = False,
+    memory: str | int | None = None,
+    spill_dir: Path | None = None,
+    progress: bool | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header: bool = True,
+) -> Report:
+    """Every figure of one model, exactly, from one read of the rows.
+
+    Args:
+        y_true, y_score: Arrays; with `data`, column names, as are the next four.
+        sample_weight: Sampling weights. Scaling them all changes no rate and no standard error.
+        trials: For aggregated rows: `y_true` then counts the positives among each row's trials.
+        group: A key such as the user. Adds group AUC, and clusters the standard error.
+        by: A key of at most 10,000 values, such as the country. Adds a report for each.
+        data: A pandas or polars frame, an Arrow stream, or paths, globs, directories and URLs.
+        pos_label: The positive label, unless labels are {0, 1}, {-1, 1} or booleans.
+        where: A SQL predicate on the columns of `data`.
+        lower_is_positive: Low scores mean the positive class, as scorecard points do.
+        skip_missing: Drop and count rows with a missing value, where the default is an error.
+        memory: A budget such as "2GB". The default is half of what the machine allows.
+        spill_dir: Where rows go past the budget. The default is the temporary directory.
+        progress: Whether to show a progress bar while `data` is read.
+        separator, encoding, header: How the text files of `data` are written.
+    """
+    comparison = _compare(
+        ARGUMENTS.scores,
+        Batch(y_true, [y_score], sample_weight, trials, group, by),
+        ARGUMENTS,
+        data,
+        _Options(lower_is_positive, memory, spill_dir, progress),
+        pos_label=pos_label,
+        skip_missing=skip_missing,
+        where=where,
+        separator=separator,
+        encoding=encoding,
+        header=header,
+    )
+    [report] = comparison.reports.values()
+    return report
+
+
+def compare(
+    y_true: Any,
+    y_scores: Mapping[str, Any] | Sequence[str],
+    *,
+    data: Any = None,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    trials: Any = None,
+    group: Any = None,
+    by: Any = None,
+    where: str | None = None,
+    lower_is_positive: bool = False,
+    skip_missing: bool = False,
+    memory: str | int | None = None,
+    spill_dir: Path | None = None,
+    progress: bool | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    header: bool = True,
+) -> Comparison:
+    """Several models on the same rows, each later one tested against the first.
+
+    `y_scores` maps names to arrays. With `data` it lists column names, or maps names to them. A row
+    that is skipped for one model is skipped for all. The options are those of `evaluate`.
+    """
+    models, scores = _models(y_scores, named_columns=data is not None)
+    return _compare(
+        models,
+        Batch(y_true, scores, sample_weight, trials, group, by),
+        Names(scores=[f"y_scores[{model!r}]" for model in models]),
+        data,
+        _Options(lower_is_positive, memory, spill_dir, progress),
+        pos_label=pos_label,
+        skip_missing=skip_missing,
+        where=where,
+        separator=separator,
+        encoding=encoding,
+        header=header,
+    )
+
+
+def run(
+    data: Any,
+    request: Request,
+    *,
+    lower_is_positive: bool,
+    memory: str | int | None,
+    spill_dir: Path | None,
+    progress: bool | None,
+    sweep: Sweep | None = None,
+) -> Comparison:
+    """The models of `request`, without warnings. The rows of a lone model also go to `sweep`."""
+    options = _Options(lower_is_positive, memory, spill_dir, progress)
+    found = _read(data, request, options, sweep)
+    return _results(request.scores, found, options, request.where)
+
+
+class _Options:
+    def __init__(
+        self,
+        lower_is_positive: bool,
+        memory: str | int | None,
+        spill_dir: Path | None,
+        progress: bool | None,
+    ) -> None:
+        self.lower_is_positive = bool(lower_is_positive)
+        self.memory = _memory.parse(memory)
+        self.spill_dir = spill_dir
+        self.progress = progress
+
+    def for_core(self, memory: int) -> tuple[bool, int, Path | None]:
+        return self.lower_is_positive, _memory.check_share(memory, self.memory), self.spill_dir
+
+
+def _models(y_scores: Any, *, named_columns: bool) -> tuple[list[str], list[Any]]:
+    if hasattr(y_scores, "items") and getattr(y_scores, "ndim", 2) == 2:  # or a pandas frame
+        pairs = list(y_scores.items())
+    elif named_columns and not isinstance(y_scores, str):
+        pairs = [(column, column) for column in y_scores]
+    else:
+        raise ValueError(
+            'y_scores must map names to arrays, as in {"old": old_scores, "new": new_scores}, '
+            "or with data be a list of column names."
+        )
+    if not pairs:
+        raise ValueError("y_scores names no model.")
+    return [model for model, _ in pairs], [scores for _, scores in pairs]
+
+
+def _compare(
+    models: Sequence[str], batch: Batch, names: Names, data: Any, options: _Options, **reading: Any
+) -> Comparison:
+    where = reading["where"]
+    if data is None:
+        classes, skip_missing = Classes(reading.pop("pos_label")), reading.pop("skip_missing")
+        _batches.refuse_without_data(**reading)
+        (whole, slices), skipped_rows = _batches.feed_arrays(
+            batch, names, skip_missing, lambda kept: _one_batch(kept, names, classes, options)
+        )
+        found = whole, slices, skipped_rows
+    else:
+        found = _read(data, _batches.request_for(batch, **reading), options)
+    comparison = _results(models, found, options, where)
+    warn_of_gaps(comparison.reports[models[0]])
+    return comparison
+
+
+def _one_batch(
+    batch: Batch, names: Names, classes: Classes, options: _Options
+) -> tuple[_Outcome, dict[Hashable, _Outcome] | None]:
+    settings = options.for_core(options.memory)
+    if len(batch.scores) == 1 and batch.groups is None and batch.by is None:
+        summary = _batches.hand_over(
+            batch,
+            names,
+            classes,
+            lambda labels, scores, weights, trials: _core.summarize(
+                labels, scores[0], weights, trials, *settings
+            ),
+        )
+        return ([summary], []), None
+    study = Study(_core.Study(*settings), classes, names)
+    study.add(batch)
+    return study.finish()
+
+
+def _read(data: Any, request: Request, options: _Options, sweep: Sweep | None = None) -> _Found:
+    if sweep is not None and len(request.scores) > 1:
+        raise ValueError("A sweep holds one model. Name one score column to save it.")
+    names = Names.of(request)
+    for_reader, for_core = sources.split_memory(options.memory)
+    study = tally = None
+    if len(request.scores) > 1 or request.group is not None or request.by is not None:
+        for_core //= 1 if sweep is None else 2
+        study = Study(_core.Study(*options.for_core(for_core)), Classes(request.pos_label), names)
+    if sweep is not None:
+        tally = sweep._tally.stage(_memory.check_share(for_core, options.memory))
+    elif study is None:
+        tally = Tally.empty(Classes(request.pos_label), *options.for_core(for_core))
+
+    def consume(batch: Batch) -> None:
+        if study is not None:
+            study.add(batch)
+        if tally is not None:
+            tally.add(batch, names)
+
+    skipped_rows = sources.feed(
+        data, request, consume, memory=for_reader, progress=options.progress
+    )
+    if study is not None:
+        whole, slices = study.finish()
+    elif tally is not None:
+        whole, slices = ([tally.core.summarize(False)], []), None
+    if sweep is not None and tally is not None:
+        tally.skipped_rows = skipped_rows
+        sweep._tally.absorb(tally)
+    return whole, slices, skipped_rows
+
+
+def _results(
+    models: Sequence[str], found: _Found, options: _Options, where: str | None
+) -> Comparison:
+    whole, slices, skipped_rows = found
+    summaries, _ = whole
+    rows = sum(summary["rows"] for summary in summaries[:1])
+    weight = sum(summary["positives"] + summary["negatives"] for summary in summaries[:1])
+    _batches.check_any_rows(rows, weight, skipped_rows, where)
+    return build_comparison(
+        models,
+        whole,
+        slices,
+        lower_is_positive=options.lower_is_positive,
+        skipped_rows=skipped_rows,
+    )

@@ -1,0 +1,253 @@
+"""`Sweep`: one model's exact state, to add rows to and to question."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any, Literal
+
+from rocsweep import _batches, _memory, _thresholds, sources
+from rocsweep._batches import ARGUMENTS, Names
+from rocsweep._bins import Bins, as_threshold, cut
+from rocsweep._labels import Classes
+from rocsweep._report import Report, absent_class, build_report, warn_of_gaps
+from rocsweep._table import Table
+from rocsweep._tally import Path, Tally
+from rocsweep._thresholds import Goal, Point
+from rocsweep.sources import Batch
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Bin
+
+__all__ = ["Point", "Sweep"]
+
+
+class Sweep:
+    """Every score of one model, kept exactly, in memory or past `memory` on disk.
+
+    Batches and merges in any order give the results of one call on all rows. A row is flagged when
+    `score >= threshold`, or `<=` under `lower_is_positive`. Threads may share a sweep, and a call
+    that fails leaves it as it was.
+
+    Args:
+        y_true, y_score, sample_weight, trials: A first batch, as for `update`.
+        pos_label: The positive label, unless labels are {0, 1}, {-1, 1} or booleans.
+        lower_is_positive: Low scores mean the positive class, as scorecard points do.
+        memory: A budget such as "2GB". The default is half of what the machine allows.
+        spill_dir: Where the state goes past the budget. The default is the temporary directory.
+    """
+
+    def __init__(
+        self,
+        y_true: Any = None,
+        y_score: Any = None,
+        *,
+        pos_label: Any = None,
+        sample_weight: Any = None,
+        trials: Any = None,
+        lower_is_positive: bool = False,
+        memory: str | int | None = None,
+        spill_dir: Path | None = None,
+    ) -> None:
+        self._memory = memory  # as given, so that a pickle takes the default of where it lands
+        budget = _memory.parse(memory)
+        self._tally = Tally.empty(Classes(pos_label), bool(lower_is_positive), budget, spill_dir)
+        if any(column is not None for column in (y_true, y_score, sample_weight, trials)):
+            self.update(y_true, y_score, sample_weight=sample_weight, trials=trials)
+
+    @property
+    def lower_is_positive(self) -> bool:
+        return self._tally.core.lower_is_positive
+
+    @property
+    def rows(self) -> int:
+        """How many input rows have been added."""
+        return self._tally.core.totals()[0]
+
+    def update(
+        self,
+        y_true: Any,
+        y_score: Any,
+        *,
+        sample_weight: Any = None,
+        trials: Any = None,
+        data: Any = None,
+        where: str | None = None,
+        skip_missing: bool = False,
+        separator: str | None = None,
+        encoding: str | None = None,
+        header: bool = True,
+    ) -> Sweep:
+        """Add rows: arrays, or with `data` the named columns of frames and files. See `evaluate`.
+
+        With `trials`, `y_true` counts the positives among each row's trials.
+        """
+        batch = Batch(y_true, [y_score], sample_weight, trials, None, None)
+        tally = self._tally
+        if data is None:
+            _batches.refuse_without_data(where, separator, encoding, header)
+            with tally.lock:
+                _, skipped_rows = _batches.feed_arrays(
+                    batch, ARGUMENTS, skip_missing, lambda kept: tally.add(kept, ARGUMENTS)
+                )
+                tally.skipped_rows += skipped_rows
+            return self
+
+        request = _batches.request_for(
+            batch,
+            where=where,
+            pos_label=tally.classes.pos_label,
+            skip_missing=skip_missing,
+            separator=separator,
+            encoding=encoding,
+            header=header,
+        )
+        names = Names.of(request)
+        total = _memory.parse(self._memory)
+        for_reader, for_core = sources.split_memory(total)
+        stage = tally.stage(_memory.check_share(for_core, total))
+        stage.skipped_rows = sources.feed(
+            data, request, lambda read: stage.add(read, names), memory=for_reader, progress=None
+        )
+        tally.absorb(stage)
+        return self
+
+    def merge(self, other: Sweep) -> Sweep:
+        """Add the rows of `other`, which stays as it is. Direction and labels must agree."""
+        if not isinstance(other, Sweep):
+            raise TypeError(f"merge takes a Sweep, not {type(other).__name__}.")
+        self._tally.absorb(other._tally)
+        return self
+
+    def report(self) -> Report:
+        """Every figure of the rows so far."""
+        tally = self._tally
+        with tally.lock:
+            self._require_rows()
+            summary, skipped_rows = tally.core.summarize(True), tally.skipped_rows
+        report = build_report(
+            summary, lower_is_positive=self.lower_is_positive, skipped_rows=skipped_rows
+        )
+        warn_of_gaps(report)
+        return report
+
+    def at(self, threshold: float) -> Point:
+        """The counts and rates of flagging at `threshold`, which need not be an observed score."""
+        with self._tally.lock:
+            self._require_rows()
+            return _thresholds.point_at(self._tally.core, as_threshold(threshold))
+
+    def best(
+        self,
+        goal: Goal,
+        *,
+        min_precision: float | None = None,
+        min_recall: float | None = None,
+        max_fpr: float | None = None,
+        max_flagged: float | None = None,
+        fp_cost: float = 1.0,
+        fn_cost: float = 1.0,
+    ) -> Point:
+        """The best threshold among those that meet the constraints.
+
+        Where optima tie, the one that flags the fewest rows wins, except that equal precision goes
+        to the higher recall. The threshold is infinite where flagging nothing is best.
+
+        Args:
+            goal: "youden" (TPR - FPR), "f1", "top_left" (nearest to (0, 1) on the ROC curve),
+                "cost" (least `fp_cost * fp + fn_cost * fn`), "precision" or "recall".
+            max_flagged: A share of all rows.
+
+        Raises:
+            ValueError: No threshold meets the constraints. It names the nearest value reachable.
+        """
+        limits = _thresholds.Constraints(min_precision, min_recall, max_fpr, max_flagged)
+        _thresholds.check_search(goal, limits, fp_cost, fn_cost)
+        with self._tally.lock:
+            self._require_both_classes("The best threshold")
+            return _thresholds.best_point(self._tally.core, goal, limits, fp_cost, fn_cost)
+
+    def partial_auc(self, max_fpr: float, *, min_fpr: float = 0.0) -> float:
+        """The raw area under the ROC curve between two false positive rates."""
+        if not 0 <= min_fpr <= max_fpr <= 1:
+            raise ValueError(
+                f"The range needs 0 <= min_fpr <= max_fpr <= 1, not {min_fpr!r} to {max_fpr!r}."
+            )
+        with self._tally.lock:
+            self._require_both_classes("The partial AUC")
+            return self._tally.core.partial_auc(min_fpr, max_fpr)
+
+    def gains(self, bins: Bins = 10) -> Table:
+        """The gains table: a count of equal bins that never split a tie, or a table's `edges`."""
+        return self._table("gains", bins)
+
+    def calibration(self, bins: Bins = 10) -> Table:
+        """Mean score beside the observed rate, in bins as for `gains`. Scores are probabilities."""
+        if self.lower_is_positive:
+            raise ValueError("Calibration needs probabilities, which lower_is_positive rules out.")
+        return self._table("calibration", bins)
+
+    def _table(self, kind: Literal["gains", "calibration"], bins: Bins) -> Table:
+        with self._tally.lock:
+            self._require_rows()
+            found, edges = cut(self._tally.core, bins)
+            exact = self._tally.core.totals()[3]
+        if kind == "calibration":
+            _require_probabilities(found)
+        return Table(kind, found, exact, edges)
+
+    def _require_rows(self) -> None:
+        rows, positives, negatives, _ = self._tally.core.totals()
+        _batches.check_any_rows(rows, positives + negatives, self._tally.skipped_rows)
+
+    def _require_both_classes(self, wanted: str) -> None:
+        self._require_rows()
+        if reason := absent_class(*self._tally.core.totals()[1:3]):
+            raise ValueError(f"{wanted} needs both classes, but there are {reason}.")
+
+    def save(self, path: Path) -> None:
+        """Write the state to a file. An earlier file stays whole until the new one is complete."""
+        with self._tally.lock:
+            self._tally.core.save(os.fsdecode(path), self._tally.note())
+
+    @classmethod
+    def load(
+        cls, path: Path, *, memory: str | int | None = None, spill_dir: Path | None = None
+    ) -> Sweep:
+        """Read what `save` wrote. A damaged file, or a newer version's, is a `ValueError`."""
+        sweep = cls.__new__(cls)
+        sweep.__setstate__((os.fsdecode(path), memory, spill_dir))
+        return sweep
+
+    def __getstate__(self) -> tuple[bytes, str | int | None, Path | None]:
+        tally = self._tally
+        with tally.lock:
+            return tally.core.to_bytes(tally.note()), self._memory, tally.spill_dir
+
+    def __setstate__(self, state: tuple[bytes | str, str | int | None, Path | None]) -> None:
+        source, self._memory, spill_dir = state
+        self._tally = Tally.load(source, _memory.parse(self._memory), spill_dir)
+
+    def __copy__(self) -> Sweep:
+        """Unlike a pickle, a copy need not hold a spilled state in memory."""
+        twin = type(self)(
+            pos_label=self._tally.classes.pos_label,
+            lower_is_positive=self.lower_is_positive,
+            memory=self._memory,
+            spill_dir=self._tally.spill_dir,
+        )
+        return twin.merge(self)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Sweep:
+        return self.__copy__()
+
+    def __repr__(self) -> str:
+        direction = ", lower is positive" if self.lower_is_positive else ""
+        return f"<Sweep of {self.rows:,} rows{direction}>"
+
+
+def _require_probabilities(bins: list[_Bin]) -> None:
+    highest, lowest = bins[0][1], bins[-1][2]
+    if lowest < 0 or highest > 1:
+        raise ValueError(
+            f"Calibration needs probabilities, but the scores run from {lowest} to {highest}."
+        )

@@ -1,0 +1,88 @@
+"""One model's rows in the core, with what Python remembers beside them."""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+import threading
+from typing import TYPE_CHECKING
+
+from rocsweep import _core
+from rocsweep._batches import Names, hand_over
+from rocsweep._labels import Classes
+from rocsweep.sources import Batch
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Array, _Labels
+
+Path = str | os.PathLike[str]
+
+
+class Tally:
+    """The core's sweep, the label pair and the skipped rows. They change together, under `lock`."""
+
+    def __init__(
+        self, core: _core.Sweep, classes: Classes, memory: int, spill_dir: Path | None
+    ) -> None:
+        self.core = core
+        self.classes = classes
+        self.skipped_rows = 0
+        self.memory = memory
+        self.spill_dir = spill_dir
+        self.lock = threading.RLock()
+
+    @classmethod
+    def empty(
+        cls, classes: Classes, lower_is_positive: bool, memory: int, spill_dir: Path | None
+    ) -> Tally:
+        return cls(_core.Sweep(lower_is_positive, memory, spill_dir), classes, memory, spill_dir)
+
+    @classmethod
+    def load(cls, source: Path | bytes, memory: int, spill_dir: Path | None) -> Tally:
+        core, note = _core.Sweep.load(source, memory, spill_dir)
+        try:
+            remembered = json.loads(note)
+            tally = cls(core, Classes.from_state(remembered["labels"]), memory, spill_dir)
+            tally.skipped_rows = int(remembered["skipped_rows"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError("This saved sweep does not record its labels.") from error
+        return tally
+
+    def note(self) -> str:
+        return json.dumps({"labels": self.classes.state(), "skipped_rows": self.skipped_rows})
+
+    def add(self, batch: Batch, names: Names) -> None:
+        hand_over(batch, names, self.classes, self._update)
+
+    def _update(
+        self, labels: _Labels, scores: list[_Array], weights: _Array | None, trials: _Array | None
+    ) -> None:
+        self.core.update(labels, scores[0], weights, trials)
+
+    def stage(self, memory: int) -> Tally:
+        """An empty tally for several batches, which `absorb` then takes all at once or not at all.
+
+        The two share one budget, which first shrinks to `memory` to leave room for a reader.
+        """
+        with self.lock:
+            if memory < self.memory:
+                smaller = _core.Sweep(self.core.lower_is_positive, memory, self.spill_dir)
+                smaller.merge(self.core)
+                self.core, self.memory = smaller, memory
+            classes = copy.copy(self.classes)
+            return Tally(self.core.empty_like(), classes, self.memory, self.spill_dir)
+
+    def absorb(self, other: Tally) -> None:
+        # One order for all threads, so that a.absorb(b) beside b.absorb(a) cannot deadlock.
+        first, second = sorted((self, other), key=id)
+        with first.lock, second.lock:
+            if self.core.lower_is_positive != other.core.lower_is_positive:
+                raise ValueError(
+                    "Cannot merge sweeps whose scores run opposite ways: only one of them has "
+                    "lower_is_positive."
+                )
+            classes = self.classes.merged(other.classes)
+            skipped_rows = self.skipped_rows + other.skipped_rows
+            self.core.merge(other.core)
+            self.classes, self.skipped_rows = classes, skipped_rows

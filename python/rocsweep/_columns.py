@@ -28,7 +28,8 @@ def flat(values: Any, name: str, *, keep_codes: bool = False) -> Column:
     if data.ndim == 2 and data.shape[1] == 1:
         return Column(data[:, 0], None if nulls is None else nulls[:, 0], pick)
     if data.ndim == 0:
-        raise ValueError(f"{name} must be a column of values, not {type(values).__name__}.")
+        kind = type(data.item()).__name__
+        raise ValueError(f"{name} must be a column of values, not a single {kind}.")
     hint = f" For the output of predict_proba, pass {name}[:, 1]." if data.shape[1:] == (2,) else ""
     raise ValueError(f"{name} must be one column, but has shape {data.shape}.{hint}")
 
@@ -193,8 +194,8 @@ def _spell(key: Any) -> bytes:
     return b"\xff" + repr(key).encode("utf-8", "surrogatepass")
 
 
-def check_aligned(**columns: Any) -> None:
-    """Columns pair by position: they must be equally long. Those that are None are left out."""
+def check_aligned(**columns: Any) -> int:
+    """The length of columns that pair by position. Those that are None are left out."""
     given = {name: values for name, values in columns.items() if values is not None}
     lengths = {name: _length(values, name) for name, values in given.items()}
     if len(set(lengths.values())) > 1:
@@ -212,13 +213,14 @@ def check_aligned(**columns: Any) -> None:
                 f"{first_name} and {name} have the same index in another order. Rows are paired "
                 f"by position; to pair them by index, pass {name}.loc[{first_name}.index]."
             )
+    return max(lengths.values(), default=0)
 
 
 def _length(values: Any, name: str) -> int:
     if shape := getattr(values, "shape", None):
         return int(shape[0])
     if isinstance(values, (str, bytes)):
-        raise ValueError(f"{name} must be a column of values, not {type(values).__name__}.")
+        raise ValueError(f"{name} must be a column of values, not a single text.")
     try:
         return len(values)
     except TypeError:

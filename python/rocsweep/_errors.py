@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -66,9 +67,8 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 def warn_undefined(message: str) -> None:
     """Warn with scikit-learn's class where that is installed, so that existing filters match."""
-    category: type[Warning]
     try:
-        from sklearn.exceptions import UndefinedMetricWarning as category  # type: ignore[no-redef]
+        category = import_module("sklearn.exceptions").UndefinedMetricWarning
     except ImportError:
         category = UserWarning
     warn(message, category)

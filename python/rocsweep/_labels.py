@@ -37,6 +37,14 @@ class Labels(NamedTuple):
         column = _columns.flat(values, name, keep_codes=True)
         if column.pick is None and column.data.dtype.kind not in "OSUTmM":
             return cls(_columns.numbers(column, name), None, name)
+        return cls._encode(column, name)
+
+    def coded(self) -> Labels:
+        """The same labels with all their `values` known, which takes a pass over numbers."""
+        return self._encode(self.array, self.name) if self.values is None else self
+
+    @classmethod
+    def _encode(cls, column: Any, name: str) -> Labels:
         found = _columns.distinct(column, _columns.MOST_CODES, name)
         if found is None:
             raise ValueError(f"{name} has more than {_columns.MOST_CODES:,} different labels.")
@@ -53,14 +61,20 @@ class Labels(NamedTuple):
         """The number that stands for `label` in the array; None where none can."""
         if self.values is not None:
             return self.values.index(label) if label in self.values else None
-        try:
-            with np.errstate(all="ignore"):
-                number = np.array(label).astype(self.array.dtype).item()
-        except (TypeError, ValueError, OverflowError):
+        if isinstance(label, np.generic):
+            label = label.item()
+        if label in (0, 1):
+            return int(label)
+        if not isinstance(label, (int, float)):
             return None
-        if number != label:
-            return None
-        return int(number) if isinstance(number, bool) else number
+        dtype = self.array.dtype
+        if dtype.kind == "f":
+            fits = abs(label) <= float(np.finfo(dtype).max) and float(dtype.type(label)) == label
+            return float(label) if fits else None
+        bits = 8 * dtype.itemsize
+        low = -(2 ** (bits - 1)) if dtype.kind == "i" else 0
+        fits = dtype.kind != "b" and low <= label < low + 2**bits and label == int(label)
+        return int(label) if fits else None
 
     def first_row_without(self, labels: list[Any], start: int = 0) -> int | None:
         """The first row with some other label. Blocks grow, so an early one is found at once."""

@@ -65,7 +65,7 @@ def unpack(values: Any, name: str, *, keep_codes: bool = False) -> Column:
             raise ValueError(f"{name} is a table of {len(columns)} columns. Pass one of them.")
         return unpack(columns[0], name, keep_codes=keep_codes)
     if is_instance(values, "scipy.sparse", "spmatrix", "sparray"):
-        raise TypeError(f"{name} is a sparse matrix. Pass {name}.toarray().")
+        raise ValueError(f"{name} is a sparse matrix. Pass {name}.toarray().")
     return Column(np.asarray(values))
 
 

@@ -1,0 +1,165 @@
+"""The functions that give a point for each distinct score, and the area under such points."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rocsweep import _columns, _core
+from rocsweep._errors import RowError, warn, warn_undefined
+from rocsweep.metrics._arguments import check_flag, check_pos_label, check_rows, check_some_weight
+from rocsweep.metrics._binary import Binary
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Floats
+
+
+class _Curve(NamedTuple):
+    first: _Floats
+    second: _Floats
+    thresholds: NDArray[Any]
+    positives: float
+    negatives: float
+
+
+def _curve(
+    shape: Literal["roc", "pr", "counts"],
+    y_true: Any,
+    y_score: Any,
+    pos_label: Any,
+    sample_weight: Any,
+    drop_intermediate: Any,
+    *,
+    two_classes: bool = False,
+) -> _Curve:
+    check_pos_label(pos_label)
+    drop = check_flag("drop_intermediate", drop_intermediate)
+    weights = check_rows(y_true, y_score, sample_weight)
+    rows = Binary.read(y_true, y_score)
+    if two_classes and len(rows.found) < 2:
+        raise rows.refusal("A DET curve needs two classes.")
+    curve = _Curve(
+        *rows.run(
+            lambda pair: _core.curve(shape, pair, rows.scores, weights, drop),
+            rows.usual_label() if pos_label is None else pos_label,
+            against_rest=pos_label is not None and not two_classes,
+        )
+    )
+    check_some_weight(curve.positives + curve.negatives)
+    if shape == "roc":
+        return curve
+    return curve._replace(thresholds=curve.thresholds.astype(rows.scores.dtype, copy=False))
+
+
+def roc_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    drop_intermediate: bool = True,
+) -> tuple[_Floats, _Floats, _Floats]:
+    """(fpr, tpr, thresholds), from the infinite threshold that flags nothing down to the lowest.
+
+    A row is flagged when its score is at least the threshold. Labels {0, 1}, {-1, 1} and booleans
+    need no `pos_label`; where it is given, every other label is negative. `drop_intermediate`
+    leaves out points midway between their neighbours. An absent class gives NaN rates.
+    """
+    fpr, tpr, thresholds, positives, negatives = _curve(
+        "roc", y_true, y_score, pos_label, sample_weight, drop_intermediate
+    )
+    if negatives == 0:
+        warn_undefined("y_true has no negatives, so the false positive rate is undefined (NaN).")
+    if positives == 0:
+        warn_undefined("y_true has no positives, so the true positive rate is undefined (NaN).")
+    return fpr, tpr, thresholds
+
+
+def precision_recall_curve(
+    y_true: Any,
+    y_score: Any,
+    *,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    drop_intermediate: bool = False,
+) -> tuple[_Floats, _Floats, NDArray[Any]]:
+    """(precision, recall, thresholds) by rising threshold, with a last point (1, 0) that has none.
+
+    The arguments are those of `roc_curve`. `drop_intermediate` leaves out points whose recall
+    equals that of both neighbours.
+    """
+    precision, recall, thresholds, positives, _ = _curve(
+        "pr", y_true, y_score, pos_label, sample_weight, drop_intermediate
+    )
+    if positives == 0:
+        warn("y_true has no positives, so recall is taken as 1 at every threshold.")
+    return precision, recall, thresholds
+
+
+def confusion_matrix_at_thresholds(
+    y_true: Any, y_score: Any, *, pos_label: Any = None, sample_weight: Any = None
+) -> tuple[_Floats, _Floats, _Floats, _Floats, NDArray[Any]]:
+    """(tn, fp, fn, tp, thresholds) by falling threshold. The arguments are those of `roc_curve`."""
+    fp, tp, thresholds, _, _ = _curve("counts", y_true, y_score, pos_label, sample_weight, False)
+    return fp[-1] - fp, fp, tp[-1] - tp, tp, thresholds
+
+
+def det_curve(
+    y_true: Any,
+    y_score: Any,
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    drop_intermediate: bool = False,
+) -> tuple[_Floats, _Floats, _Floats]:
+    """(fpr, fnr, thresholds) by rising threshold, from no missed positive to no false one.
+
+    The arguments are those of `precision_recall_curve`, but `y_true` must hold two labels.
+    """
+    fp, tp, scores, _, _ = _curve(
+        "counts", y_true, y_score, pos_label, sample_weight, drop_intermediate, two_classes=True
+    )
+    positives, negatives = tp[-1], fp[-1]
+    # The curve starts at the last point with no false positive. Where the top score has one,
+    # that is the point which flags nothing, and which the core's counts do not include.
+    clean = int(np.searchsorted(fp, 0, side="right"))
+    start = max(clean - 1, 0)
+    stop = int(np.searchsorted(tp, positives)) + 1 if positives else 0
+    if negatives == 0:
+        start = stop - 1
+    if drop_intermediate and clean == 0 and len(tp) > 1 and tp[1] == 0:
+        start = 1  # beside the point that flags nothing, the top score adds no corner
+    count = max(stop - start, 0)
+    fpr, fnr, thresholds = (np.empty(count + (clean == 0)) for _ in range(3))
+    fpr[:count], fpr[count:] = fp[start:stop][::-1], 0
+    np.subtract(positives, tp[start:stop][::-1], out=fnr[:count])
+    fnr[count:] = positives
+    thresholds[:count], thresholds[count:] = scores[start:stop][::-1], np.inf
+    if positives == 0 or negatives == 0:
+        warn("One class has no rows that count, so its error rate is NaN.", RuntimeWarning)
+    with np.errstate(invalid="ignore"):
+        fpr /= negatives
+        fnr /= positives
+    return fpr, fnr, thresholds
+
+
+def auc(x: Any, y: Any) -> float:
+    """The area under points joined by straight lines. `x` must only rise or only fall."""
+    if (count := _columns.check_aligned(x=x, y=y)) < 2:
+        raise ValueError(f"An area needs two points or more, but x and y have {count}.")
+    across, up = _floats(x, "x"), _floats(y, "y")
+    widths = np.diff(across)
+    direction = 1
+    if (falls := widths < 0).any():
+        if (others := ~(widths <= 0)).any():
+            row = max(int(falls.argmax()), int(others.argmax())) + 1
+            raise RowError("x", row, "the values turn back here. Sort the points by x first.")
+        direction = -1
+    return direction * float((widths * (up[1:] + up[:-1]) / 2).sum())
+
+
+def _floats(values: Any, name: str) -> NDArray[Any]:
+    """Sums and differences of integers would wrap around."""
+    array = _columns.numbers(values, name)
+    return array if array.dtype.kind == "f" else array.astype(np.float64)

@@ -1,0 +1,143 @@
+"""One column of several classes against a score column for each class."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rocsweep import _core
+from rocsweep._errors import RowError, listed, warn
+from rocsweep._labels import Labels
+from rocsweep._libraries import Column
+from rocsweep.metrics._arguments import check_choice, check_discrete
+from rocsweep.metrics._metric import Metric
+from rocsweep.metrics._multilabel import averaged, matrix
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Floats
+
+_COLUMNS_AT_ONCE = 16  # a cache line or two of each row
+
+
+def multiclass_auc(
+    metric: Metric,
+    y_true: Column,
+    y_score: Column,
+    weights: NDArray[Any] | None,
+    average: str | None,
+    multi_class: str,
+    labels: Any,
+) -> float | _Floats:
+    if metric.max_fpr is not None:
+        raise ValueError("max_fpr does not apply to multiclass scores. Leave it out.")
+    check_choice("multi_class", multi_class, ("ovr", "ovo"), " for three or more score columns")
+    scores = matrix(y_score, "y_score")
+    _check_probabilities(scores)
+    averages = ("macro", "weighted", None) + (("micro",) if multi_class == "ovr" else ())
+    check_choice("average", average, averages, f" with multi_class={multi_class!r}")
+    if multi_class == "ovr":
+        return one_vs_rest(metric, y_true, scores, weights, average, labels)
+    if average is None:
+        raise NotImplementedError("multi_class='ovo' needs an average: 'macro' or 'weighted'.")
+    if weights is not None:
+        raise ValueError("multi_class='ovo' takes no sample_weight. Use 'ovr' with weights.")
+    return _one_vs_one(_column_numbers(y_true, scores.shape[1], labels), scores, average)
+
+
+def one_vs_rest(
+    metric: Metric,
+    y_true: Column,
+    scores: NDArray[Any],
+    weights: NDArray[Any] | None,
+    average: str | None,
+    labels: Any = None,
+) -> float | _Floats:
+    classes = _column_numbers(y_true, scores.shape[1], labels)
+    truth = np.zeros_like(scores, dtype=np.bool_)
+    truth[np.arange(len(classes)), classes] = True
+    return averaged(metric, (truth, 1, 0), scores, weights, average)
+
+
+def _one_vs_one(classes: NDArray[Any], scores: NDArray[Any], average: str) -> float:
+    """Hand and Till's measure: the mean over pairs of classes, each judged by its own column."""
+    sizes = np.bincount(classes, minlength=scores.shape[1])
+    present = np.flatnonzero(sizes).tolist()
+    if len(present) < 2:
+        warn("y_true has one class only, so there is no pair to compare.", RuntimeWarning)
+        return float("nan")
+    order = np.argsort(classes, kind="stable")
+    ends = np.cumsum(sizes).tolist()
+    spans = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+    areas, rows = [], []
+    for start in range(0, len(present), _COLUMNS_AT_ONCE):
+        chosen = present[start : start + _COLUMNS_AT_ONCE]
+        block = scores[order, chosen[0] : chosen[-1] + 1]
+        for own in chosen:
+            column = np.ascontiguousarray(block[:, own - chosen[0]])
+            truth = np.arange(sizes[own] + sizes.max()) < sizes[own]
+            for other in present:
+                if other != own:
+                    pair = np.concatenate((column[spans[own]], column[spans[other]]))
+                    areas.append(_core.scalar("auc", (truth[: len(pair)], 1, 0), pair, None)[0])
+                    rows.append(len(pair))
+    return float(np.average(areas, weights=rows if average == "weighted" else None))
+
+
+def _check_probabilities(scores: NDArray[Any]) -> None:
+    with np.errstate(all="ignore"):
+        # einsum is several times quicker on short rows, but adds in the scores' own type.
+        sums = np.einsum("ij->i", scores) if scores.dtype.char in "fd" else scores.sum(axis=1)
+        close = np.isclose(1, sums)
+    if close.all():
+        return
+    row = int(close.argmin())
+    try:
+        _core.scalar("auc", (np.zeros(scores.shape[1], np.bool_), 1, 0), scores[row], None)
+    except _core.BadRow as error:
+        raise RowError("y_score", row, RowError.from_core(error).problem) from None
+    raise RowError(
+        "y_score",
+        row,
+        f"the scores add up to {sums[row]:.8g}, not 1. Multiclass ROC AUC needs probabilities, "
+        "such as those of predict_proba or a softmax.",
+    )
+
+
+def _column_numbers(y_true: Column, columns: int, labels: Any) -> NDArray[Any]:
+    """Each row's score column. Columns follow the sorted classes, as in predict_proba."""
+    truth = Labels.read(y_true, "y_true").coded()
+    found = truth.values or []
+    check_discrete(truth, found)
+    if labels is None:
+        classes = _sorted(found, "y_true")
+        counted = f"y_true has {len(classes):,} classes ({listed(classes)})"
+    else:
+        given = Labels.read(labels, "labels")
+        classes = [given.checked(row) for row in range(len(given.array))]
+        if classes != _sorted(list(set(classes)), "labels"):
+            raise ValueError(
+                "labels must be sorted and hold each class once, with the columns of y_score "
+                f"in that order. It is {listed(classes)}."
+            )
+        counted = f"labels has {len(classes):,} classes"
+    if len(classes) != columns:
+        raise ValueError(
+            f"{counted}, but y_score has {columns:,} columns. Each class needs one column; "
+            "roc_auc_score takes the classes from labels= where y_true lacks some."
+        )
+    column_of = {label: column for column, label in enumerate(classes)}
+    if any(label not in column_of for label in found):
+        row = truth.first_row_without(classes) or 0
+        raise RowError("y_true", row, f"{listed([truth.at(row)])} is not in labels. Add it there.")
+    # NumPy sorts small integer types by radix.
+    numbers = np.array([column_of[label] for label in found], np.min_scalar_type(columns))
+    return numbers.take(truth.array)
+
+
+def _sorted(classes: list[Any], name: str) -> list[Any]:
+    try:
+        return sorted(classes)
+    except TypeError:
+        raise ValueError(f"{name} mixes types ({listed(classes)}). Use one type.") from None

@@ -1,0 +1,97 @@
+"""Any `data` as batches of plain columns: frames, streams, files, folders and URLs."""
+
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from rocsweep import _columns
+from rocsweep._libraries import is_instance
+from rocsweep.sources import _frames
+from rocsweep.sources._faults import RequestError, placed
+from rocsweep.sources._request import Batch, Chunk, Request
+
+__all__ = ["Batch", "Progress", "Request", "RequestError", "feed", "split_memory"]
+
+Progress = bool | Callable[[int, float | None], object] | None
+"""True draws a bar. A function is told the rows so far, and the share read where it is known."""
+
+MOST_READER_BYTES = 2**30
+
+
+def split_memory(total: int) -> tuple[int, int]:
+    """The reader's share of a budget, and the core's."""
+    reader = min(total // 4, MOST_READER_BYTES)
+    return reader, total - reader
+
+
+def feed(
+    data: Any,
+    request: Request,
+    consume: Callable[[Batch], object],
+    *,
+    memory: int,
+    progress: Progress = None,
+) -> int:
+    """Give `consume` every row that passes `where`, and return how many were skipped as missing.
+
+    `memory` is the reader's share. No batch is empty. A RowError from `consume` gains its place.
+    """
+    rows = skipped = 0
+    with ExitStack() as stack:
+        if progress is True:
+            from rocsweep.sources._progress import ProgressBar
+
+            progress = stack.enter_context(ProgressBar())
+        for chunk in stack.enter_context(closing(_chunks(data, request, memory, bool(progress)))):
+            rows += (height := _height(chunk))
+            if request.skip_missing and height:
+                chunk = _without_missing(chunk, request)
+                skipped += height - _height(chunk)
+            if _height(chunk):
+                with placed(chunk.place):
+                    consume(chunk.batch())
+            if progress:
+                progress(rows, chunk.done)
+        if progress:
+            progress(rows, 1.0)
+    return skipped
+
+
+def _chunks(
+    data: Any, request: Request, memory: int, measure: bool
+) -> Generator[Chunk, None, None]:
+    if _frames.is_frame(data):
+        yield _frames.read(data, request)
+        return
+    from rocsweep.sources import _parts
+
+    is_lazy = is_instance(data, "polars", "LazyFrame")
+    if not (is_lazy or hasattr(data, "__arrow_c_stream__") or _parts.is_paths(data)):
+        raise TypeError(
+            "data must be a pandas or polars frame, an Arrow stream, or a path, glob, folder or "
+            f"URL, or a list of those four. It is a {type(data).__name__}."
+        )
+    from rocsweep.sources import _columnar, _files
+    from rocsweep.sources._engine import check_alive, pl
+    from rocsweep.sources._plan import Plan
+
+    check_alive()
+    plan = Plan(request, memory)
+    if _parts.is_paths(data):
+        yield from _files.read(data, plan, measure)
+    else:
+        yield from _columnar.read_lazy(data if is_lazy else pl.scan_arrow_c_stream(data), plan)
+
+
+def _height(chunk: Chunk) -> int:
+    return len(chunk.columns.get("label", ()))
+
+
+def _without_missing(chunk: Chunk, request: Request) -> Chunk:
+    """A missing slice key is a slice of its own, so it drops no row."""
+    names = request.roles()
+    masks = (_columns.missing(chunk.columns[role], names[role]) for role in names if role != "by")
+    found = [mask for mask in masks if mask is not None]
+    return _frames.keep(chunk, ~reduce(or_, found)) if found else chunk

@@ -1,0 +1,54 @@
+"""polars, loaded on first use, and the calls to it that are unstable or can hang."""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Iterator
+from functools import cache
+
+from rocsweep._logs_extra import missing_extra
+
+try:
+    import polars as pl
+except ModuleNotFoundError as error:
+    raise missing_extra(error) from error
+
+__all__ = ["FAILURES", "batches", "check_alive", "list_urls", "pl"]
+
+FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+PROBE_SECONDS = 3
+_LOADED_IN = os.getpid()
+
+
+def check_alive() -> None:
+    """polars' threads don't survive `fork`, and a query then waits for them for ever."""
+    maybe_forked = os.getpid() != _LOADED_IN or (
+        multiprocessing.parent_process() is not None
+        and multiprocessing.get_start_method(allow_none=True) != "spawn"
+    )
+    if maybe_forked and not _answers(os.getpid()):
+        raise RuntimeError(
+            "polars, which reads files and applies `where`, cannot run in a process that was "
+            "forked after polars had been used. Start workers with "
+            'multiprocessing.get_context("spawn"), or pass arrays.'
+        )
+
+
+@cache
+def _answers(process: int) -> bool:
+    probe = threading.Thread(target=pl.scan_csv(b"a\n1\n").collect, daemon=True)
+    probe.start()
+    probe.join(PROBE_SECONDS)
+    return not probe.is_alive()
+
+
+def batches(query: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
+    """The result in order. polars reads ahead by a few batches, and no further."""
+    yield from query.collect_batches(chunk_size=rows, engine="streaming")
+
+
+def list_urls(pattern: str) -> list[str]:
+    """The non-empty objects that a glob matches. polars has no public call that only lists."""
+    from polars.io._expand_paths import _expand_paths
+
+    return _expand_paths(pattern).collect().to_series().to_list()

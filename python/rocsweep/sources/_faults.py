@@ -1,0 +1,38 @@
+"""The errors of reading a source."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rocsweep._errors import RowError
+
+
+class RequestError(ValueError):
+    """The request is at fault, not the data: a misspelt column, or a predicate that isn't SQL."""
+
+
+class SourceRowError(RowError):
+    """A bad row, at its place in the source."""
+
+    def __init__(self, argument: str, row: int, problem: str, place: str) -> None:
+        super().__init__(argument, row, problem)
+        self.args = (*self.args, place)
+        self.place = place
+
+    def __str__(self) -> str:
+        return f"{self.place}, column {self.argument!r}: {self.problem}"
+
+
+@contextmanager
+def placed(place: Callable[[int], str]) -> Iterator[None]:
+    """Give a bad row of one batch its place in the source."""
+    try:
+        yield
+    except SourceRowError:
+        raise
+    except RowError as error:
+        raise SourceRowError(error.argument, error.row, error.problem, place(error.row)) from None
+
+
+def first_line(error: BaseException) -> str:
+    """A library's reason, without the query plan or the advice that follows it."""
+    return str(error).strip().partition("\n")[0][:300]

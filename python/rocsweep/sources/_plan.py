@@ -1,0 +1,56 @@
+"""A request, worked out once for all the parts of a source."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from rocsweep import _core
+from rocsweep.sources import _names, _values
+from rocsweep.sources._engine import pl
+from rocsweep.sources._faults import placed
+from rocsweep.sources._parts import Part
+from rocsweep.sources._request import Chunk, Request
+from rocsweep.sources._where import Predicate
+
+Constants = tuple[tuple[str, str | None], ...]
+"""The needed columns that a part has only in its path, with their values."""
+
+
+class Plan:
+    def __init__(self, request: Request, memory: int) -> None:
+        self.request = request
+        self.memory = memory
+        self.threads = _core.get_threads()
+        self.roles = request.roles()
+        self.predicate = None if request.where is None else Predicate(request.where)
+        self.tested = [] if self.predicate is None else self.predicate.names
+        self.names = list(dict.fromkeys([*self.roles.values(), *self.tested]))
+
+    def in_path(self, part: Part, names: Sequence[str]) -> dict[str, str | None]:
+        partition = part.partition() if names else {}
+        values = list(partition.values())
+        positions = _names.match(names, list(partition), part.name)
+        return {name: values[at] for name, at in positions.items()}
+
+    def constants(self, part: Part, present: Mapping[str, object], found: list[str]) -> Constants:
+        """The columns that aren't `present` among those `found` in the file must be in its path."""
+        others = [name for name in self.names if name not in present]
+        values = self.in_path(part, others)
+        if lacking := [name for name in others if name not in values]:
+            raise _names.absent(
+                lacking, list(dict.fromkeys([*found, *part.partition()])), part.name
+            )
+        return tuple(values.items())
+
+    def chunk(
+        self,
+        columns: Mapping[str, pl.Series],
+        place: Callable[[int], str],
+        dialect: _values.Dialect,
+    ) -> Chunk:
+        """Rows that passed the predicate, with text turned into what each role needs."""
+        with placed(place):
+            typed = {
+                role: _values.for_role(columns[role], name, role, self.request.pos_label, dialect)
+                # Scores come first, since they are what shows a decimal comma.
+                for role, name in sorted(self.roles.items(), key=lambda item: item[0] == "label")
+            }
+        return Chunk(typed, place)

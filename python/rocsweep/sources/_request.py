@@ -1,0 +1,66 @@
+"""What a caller asks of a source, and what it gets back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns to read, the rows to keep, and how text files are written."""
+
+    label: str
+    scores: tuple[str, ...]
+    weight: str | None = None
+    trials: str | None = None
+    group: str | None = None
+    by: str | None = None
+    where: str | None = None
+    pos_label: Any = None
+    skip_missing: bool = False
+    separator: str | None = None
+    encoding: str | None = None
+    header: bool = True
+
+    def roles(self) -> dict[str, str]:
+        """The column of each role in use. One column may serve several."""
+        roles = {
+            "label": self.label,
+            **{f"score{model}": score for model, score in enumerate(self.scores)},
+            "weight": self.weight,
+            "trials": self.trials,
+            "group": self.group,
+            "by": self.by,
+        }
+        return {role: column for role, column in roles.items() if column is not None}
+
+
+KEY_ROLES = ("group", "by")
+
+
+class Batch(NamedTuple):
+    """Columns of equal length, as NumPy, pandas or polars holds them."""
+
+    labels: Any
+    scores: list[Any]
+    weights: Any
+    trials: Any
+    groups: Any
+    by: Any
+
+
+class Chunk(NamedTuple):
+    """Rows that passed `where`, as a column for each role."""
+
+    columns: dict[str, Any]
+    place: Callable[[int], str]
+    """Where one of these rows came from. It may read the source again, so it is for errors."""
+    weight: int = 0
+    """How much of the source these rows stand for, in the units of `Part.weight`."""
+    done: float | None = None
+    """The share of the source that has been read, where that is known."""
+
+    def batch(self) -> Batch:
+        get = self.columns.get
+        scores = [column for role, column in self.columns.items() if role.startswith("score")]
+        return Batch(get("label"), scores, get("weight"), get("trials"), get("group"), get("by"))

@@ -1,0 +1,110 @@
+"""Text cells to numbers, labels and keys. No type is inferred: a column's role gives it."""
+
+from typing import Any
+
+from rocsweep._errors import RowError, listed
+from rocsweep.sources._engine import pl
+from rocsweep.sources._request import KEY_ROLES
+
+NULLS = ["", "\\N", "NULL"]
+# NA is also Namibia and North America, so it stays a name in slices and in predicates on text.
+MISSING = [*NULLS, "NA"]
+MISSING_NUMBERS = ["", "\\n", "null", "na", "n/a", "#n/a", "none", "<na>"]  # in lower case
+
+DECIMAL_COMMA = r"^[+-]?\d*,\d+(e[+-]?\d+)?$"
+THOUSANDS = r"^[+-]?[1-9]\d{0,2}%s\d{3}$"
+
+
+class Dialect:
+    """What the rows so far have shown about how one source writes its numbers."""
+
+    decimal_comma = False
+
+
+def for_role(
+    column: pl.Series, name: str, role: str, pos_label: Any, dialect: Dialect
+) -> pl.Series:
+    """The column as its role needs it. Columns that aren't text keep their stored type."""
+    if not isinstance(column.dtype, pl.String) or role in KEY_ROLES:
+        return column
+    if role != "label":
+        return numbers(column, name, dialect)
+    if not isinstance(pos_label, str):
+        try:
+            return numbers(column, name, dialect)
+        except RowError:
+            if _parse(column, name, dialect)[0].is_not_null().any():
+                raise
+    # Labels that are all words go on as words, for the error that lists them.
+    return without(column.str.strip_chars(), MISSING)
+
+
+def as_type(column: pl.Series, name: str, dtype: pl.DataType) -> pl.Series:
+    """A column as a predicate needs it."""
+    if column.dtype == dtype:
+        return column
+    if isinstance(dtype, (pl.Float64, pl.Boolean)):
+        return numbers(column, name, Dialect()).fill_nan(None).cast(dtype)
+    text = without(column.str.strip_chars(), MISSING)
+    if isinstance(dtype, (pl.Date, pl.Datetime)):
+        typed = text.str.strptime(dtype, strict=False) if text.count() else text.cast(dtype)
+    else:
+        typed = text.cast(dtype, strict=False)
+    problem = f"cannot be read as {dtype.base_type()}, which the predicate compares it with."
+    _refuse(typed.is_null() & text.is_not_null(), column, name, problem)
+    return typed
+
+
+def without(column: pl.Series, marks: list[str]) -> pl.Series:
+    """Text, with null in place of the marks for a missing value."""
+    marked = column.is_in(marks)
+    return column.set(marked, None) if marked.any() else column
+
+
+def numbers(column: pl.Series, name: str, dialect: Dialect) -> pl.Series:
+    parsed, unread = _parse(column, name, dialect)
+    if unread is not None:
+        _refuse(unread, column, name, "is not a number. Correct the value, or remove the row.")
+    return parsed
+
+
+def _parse(column: pl.Series, name: str, dialect: Dialect) -> tuple[pl.Series, pl.Series | None]:
+    """The numbers, and which cells hold something that is neither a number nor missing."""
+    parsed = column.cast(pl.Float64, strict=False)
+    unread = None
+    if parsed.null_count() > column.null_count():
+        odd = (parsed.is_null() & column.is_not_null()).arg_true()
+        cells = column.gather(odd)
+        # Each spelling is worked out once, where there are few: true and false, or NA.
+        spellings = cells.unique() if cells.head(1000).n_unique() < 10 else cells
+        text = without(spellings.str.strip_chars().str.to_lowercase(), MISSING_NUMBERS)
+        commas = text.str.contains(DECIMAL_COMMA)
+        if commas.any():
+            if (commas & ~text.str.contains(THOUSANDS % ",")).any():
+                dialect.decimal_comma = True
+            text = text.str.replace(",", ".", literal=True)
+        values = text.replace({"true": "1", "false": "0"}).cast(pl.Float64, strict=False)
+        if (failed := values.is_null() & text.is_not_null()).any():
+            unread = column.is_in(spellings.filter(failed).implode())
+        if spellings is not cells:
+            values = cells.replace_strict(spellings, values, return_dtype=pl.Float64)
+        parsed = parsed.scatter(odd, values)
+        if commas.any() and not dialect.decimal_comma:
+            _refuse_thousands(column, name, ",")
+    if dialect.decimal_comma:
+        _refuse_thousands(column, name, r"\.")
+    return parsed, unread
+
+
+def _refuse_thousands(column: pl.Series, name: str, mark: str) -> None:
+    problem = (
+        "is ambiguous: its mark may separate thousands or decimals. "
+        "Write the file without thousands separators, and with decimal points."
+    )
+    _refuse(column.str.strip_chars().str.contains(THOUSANDS % mark), column, name, problem)
+
+
+def _refuse(bad: pl.Series, column: pl.Series, name: str, problem: str) -> None:
+    if bad.any():
+        row = bad.arg_true()[0]
+        raise RowError(name, row, f"{listed([column[row]])} {problem}")

@@ -196,16 +196,16 @@ def _spell(key: Any) -> bytes:
 
 def check_aligned(**columns: Any) -> int:
     """The length of columns that pair by position. Those that are None are left out."""
-    given = {name: values for name, values in columns.items() if values is not None}
-    lengths = {name: _length(values, name) for name, values in given.items()}
+    lengths, indexes = {}, []
+    for name, values in columns.items():
+        if is_instance(values, "pandas", "Series", "DataFrame"):
+            indexes.append((name, values.index))
+            lengths[name] = len(values)
+        elif values is not None:
+            lengths[name] = _length(values, name)
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
         raise ValueError(f"The columns must have the same number of rows, but {counts}.")
-    indexes = [
-        (name, values.index)
-        for name, values in given.items()
-        if is_instance(values, "pandas", "Series", "DataFrame")
-    ]
     for name, index in indexes[1:]:
         first_name, first = indexes[0]
         if not index.equals(first) and index.isin(first).all() and first.isin(index).all():

@@ -31,6 +31,8 @@ def is_null(value: Any) -> bool:
 
 def from_sequence(values: Sequence[Any], name: str) -> NDArray[Any]:
     """An array of objects wherever NumPy's choice of a common type would change a value."""
+    if values and isinstance(values[0], str):  # spares NumPy a pass that pads every text
+        return np.array(values, dtype=object)
     try:
         array = np.asarray(values)
     except ValueError:

@@ -78,15 +78,16 @@ class Labels(NamedTuple):
 
     def first_row_without(self, labels: list[Any], start: int = 0) -> int | None:
         """The first row with some other label. Blocks grow, so an early one is found at once."""
-        codes = [code for code in map(self.code, labels) if code is not None]
+        element = self.array.dtype.type
+        codes = [element(code) for code in map(self.code, labels) if code is not None]
+        if not codes:
+            return start if start < len(self.array) else None
         size = _FIRST_BLOCK
         while start < len(self.array):
             block = self.array[start : start + size]
-            if not codes:
-                return start
-            other = block != block.dtype.type(codes[0])
+            other = block != codes[0]
             for code in codes[1:]:
-                other &= block != block.dtype.type(code)
+                other &= block != code
             if other[row := int(other.argmax())]:
                 return start + row
             start, size = start + size, min(size * 4, _LARGEST_BLOCK)
@@ -94,8 +95,8 @@ class Labels(NamedTuple):
 
     def first_labels(self, most: int) -> list[Any]:
         """Up to `most` different labels, in order of appearance. NaN or infinity is an error."""
-        found: list[Any] = []
-        row: int | None = 0
+        found = [self.checked(0)]
+        row: int | None = 1
         while len(found) < most and (row := self.first_row_without(found, row or 0)) is not None:
             found.append(self.checked(row))
         return found
@@ -194,14 +195,13 @@ class Classes:
 
     def _refusal(self, labels: Labels, row: int, negative: Any) -> RowError:
         label = labels.checked(row)
-        earlier = [] if negative is None else [negative]
-        found = list(dict.fromkeys([*earlier, *labels.first_labels(7)]))
-        if len(found) > 2:
+        found = labels.first_labels(7)
+        if negative is not None and negative not in found:
+            advice = f"The negative label of earlier rows is {listed([negative])}: keep to it."
+        elif len(found) > 2:
             advice = "There must be two at most: drop the other rows, or map them to a class."
         elif self.pos_label is None:
             advice = "Name the positive one with pos_label."
-        elif self.pos_label in found:
-            advice = "Label every batch alike."
         else:
             advice = f"pos_label is {listed([self.pos_label])}, but must be one of them."
         problem = f"unexpected label {listed([label])}. The labels found are {listed(found)}."

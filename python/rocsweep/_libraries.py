@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,8 +28,12 @@ class Column(NamedTuple):
 
 def is_instance(value: Any, library: str, *names: str) -> bool:
     """A library that nobody has imported cannot have made the value."""
-    module = sys.modules.get(library)
-    return module is not None and isinstance(value, tuple(getattr(module, n, ()) for n in names))
+    return sys.modules.get(library) is not None and _is_subclass(type(value), library, names)
+
+
+@lru_cache(maxsize=1024)
+def _is_subclass(kind: type, library: str, names: tuple[str, ...]) -> bool:
+    return issubclass(kind, tuple(getattr(sys.modules[library], name, ()) for name in names))
 
 
 def frame_columns(values: Any) -> list[Any] | None:
@@ -51,6 +56,8 @@ def unpack(values: Any, name: str, *, keep_codes: bool = False) -> Column:
     if isinstance(values, (list, tuple, range)):
         return Column(from_sequence(values, name))
     if is_instance(values, "pandas", "Series", "Index"):
+        if isinstance(values.dtype, np.dtype):
+            return Column(values.values)
         return _from_pandas(values.array, name, keep_codes)
     if is_instance(values, "pandas.api.extensions", "ExtensionArray"):
         return _from_pandas(values, name, keep_codes)
@@ -108,6 +115,8 @@ def _from_polars(series: Any, name: str, keep_codes: bool) -> Column:
     pl = sys.modules["polars"]
     dtype = series.dtype
     nulls = series.is_null().to_numpy() if series.null_count() else None
+    if nulls is None and type(dtype) in (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int8):
+        return Column(series.to_numpy())  # the usual types skip the slower comparisons below
 
     def pick(rows: list[int]) -> list[Any]:
         return list(series.gather(rows))

@@ -12,7 +12,7 @@ from rocsweep._labels import Classes
 from rocsweep._report import Report, warn_of_gaps
 from rocsweep._study import Study
 from rocsweep._tally import Path, Tally
-from rocsweep.sources import Batch, Request
+from rocsweep.sources import Batch, Progress, Request
 
 if TYPE_CHECKING:
     from rocsweep._core import _Outcome
@@ -37,7 +37,7 @@ def evaluate(
     skip_missing: bool = False,
     memory: str | int | None = None,
     spill_dir: Path | None = None,
-    progress: bool | None = None,
+    progress: Progress = None,
     separator: str | None = None,
     encoding: str | None = None,
     header: bool = True,
@@ -57,7 +57,8 @@ def evaluate(
         skip_missing: Drop and count rows with a missing value, where the default is an error.
         memory: A budget such as "2GB". The default is half of what the machine allows.
         spill_dir: Where rows go past the budget. The default is the temporary directory.
-        progress: Whether to show a progress bar while `data` is read.
+        progress: True draws a bar while `data` is read. A function is told the rows so far, and
+            the share read where that is known.
         separator, encoding, header: How the text files of `data` are written.
     """
     comparison = _compare(
@@ -92,7 +93,7 @@ def compare(
     skip_missing: bool = False,
     memory: str | int | None = None,
     spill_dir: Path | None = None,
-    progress: bool | None = None,
+    progress: Progress = None,
     separator: str | None = None,
     encoding: str | None = None,
     header: bool = True,
@@ -125,7 +126,7 @@ def run(
     lower_is_positive: bool,
     memory: str | int | None,
     spill_dir: Path | None,
-    progress: bool | None,
+    progress: Progress,
     sweep: Sweep | None = None,
 ) -> Comparison:
     """The models of `request`, without warnings. The rows of a lone model also go to `sweep`."""
@@ -140,7 +141,7 @@ class _Options:
         lower_is_positive: bool,
         memory: str | int | None,
         spill_dir: Path | None,
-        progress: bool | None,
+        progress: Progress,
     ) -> None:
         self.lower_is_positive = bool(lower_is_positive)
         self.memory = _memory.parse(memory)

@@ -44,7 +44,7 @@ def feed(
             from rocsweep.sources._progress import ProgressBar
 
             progress = stack.enter_context(ProgressBar())
-        for chunk in stack.enter_context(closing(_chunks(data, request, memory, bool(progress)))):
+        for chunk in stack.enter_context(closing(_chunks(data, request, memory))):
             rows += (height := _height(chunk))
             if request.skip_missing and height:
                 chunk = _without_missing(chunk, request)
@@ -59,9 +59,7 @@ def feed(
     return skipped
 
 
-def _chunks(
-    data: Any, request: Request, memory: int, measure: bool
-) -> Generator[Chunk, None, None]:
+def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk, None, None]:
     if _frames.is_frame(data):
         yield _frames.read(data, request)
         return
@@ -73,16 +71,16 @@ def _chunks(
             "data must be a pandas or polars frame, an Arrow stream, or a path, glob, folder or "
             f"URL, or a list of those four. It is a {type(data).__name__}."
         )
-    from rocsweep.sources import _columnar, _files
+    from rocsweep.sources import _files, _typed
     from rocsweep.sources._engine import check_alive, pl
     from rocsweep.sources._plan import Plan
 
     check_alive()
     plan = Plan(request, memory)
     if _parts.is_paths(data):
-        yield from _files.read(data, plan, measure)
+        yield from _files.read(data, plan)
     else:
-        yield from _columnar.read_lazy(data if is_lazy else pl.scan_arrow_c_stream(data), plan)
+        yield from _typed.read_lazy(data if is_lazy else pl.scan_arrow_c_stream(data), plan)
 
 
 def _height(chunk: Chunk) -> int:

@@ -1,17 +1,20 @@
 """Paths and URLs to chunks: drop the folders that `where` rules out, then read each format."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from typing import Any
 
-from rocsweep.sources import _columnar, _parts
+from rocsweep.sources import _parts
+from rocsweep.sources._ahead import ahead
+from rocsweep.sources._columnar import Table, TableReader, open_table, scan
 from rocsweep.sources._engine import FAILURES, pl
 from rocsweep.sources._faults import RequestError
 from rocsweep.sources._parts import Format, Part
 from rocsweep.sources._plan import Plan
 from rocsweep.sources._request import Chunk
 from rocsweep.sources._text import TextReader
+from rocsweep.sources._typed import common_key_types
 
 REQUESTS_AT_ONCE = 16
 SUFFIXES: dict[Format, tuple[str, ...]] = {
@@ -21,31 +24,25 @@ SUFFIXES: dict[Format, tuple[str, ...]] = {
 }
 
 
-def read(data: Any, plan: Plan, measure: bool) -> Iterator[Chunk]:
+def read(data: Any, plan: Plan) -> Iterator[Chunk]:
     parts = _pruned(_parts.find(data), plan)
     for part in parts:
         if part.format == "sweep":
             raise RequestError(f"{part.name} is a saved sweep, with no columns. Use Sweep.load.")
     # Every footer is read first, so that a bad part fails the run at its start.
-    if any(part.is_remote for part in parts):
-        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
-            shaped = list(pool.map(lambda part: _shaped(_identified(part), plan), parts))
-    else:
-        shaped = [_shaped(part, plan) for part in parts]
-    texts = [part for part, shape in shaped if shape is None]
-    tables = [(part, shape) for part, shape in shaped if shape is not None]
-    types = [shape.types() for shape in {shape for _, shape in tables}]
+    workers = REQUESTS_AT_ONCE if any(part.is_remote for part in parts) else 2
+    opened = list(ahead(partial(_open, plan=plan), parts, workers))
+    texts = [one for one in opened if isinstance(one, Part)]
+    tables = [one for one in opened if isinstance(one, Table)]
+    types = [shape.types() for shape in {table.shape for table in tables if table.rows}]
     if texts:
         types.append(dict.fromkeys(plan.names, pl.String()))
-    key_types = _columnar.common_key_types(types, plan)
+    table_reader = TableReader(plan, common_key_types(types, plan))
 
     is_pipe = any(part.size is None and not part.is_remote for part in parts)
     total = 0 if is_pipe else sum(part.weight for part in parts)
     done = 0
-    for chunks in (
-        _columnar.read_parts(tables, plan, key_types, measure),
-        TextReader(plan).read(texts),
-    ):
+    for chunks in (table_reader.read([t for t in tables if t.rows]), TextReader(plan).read(texts)):
         with closing(chunks):
             for chunk in chunks:
                 done += chunk.weight
@@ -78,13 +75,14 @@ def _identified(part: Part) -> Part:
             return part._replace(format=kind)
     for candidate in (part._replace(format="parquet"), part._replace(format="ipc")):
         try:
-            _columnar.scan([candidate]).collect_schema()
+            scan([candidate]).collect_schema()
         except (*FAILURES, OSError):
             continue
         return candidate
     return part._replace(format="text")
 
 
-def _shaped(part: Part, plan: Plan) -> tuple[Part, _columnar.Shape | None]:
-    is_text = part.format in ("text", "compressed")
-    return part, None if is_text else _columnar.shape_of(part, plan)
+def _open(part: Part, plan: Plan) -> Part | Table:
+    """A text part stays as it is until its turn."""
+    part = _identified(part)
+    return part if part.format in ("text", "compressed") else open_table(part, plan)

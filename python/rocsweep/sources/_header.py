@@ -82,7 +82,7 @@ def _fields(text: str, separator: str) -> list[str]:
 
 def _refuse_rows_above(above: list[bytes], header: Header, lines: Lines, plan: Plan) -> None:
     """Sorting a file moves its header down, and the rows above must not pass for a title."""
-    score = dict(header.positions).get(plan.request.scores[0])
+    score = dict(header.positions).get(plan.roles["score0"])
     for number, line in enumerate(above, lines.number - 1 - len(above)):
         fields = _splits(line, header.separator)[0][1]
         if score is not None and len(fields) == header.width and _is_number(fields[score]):

@@ -56,7 +56,7 @@ class Part(NamedTuple):
 
     @property
     def is_remote(self) -> bool:
-        return _is_url(self.path)
+        return is_url(self.path)
 
     def partition(self) -> dict[str, str | None]:
         """The columns that folders such as `day=2027-01-01` stand for."""
@@ -84,7 +84,7 @@ def find(data: Any) -> list[Part]:
             parts.append(Part(STDIN, "text", None))
             continue
         source = source.removeprefix("file://")
-        paths = _remote(source) if _is_url(source) else _local(os.path.expanduser(source))
+        paths = _remote(source) if is_url(source) else _local(os.path.expanduser(source))
         if not paths:
             raise FileNotFoundError(errno.ENOENT, "No data file found", source)
         parts += [part for part in map(_inspect, paths) if part.size != 0]
@@ -100,7 +100,7 @@ def format_of(head: bytes, name: str) -> Format:
 
 
 def _inspect(path: str) -> Part:
-    if _is_url(path):
+    if is_url(path):
         return Part(path, None, None)
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):  # a pipe can be read only once
@@ -177,5 +177,5 @@ def _components(path: str) -> list[str]:
     return path.replace(os.sep, "/").split("/")
 
 
-def _is_url(path: str) -> bool:
-    return re.match(r"[a-z][a-z0-9]+://", path) is not None
+def is_url(path: str) -> bool:
+    return re.match(r"(?!file:)[a-z][a-z0-9]+://", path) is not None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from rocsweep import _core
 from rocsweep.sources import _names, _values
 from rocsweep.sources._engine import pl
-from rocsweep.sources._faults import placed
+from rocsweep.sources._faults import RequestError, placed
 from rocsweep.sources._parts import Part
 from rocsweep.sources._request import Chunk, Request
 from rocsweep.sources._where import Predicate
@@ -16,10 +16,11 @@ Constants = tuple[tuple[str, str | None], ...]
 
 class Plan:
     def __init__(self, request: Request, memory: int) -> None:
+        _check_text_options(request)
         self.request = request
         self.memory = memory
         self.threads = _core.get_threads()
-        self.roles = request.roles()
+        self.roles = {role: str(name) for role, name in request.roles().items()}
         self.predicate = None if request.where is None else Predicate(request.where)
         self.tested = [] if self.predicate is None else self.predicate.names
         self.names = list(dict.fromkeys([*self.roles.values(), *self.tested]))
@@ -54,3 +55,13 @@ class Plan:
                 for role, name in sorted(self.roles.items(), key=lambda item: item[0] == "label")
             }
         return Chunk(typed, place)
+
+
+def _check_text_options(request: Request) -> None:
+    separator = request.separator
+    if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+        raise RequestError(f"The separator must be one ASCII character, not {separator!r}.")
+    try:
+        "".encode(request.encoding or "utf-8")
+    except LookupError:
+        raise RequestError(f"{request.encoding!r} is not the name of an encoding.") from None

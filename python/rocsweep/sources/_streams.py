@@ -145,7 +145,7 @@ def open_lines(part: _parts.Part, encoding: str | None) -> Iterator[Lines]:
                         f"{part.name} is not text. Parquet, Arrow and saved sweeps cannot be read "
                         "from a pipe or from inside a compressed file: pass the plain file."
                     )
-            yield Lines(part, _as_utf8(stream, encoding), file)
+            yield Lines(part, _as_utf8(stream, encoding, stack), file)
         except UnicodeError as error:
             problem = f"{part.name} is not {encoding or 'UTF-8'} text ({error})."
             raise ValueError(f"{problem} Name its encoding with --encoding.") from None
@@ -169,11 +169,12 @@ def _decompressor(head: bytes) -> Any:
         raise missing_extra(error) from error
 
 
-def _as_utf8(stream: Any, encoding: str | None) -> Any:
+def _as_utf8(stream: Any, encoding: str | None, stack: ExitStack) -> Any:
+    """With no byte-order mark, and with lines that end in a newline."""
     head = stream.peek(BUFFER)
     ends_in_returns = b"\r" in head[:-1] and b"\n" not in head
     if encoding is not None or ends_in_returns:
-        text = io.TextIOWrapper(stream, encoding or "utf-8")
+        text = stack.enter_context(io.TextIOWrapper(stream, encoding or "utf-8"))
         stream = _joined(block.encode() for block in iter(partial(text.read, BUFFER), ""))
     if stream.peek(3).startswith(codecs.BOM_UTF8):
         stream.read(3)

@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple
 
 from rocsweep.sources import _values
+from rocsweep.sources._ahead import ahead
 from rocsweep.sources._delimited import Delimited
 from rocsweep.sources._engine import pl
 from rocsweep.sources._faults import placed
@@ -37,7 +38,7 @@ class _Layout:
         tested = plan.predicate.types({n: text[n] for n in plan.tested}) if plan.predicate else {}
         stay_text = {name for name, dtype in tested.items() if dtype != pl.Float64}
         stay_text |= {name for role, name in plan.roles.items() if role in KEY_ROLES}
-        label = plan.request.label
+        label = plan.roles["label"]
         if isinstance(plan.request.pos_label, str):
             stay_text.add(label)
         floats: Types = {n: pl.String() if n in stay_text else pl.Float64() for n in plan.names}
@@ -73,18 +74,8 @@ class TextReader:
         self._piece_bytes = min(max(share, FEWEST_PIECE_BYTES), MOST_PIECE_BYTES)
 
     def read(self, parts: list[Part]) -> Generator[Chunk, None, None]:
-        pool = ThreadPoolExecutor(self._workers, "rocsweep-parse")
-        pending: deque[Future[Chunk]] = deque()
-        try:
-            with closing(self._blocks(parts)) as blocks:
-                for block in self._gathered(blocks):
-                    pending.append(pool.submit(self._chunk, block))
-                    if len(pending) > self._workers:
-                        yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+        with closing(self._blocks(parts)) as blocks:
+            yield from ahead(self._chunk, self._gathered(blocks), self._workers)
 
     def _blocks(self, parts: list[Part]) -> Generator[_Block, None, None]:
         if len(parts) == 1 or all(part.format == "text" and not part.is_remote for part in parts):
@@ -173,7 +164,9 @@ class TextReader:
                 layout.parser.check_end(piece)
         columns = layout.parse(pieces)
         height = len(next(iter(columns.values())))
-        has_spaces = any(b" " in span for piece in pieces for span in piece.spans)
+        # Python on Windows is apt to end lines in two returns, and polars drops only one.
+        spans = (span for piece in pieces for span in piece.spans)
+        has_spaces = any(b" " in span or span.endswith(b"\r\r\n") for span in spans)
         for name, column in columns.items():
             if isinstance(column.dtype, pl.String):
                 columns[name] = self._tidy(name, column, has_spaces)
@@ -194,5 +187,5 @@ class TextReader:
         """Text without its padding, and with null for the marks of a missing value."""
         roles = {role for role, own in self._plan.roles.items() if own == name}
         if has_spaces:
-            column = column.str.strip_chars(" ")
+            column = column.str.strip_chars(" \r")
         return _values.without(column, _values.MISSING if roles - {"by"} else _values.NULLS)

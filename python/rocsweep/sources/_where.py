@@ -10,13 +10,16 @@ from rocsweep.sources._faults import RequestError, first_line
 
 Types = dict[str, pl.DataType]
 ROW = "\0row"  # no column of the user's can have this name
+_BARE_USER = re.compile(r"""('[^']*'|"[^"]*"|`[^`]*`)|\buser\b""", re.IGNORECASE)
 
 
 class Predicate:
     def __init__(self, sql: str) -> None:
         self.sql = sql
+        # To SQL a bare `user` is a function, and in a log it is a column.
+        self._statement = _BARE_USER.sub(lambda found: found[1] or f'"{found[0]}"', sql)
         try:
-            self._expression = pl.sql_expr(sql)
+            self._expression = pl.sql_expr(self._statement)
         except FAILURES as error:
             raise self._refusal(first_line(error)) from None
         self.names = list(dict.fromkeys(self._expression.meta.root_names()))
@@ -47,7 +50,7 @@ class Predicate:
 
     def apply(self, query: pl.LazyFrame) -> pl.LazyFrame:
         # Unlike a bare expression, a statement sees the schema, and so reads '2027-01-01' as a day.
-        return query.sql(f"SELECT * FROM self WHERE ({self.sql}\n)")
+        return query.sql(f"SELECT * FROM self WHERE ({self._statement}\n)")
 
     def rows(self, columns: Mapping[str, pl.Series], height: int) -> pl.Series:
         """The numbers of the rows that pass."""
@@ -82,9 +85,11 @@ class Predicate:
         if not text:
             return types
         wanted = [self._counterpart(child, dtype) for child, dtype in operands]
-        if _type_of(node, types) is None:
-            wanted += [self._number, pl.Boolean()]
-        elif len(operands) == 2 and _orders(node, [child for child, _ in operands], types):
+        if _is_logic(node):
+            wanted = [pl.Boolean()]
+        elif _type_of(node, types) is None or (
+            len(operands) == 2 and _orders(node, [child for child, _ in operands], types)
+        ):
             wanted.append(self._number)
         for dtype in wanted:
             if dtype is not None and _type_of(node, tried := _retyped(types, text, dtype)):
@@ -117,6 +122,11 @@ def _terms(node: pl.Expr) -> list[pl.Expr]:
     if len(children) == 2 and node.meta.eq(children[1] & children[0]):
         return [term for child in children for term in _terms(child)]
     return [node]
+
+
+def _is_logic(node: pl.Expr) -> bool:
+    first, last = node.meta.pop()[-1], node.meta.pop()[0]
+    return any(map(node.meta.eq, (first.cast(pl.Boolean), first & last, first | last)))
 
 
 def _nulls(types: Types) -> pl.DataFrame:

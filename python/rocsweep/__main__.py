@@ -1,0 +1,3 @@
+from rocsweep.cli import main
+
+main()

@@ -1,0 +1,160 @@
+"""The command line's options and exit statuses. Nothing heavy loads before `--help` answers."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from rocsweep._logs_extra import missing_extra
+
+BAD_DATA = 1
+WRONG_CALL = 2
+
+try:
+    import typer
+except ModuleNotFoundError as error:
+    print(f"rocsweep: {missing_extra(error)}", file=sys.stderr)
+    sys.exit(WRONG_CALL)
+
+# A lone \b keeps the lines of the paragraph below it as they are.
+EXAMPLES = """\b
+Examples:
+  rocsweep scores.csv --label click --score pctr
+  rocsweep logs/ --label click --score pctr --where "day >= '2027-01-03'"
+  rocsweep logs/ --label click --score old --score new --group user --by country
+  rocsweep s3://ads/logs/ --label click --score pctr --memory 2GB --html out.html
+  cat 000000_0 | rocsweep - --no-header --label 1 --score 2 --json
+  rocsweep logs/day=2027-01-04 --label click --score pctr --save mon.sweep
+  rocsweep mon.sweep tue.sweep --plot week.png
+
+Exit status: 0, or 1 for bad data, 2 for a wrong call, 130 after Ctrl-C.
+"""
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rocsweep {version('rocsweep')}")
+        raise typer.Exit
+
+
+@app.command(epilog=EXAMPLES, no_args_is_help=True)
+def rocsweep(
+    sources: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SOURCE...",
+            help="Parquet, CSV, TSV, Hive text, JSON Lines or Arrow files, plain or compressed; "
+            "folders, globs or s3:// URLs of them; - for standard input; or saved sweeps.",
+        ),
+    ],
+    label: Annotated[
+        str | None, typer.Option(metavar="COL", help="The true class: 0/1, -1/1 or true/false.")
+    ] = None,
+    score: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="A model's score. Repeat it to test against the first."),
+    ] = None,
+    positive: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="The positive label, for any other pair.")
+    ] = None,
+    weight: Annotated[str | None, typer.Option(metavar="COL", help="Sampling weights.")] = None,
+    trials: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="Impressions a row; the label then counts the clicks."),
+    ] = None,
+    group: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="A user id: adds group AUC, and clusters the errors."),
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COL", help="Also report each value of this column.")
+    ] = None,
+    where: Annotated[
+        str | None, typer.Option(metavar="SQL", help="Keep only the rows that pass.")
+    ] = None,
+    lower_is_positive: Annotated[
+        bool, typer.Option("--lower-is-positive", help="Low scores mean the positive class.")
+    ] = False,
+    skip_missing: Annotated[
+        bool, typer.Option("--skip-missing", help="Drop and count rows with a missing value.")
+    ] = False,
+    memory: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SIZE", help="For the whole process, such as 2GB. Default: half the machine's."
+        ),
+    ] = None,
+    spill_dir: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where rows go past that. Default: the temporary folder."),
+    ] = None,
+    threads: Annotated[
+        int | None, typer.Option(metavar="N", help="For reading and sweeping. Default: all CPUs.")
+    ] = None,
+    separator: Annotated[
+        str | None,
+        typer.Option(metavar="CHAR", help=r"Such as ';', '\t' or '\x01'. Default: the header's."),
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as gbk or utf-16. Default: utf-8.")
+    ] = None,
+    no_header: Annotated[
+        bool, typer.Option("--no-header", help="Columns are numbers from 1.")
+    ] = False,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write one self-contained page.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw ROC, KS and PR: .png, .svg or .pdf.")
+    ] = None,
+    language: Annotated[
+        Literal["en", "zh"], typer.Option(help="Of the picture and the page.")
+    ] = "en",
+    save: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the sweep, to merge with others.")
+    ] = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Exact AUC, KS, precision-recall and calibration of the scores in logs of any size."""
+    from rocsweep import _command, _outputs
+    from rocsweep.sources import Request, RequestError
+
+    try:
+        request = Request(
+            label or "",
+            tuple(score or ()),
+            weight=weight,
+            trials=trials,
+            group=group,
+            by=by,
+            where=where,
+            pos_label=_command.parse_label(positive),
+            skip_missing=skip_missing,
+            separator=_command.parse_separator(separator),
+            encoding=encoding,
+            header=not no_header,
+        )
+        outputs = _outputs.Outputs(json, html, plot, language, save)
+        _command.run(sources, request, outputs, lower_is_positive, memory, spill_dir, threads)
+    except BrokenPipeError:
+        raise
+    except (ValueError, OSError, MemoryError, ImportError) as error:
+        print(f"rocsweep: {_command.reworded(error)}", file=sys.stderr)
+        is_wrong_call = isinstance(error, (RequestError, FileNotFoundError, ImportError))
+        raise typer.Exit(WRONG_CALL if is_wrong_call else BAD_DATA) from None
+
+
+def main() -> None:
+    app(prog_name="rocsweep")

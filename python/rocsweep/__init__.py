@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rocsweep._core import get_threads, set_threads
 
 if TYPE_CHECKING:
-    from rocsweep import plot
+    from rocsweep import callbacks, plot
     from rocsweep._comparison import Comparison, Difference
     from rocsweep._evaluate import compare, evaluate
     from rocsweep._groups import group_auc_score
@@ -35,6 +35,7 @@ __all__ = [
     "Table",
     "auc",
     "average_precision_score",
+    "callbacks",
     "compare",
     "confusion_matrix_at_thresholds",
     "det_curve",
@@ -65,7 +66,7 @@ _HOMES = {
     "psi": "_psi",
     "scorer": "_scorer",
 }
-_SUBMODULES = {"plot"}
+_SUBMODULES = {"callbacks", "plot"}
 
 
 def __getattr__(name: str) -> Any:

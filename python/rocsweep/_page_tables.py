@@ -1,0 +1,159 @@
+"""The tables of the HTML page, as plain text in the page's language."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rocsweep._printing import _p_value
+from rocsweep._text import UNDEFINED, amount, finite, fixed, key_names, percent, printable, score
+
+if TYPE_CHECKING:
+    from rocsweep._comparison import Difference
+    from rocsweep._report import Report
+    from rocsweep._table import Table
+    from rocsweep.plot._series import Series
+    from rocsweep.plot._words import Words
+
+
+class Sheet(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+_BIN_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "min_score": ("Lowest score", score),
+    "max_score": ("Highest score", score),
+    "rows": ("Rows", amount),
+    "positives": ("Positives", amount),
+    "negatives": ("Negatives", amount),
+    "mean_score": ("Mean score", fixed),
+    "positive_rate": ("Positive rate", fixed),
+    "odds": ("Odds", fixed),
+    "cum_positive_share": ("Positives caught", percent),
+    "cum_negative_share": ("Negatives flagged", percent),
+    "ks": ("KS", fixed),
+    "lift": ("Lift", lambda value: fixed(value, 2)),
+    "cum_lift": ("Cumulative lift", lambda value: fixed(value, 2)),
+    "flagged_share": ("Rows flagged", percent),
+    "pcoc": ("PCOC", fixed),
+}
+
+
+def counts(report: Report, say: Words) -> list[tuple[str, str]]:
+    total = report.positives + report.negatives
+    lines = {
+        "Rows": amount(report.rows),
+        "Skipped rows": amount(report.skipped_rows or None),
+        "Positives": amount(report.positives),
+        "Negatives": amount(report.negatives),
+        "Prevalence": percent(report.positives / total if total else None),
+        "Groups": amount(report.groups),
+        "Groups with both classes": amount(report.groups_used),
+    }
+    return [(say(label), text) for label, text in lines.items() if text != UNDEFINED]
+
+
+def figures(models: Sequence[Series], say: Words, *, with_counts: bool) -> Sheet:
+    """A column for each model. The counts belong here where the models' rows differ."""
+
+    def column(report: Report) -> dict[str, str]:
+        own = {"Rows": amount(report.rows), "Positives": amount(report.positives)}
+        return (own if with_counts else {}) | {
+            "AUC": fixed(report.auc),
+            "95% interval": _span(say, *report.auc_interval() or (None, None)),
+            "Group AUC": fixed(report.gauc),
+            "Gini": fixed(report.gini),
+            "Average precision": fixed(report.average_precision),
+            "KS": fixed(report.ks),
+            "KS threshold": score(report.ks_threshold),
+            "KS band": say(report.ks_band) if report.ks_band else UNDEFINED,
+            "Best F1": fixed(report.best_f1),
+            "Best F1 threshold": score(report.best_f1_threshold),
+            "Break-even": fixed(report.break_even),
+            "Log loss": fixed(report.log_loss),
+            "Normalized entropy": fixed(report.normalized_entropy),
+            "Brier": fixed(report.brier),
+            "PCOC": fixed(report.pcoc),
+        }
+
+    return _side_by_side({one.name: column(one.report) for one in models}, say)
+
+
+def differences(tested: Sequence[Difference], say: Words) -> Sheet:
+    def verdict(dominance: str | None, d: Difference) -> str:
+        if dominance in ("model", "baseline"):
+            return say("{name} is above", name=printable(str(getattr(d, dominance))))
+        words = {"cross": "they cross", "equal": "equal within their error bound"}
+        return say(words[dominance]) if dominance else UNDEFINED
+
+    def column(d: Difference) -> dict[str, str]:
+        return {
+            "AUC difference": fixed(d.auc_difference, sign="+"),
+            "95% interval": _span(say, d.low, d.high, "+"),
+            "p": _p_value(d.p_value),
+            "Relative improvement": percent(d.relative_improvement, "+"),
+            "Group AUC difference": fixed(d.gauc_difference, sign="+"),
+            "95% interval (group AUC)": _span(say, d.gauc_low, d.gauc_high, "+"),
+            "p (group AUC)": _p_value(d.gauc_p_value),
+            "ROC curves": verdict(d.roc_dominance, d),
+            "PR curves": verdict(d.pr_dominance, d),
+        }
+
+    return _side_by_side({f"{d.model} \N{MINUS SIGN} {d.baseline}": column(d) for d in tested}, say)
+
+
+def slices(report: Report, difference: Difference | None, say: Words) -> Sheet:
+    """One model's slices, the largest first."""
+    parts = report.slices or {}
+    rows = []
+    for name, (key, part) in zip(key_names(parts), parts.items(), strict=True):
+        row = {
+            "Slice": printable(name),
+            "Rows": amount(part.rows),
+            "Positives": amount(part.positives),
+            "AUC": fixed(part.auc),
+            "95% interval": _span(say, *part.auc_interval() or (None, None)),
+        }
+        if difference and difference.slices:
+            d = difference.slices[key]
+            row["AUC difference"], row["p"] = fixed(d.auc_difference, sign="+"), _p_value(d.p_value)
+            row["Group AUC difference"] = fixed(d.gauc_difference, sign="+")
+            row["p (group AUC)"] = _p_value(d.gauc_p_value)
+        row |= {
+            "Group AUC": fixed(part.gauc),
+            "AP": fixed(part.average_precision),
+            "KS": fixed(part.ks),
+            "PCOC": fixed(part.pcoc),
+            "Note": say(part.reason) if part.reason else UNDEFINED,
+        }
+        rows.append((part.rows, row))
+    records = [row for _, row in sorted(rows, key=lambda pair: -pair[0])]
+    labels = list(dict.fromkeys(["Slice", *_defined(records)]))
+    return Sheet(
+        [say(label) for label in labels], [[r[label] for label in labels] for r in records]
+    )
+
+
+def bins(table: Table, say: Words) -> Sheet:
+    columns = table.to_dict()
+    cells = [map(_BIN_COLUMNS[name][1], values) for name, values in columns.items()]
+    rows = [[str(place), *row] for place, row in enumerate(zip(*cells, strict=True), start=1)]
+    return Sheet(["", *(say(_BIN_COLUMNS[name][0]) for name in columns)], rows)
+
+
+def _side_by_side(columns: Mapping[str, Mapping[str, str]], say: Words) -> Sheet:
+    records = list(columns.values())
+    rows = [[say(label), *(record[label] for record in records)] for label in _defined(records)]
+    return Sheet(["", *map(printable, columns)], rows)
+
+
+def _defined(records: Sequence[Mapping[str, str]]) -> list[str]:
+    """The labels for which some record has a value."""
+    return [label for label in records[0] if any(r[label] != UNDEFINED for r in records)]
+
+
+def _span(say: Words, low: float | None, high: float | None, sign: str = "") -> str:
+    if finite(low) is None:
+        return UNDEFINED
+    return say("{low} to {high}", low=fixed(low, sign=sign), high=fixed(high, sign=sign))

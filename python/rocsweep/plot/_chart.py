@@ -1,0 +1,171 @@
+"""What every chart shares: its axes, colours, legend and inert text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from rocsweep._text import printable
+from rocsweep.plot._fonts import families_for
+from rocsweep.plot._words import Language, Words
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
+    from matplotlib.text import Text
+
+SIZE = (5.6, 4.8)
+GREY = "#8a8f98"
+_LONGEST_NAME = 40
+_SPARE_COLOURS = (
+    *("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#7f7f7f"),
+    *("#bcbd22", "#17becf", "#393b79", "#f2b701", "#006d2c", "#ff9896", "#7b4173", "#9ecae1"),
+    *("#ad494a", "#98df8a", "#c5b0d5", "#637939"),
+)
+
+# The legend text of each line that we drew, and whether it is a model's. A later call on the same
+# axes reads it, to go on with the colours and the legend. A line's own label would lose names that
+# start with an underscore.
+_ENTRIES: WeakKeyDictionary[Artist, tuple[str, bool]] = WeakKeyDictionary()
+
+
+def require_matplotlib() -> None:
+    if find_spec("matplotlib") is None:
+        raise ImportError(
+            'Plots need matplotlib. Install it from the rocsweep folder with: pip install ".[plot]"'
+        )
+
+
+def new_figure(rows: int = 1, columns: int = 1) -> Figure:
+    """A figure that pyplot doesn't know of, so that it needs no display and no closing."""
+    require_matplotlib()
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(SIZE[0] * columns, SIZE[1] * rows), layout="constrained")
+
+
+def make_room_for_legends(figure: Figure) -> None:
+    """Heighten a figure of ours by the tallest legend that stands under its axes."""
+    legends = [legend for ax in figure.axes if (legend := ax.get_legend())]
+    heights = [one.get_window_extent().height for one in legends if not one.get_frame_on()]
+    rows = len(figure.subfigs) or 1
+    figure.set_figheight(figure.get_figheight() + rows * max(heights, default=0) / figure.dpi)
+
+
+def shorten(name: str) -> str:
+    """Names often differ only at one end, so a long one loses its middle."""
+    name = printable(name)
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+
+
+class Chart:
+    """One chart being drawn. `finish` completes it."""
+
+    def __init__(self, ax: Axes | None, language: Language) -> None:
+        self.say = Words(language)
+        require_matplotlib()
+        self._owns_figure = ax is None
+        if ax is None:
+            from matplotlib import pyplot
+
+            _, ax = pyplot.subplots(figsize=SIZE, layout="constrained")
+        self.ax: Axes = ax
+        self.figure: Any = ax.figure.figure  # past a subfigure, if there is one
+        self.earlier_models = sum(_ENTRIES.get(line, ("", False))[1] for line in ax.lines)
+        self._texts: list[Text] = []
+
+    def colour(self, index: int) -> Any:
+        """The colours of the user's style, and then ours."""
+        from matplotlib import colors, rcParams
+
+        cycle = rcParams["axes.prop_cycle"].by_key().get("color", [])
+        palette = list(dict.fromkeys(map(colors.to_hex, [*cycle, *_SPARE_COLOURS])))
+        return palette[(self.earlier_models + index) % len(palette)]
+
+    def model_line(self, x: Any, y: Any, text: str, **style: Any) -> None:
+        self._enter(x, y, text, True, {"linewidth": 1.8, "zorder": 3, **style})
+
+    def guide(self, x: Any, y: Any, text: str, **style: Any) -> None:
+        """A grey reference line or, without points, only its key in the legend."""
+        self._enter(x, y, text, False, {"color": GREY, "linewidth": 1, "linestyle": "--", **style})
+
+    def mark(self, x: Any, y: Any, colour: Any, marker: str = "o") -> None:
+        edge = self.ax.get_facecolor()
+        self.ax.plot(x, y, marker, color=colour, markersize=7, zorder=5, mec=edge, mew=0.8)
+
+    def backdrop(self, lines: Sequence[Any], text: str) -> None:
+        """Many unnamed curves, each an (x, y) pair, behind the named ones."""
+        from matplotlib.collections import LineCollection
+
+        segments = [np.column_stack(line) for line in lines]
+        faint = LineCollection(segments, colors=GREY, linewidths=0.6, alpha=0.3, zorder=1.8)
+        self.ax.add_collection(faint, autolim=False)
+        self.guide([], [], text, linestyle="-", alpha=0.5)
+
+    def write(self, *texts: Text) -> None:
+        """Have `finish` give these texts the right font, and keep them from being read as TeX."""
+        self._texts += texts
+
+    def finish(self, title: str, x: str, y: str, *, corner: str = "best", room: int = 4) -> Axes:
+        """Label the chart. Up to `room` models are listed in `corner`, and more under the axes."""
+        ax = self.ax
+        self.write(ax.set_title(title), ax.set_xlabel(x), ax.set_ylabel(y))
+        ax.grid(True, color=GREY, alpha=0.2, linewidth=0.7)
+        ax.set_axisbelow(True)
+        ax.spines[["top", "right"]].set_visible(False)
+        if legend := self._legend(corner, room):
+            self.write(*legend.get_texts())
+        families = families_for("".join(text.get_text() for text in self._texts))
+        for text in self._texts:
+            text.set(parse_math=False, usetex=False, fontfamily=families)
+        if self._owns_figure:
+            make_room_for_legends(self.figure)
+        return ax
+
+    def _enter(self, x: Any, y: Any, text: str, is_model: bool, style: dict[str, Any]) -> None:
+        (line,) = self.ax.plot(x, y, label=text.replace("$", r"\$"), **style)
+        _ENTRIES[line] = (text, is_model)
+
+    def _legend(self, corner: str, room: int) -> Legend | None:
+        ax = self.ax
+        ours = [(line, *_ENTRIES[line]) for line in ax.lines if line in _ENTRIES]
+        models = [(line, text) for line, text, is_model in ours if is_model]
+        guides = {text: line for line, text, is_model in ours if not is_model}
+        labelled = zip(*ax.get_legend_handles_labels(), strict=True)
+        theirs = [(artist, text) for artist, text in labelled if artist not in _ENTRIES]
+        entries = [*models, *theirs, *((line, text) for text, line in guides.items())]
+        if not entries:
+            return None
+
+        place: dict[str, Any] = {"loc": corner, "framealpha": 0.85, "edgecolor": "none"}
+        longest = max(len(text) for _, text in entries)
+        # Without a layout engine, nothing would make space for a legend outside the axes.
+        if (len(models) > room or longest > 56) and self.figure.get_layout_engine() is not None:
+            place = _under(ax, columns=2 if longest <= 36 else 1)
+        legend = ax.legend(
+            [artist for artist, _ in entries], ["?"] * len(entries), fontsize="small", **place
+        )
+        for label, (_, text) in zip(legend.get_texts(), entries, strict=True):
+            label.set_text(text)
+        return legend
+
+
+def _under(ax: Axes, columns: int) -> dict[str, Any]:
+    from matplotlib.transforms import ScaledTranslation
+
+    below_label = ScaledTranslation(0, -0.55, ax.figure.dpi_scale_trans)
+    return {
+        "loc": "upper center",
+        "bbox_to_anchor": (0.5, 0),
+        "bbox_transform": ax.transAxes + below_label,
+        "ncols": columns,
+        "columnspacing": 1.2,
+        "frameon": False,
+    }

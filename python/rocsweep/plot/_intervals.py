@@ -1,0 +1,173 @@
+"""Estimates with their intervals, one a row: AUCs, and a comparison's differences."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from rocsweep._comparison import Comparison
+from rocsweep._printing import _p_value
+from rocsweep._text import finite, fixed, key_names
+from rocsweep.plot._chart import GREY, Chart, shorten
+from rocsweep.plot._series import Results, Series, all_series, largest
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from rocsweep._comparison import Difference
+    from rocsweep._report import Report
+    from rocsweep.plot._words import Language
+
+MOST_ROWS = 20
+
+
+class _Estimate(NamedTuple):
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+def p_text(p_value: float | None) -> list[str]:
+    """Nothing, where the test is undefined."""
+    if finite(p_value) is None:
+        return []
+    return [f"p = {_p_value(p_value)}".replace("= <", "<")]
+
+
+def intervals(results: Results, *, ax: Axes | None = None, language: Language = "en") -> Axes:
+    """Each report's AUC with its 95% interval. Of many slices, the largest are shown."""
+    series = all_series(results)
+    chart = Chart(ax, language)
+    shown = largest(series, MOST_ROWS)
+    _draw(chart, [_auc(one.report) for one in shown], colour=chart.colour(0))
+    _name_rows(chart, shown)
+    for row, one in enumerate(shown):
+        if one.report.auc is not None:
+            _note(chart, row, fixed(one.report.auc))
+    title = _title(chart, "AUC", len(shown), len(series))
+    return chart.finish(title, chart.say("AUC with 95% interval"), "")
+
+
+def differences(
+    comparison: Comparison, *, ax: Axes | None = None, language: Language = "en"
+) -> Axes:
+    """Each model's AUC and group AUC minus the baseline's, with the paired 95% intervals."""
+    if not isinstance(comparison, Comparison) or not comparison.differences:
+        raise TypeError(
+            "differences needs a Comparison of two or more models, from rocsweep.compare"
+        )
+    chart = Chart(ax, language)
+    say = chart.say
+    names: list[str] = []
+    for index, d in enumerate(comparison.differences, start=1):
+        tests = [("AUC", _auc_difference(d), d.p_value)]
+        if d.gauc_difference is not None:
+            estimate = _Estimate(d.gauc_difference, d.gauc_low, d.gauc_high)
+            tests.append(("Group AUC", estimate, d.gauc_p_value))
+        for metric, estimate, p_value in tests:
+            _note(chart, len(names), "\n".join([fixed(estimate.value, sign="+"), *p_text(p_value)]))
+            _draw(chart, [estimate], chart.colour(index), first_row=len(names))
+            names.append(f"{shorten(str(d.model))}\n{say(metric)}")
+    _label_rows(chart, names)
+    chart.ax.axvline(0, color=GREY, linewidth=1, linestyle="--")
+    baseline = shorten(str(comparison.differences[0].baseline))
+    title = say("Difference from {baseline}", baseline=baseline)
+    return chart.finish(title, say("Difference with 95% interval"), "")
+
+
+def slice_aucs(results: Results, *, ax: Axes, language: Language) -> Axes:
+    """Every model's AUC in each of the largest slices."""
+    models = all_series(results)
+    chart = Chart(ax, language)
+    shown, positions, count = _largest_slices(models[0].report)
+    for index, model in enumerate(models):
+        parts = list((model.report.slices or {}).values())
+        estimates = [_auc(parts[position]) for position in positions]
+        _draw_beside(chart, estimates, model.name, index, _offset(index, len(models)))
+    _name_rows(chart, shown)
+    title = _title(chart, "AUC by slice", len(shown), count)
+    return chart.finish(title, chart.say("AUC with 95% interval"), "", room=0)
+
+
+def slice_differences(comparison: Comparison, *, ax: Axes, language: Language) -> Axes:
+    """Every later model's AUC minus the baseline's, in each of the largest slices."""
+    chart = Chart(ax, language)
+    shown, positions, count = _largest_slices(next(iter(comparison.reports.values())))
+    for index, whole in enumerate(comparison.differences):
+        parts = list((whole.slices or {}).values())
+        estimates = [_auc_difference(parts[position]) for position in positions]
+        offset = _offset(index, len(comparison.differences))
+        _draw_beside(chart, estimates, str(whole.model), index + 1, offset)
+    _name_rows(chart, shown)
+    chart.ax.axvline(0, color=GREY, linewidth=1, linestyle="--")
+    title = _title(chart, "AUC difference by slice", len(shown), count)
+    return chart.finish(title, chart.say("Difference with 95% interval"), "", room=0)
+
+
+def _largest_slices(report: Report) -> tuple[list[Series], list[int], int]:
+    """Those to show, their positions among the slices, and how many slices there are."""
+    slices = report.slices or {}
+    series = [Series(*pair) for pair in zip(key_names(slices), slices.values(), strict=True)]
+    position = {one.name: index for index, one in enumerate(series)}
+    shown = largest(series, MOST_ROWS)
+    return shown, [position[one.name] for one in shown], len(series)
+
+
+def _auc(report: Report) -> _Estimate:
+    return _Estimate(report.auc, *report.auc_interval() or (None, None))
+
+
+def _auc_difference(difference: Difference) -> _Estimate:
+    return _Estimate(difference.auc_difference, difference.low, difference.high)
+
+
+def _offset(index: int, count: int) -> float:
+    return (index - (count - 1) / 2) * min(0.25, 0.7 / count)
+
+
+def _draw(chart: Chart, estimates: Sequence[_Estimate], colour: str, first_row: float = 0) -> None:
+    for row, (value, low, high) in enumerate(estimates):
+        height = first_row + row
+        if finite(low) is not None:
+            chart.ax.plot([low, high], [height] * 2, color=colour, linewidth=1.8)  # type: ignore[arg-type]
+        if value is not None:
+            chart.mark(value, height, colour)
+
+
+def _draw_beside(
+    chart: Chart, estimates: Sequence[_Estimate], name: str, model: int, offset: float
+) -> None:
+    """One model's estimates, in rows that it shares with the other models."""
+    _draw(chart, estimates, chart.colour(model), offset)
+    if name:
+        chart.model_line([], [], shorten(name), color=chart.colour(model), marker="o")
+
+
+def _name_rows(chart: Chart, series: Sequence[Series]) -> None:
+    _label_rows(chart, [shorten(one.name) for one in series])
+    for row, one in enumerate(series):
+        if one.report.reason:
+            across = chart.ax.get_yaxis_transform()
+            reason = chart.say(one.report.reason)
+            style = {"color": GREY, "fontsize": "small", "va": "center"}
+            chart.write(chart.ax.text(0.02, row, reason, style, transform=across))
+
+
+def _label_rows(chart: Chart, names: Sequence[str]) -> None:
+    chart.ax.set_yticks(range(len(names)), names, fontsize="small" if len(names) > 10 else None)
+    chart.ax.set_ylim(len(names) - 0.4, -0.6)
+    chart.ax.tick_params(axis="y", length=0)
+    chart.ax.locator_params(axis="x", nbins=5)
+    chart.write(*chart.ax.get_yticklabels())
+
+
+def _note(chart: Chart, row: int, text: str) -> None:
+    across = chart.ax.get_yaxis_transform()
+    chart.write(chart.ax.text(1.02, row, text, transform=across, va="center", fontsize="small"))
+
+
+def _title(chart: Chart, title: str, shown: int, count: int) -> str:
+    if shown == count:
+        return chart.say(title)
+    cut = chart.say("largest {shown} of {count}", shown=shown, count=f"{count:,}")
+    return f"{chart.say(title)} ({cut})"

@@ -1,0 +1,138 @@
+"""The words of the charts and of the HTML page, in each language."""
+
+# ruff: noqa: RUF001
+from typing import Literal
+
+Language = Literal["en", "zh"]
+
+_CHINESE = {
+    # Charts
+    "ROC curve": "ROC曲线",
+    "False positive rate": "误判率（FPR）",
+    "True positive rate": "命中率（TPR）",
+    "Chance": "随机猜测",
+    "Precision-recall curve": "PR曲线",
+    "Precision": "查准率",
+    "Recall": "查全率",
+    "Best F1": "最佳F1",
+    "Break-even": "平衡点",
+    "Prevalence": "正例占比",
+    "KS chart": "KS曲线",
+    "Threshold (flags scores at or above it)": "阈值（得分不低于阈值判为正例）",
+    "Threshold (flags scores at or below it)": "阈值（得分不高于阈值判为正例）",
+    "Threshold": "阈值",
+    "Share of the class flagged": "判为正例的比例",
+    "KS {ks} at {threshold}": "KS {ks}，阈值 {threshold}",
+    "Gains chart": "累计增益图",
+    "Share of rows flagged": "判为正例的样本占比",
+    "Share of positives caught": "正例覆盖率",
+    "Perfect": "理想模型",
+    "top 10%: {value}": "前10%：{value}",
+    "Lift chart": "提升图",
+    "Cumulative lift": "累计提升度",
+    "Calibration": "校准曲线",
+    "Mean score": "平均得分",
+    "Positive rate": "正例率",
+    "Perfectly calibrated": "完全校准",
+    "not probabilities": "得分不是概率",
+    "Learning curve": "学习曲线",
+    "Training rows": "训练样本数",
+    "Training": "训练集",
+    "Cross-validation": "交叉验证",
+    "One standard deviation": "±1个标准差",
+    "Score": "得分",
+    "{count} others": "其余{count}个",
+    "{count} others ({drawn} drawn)": "其余{count}个（画出{drawn}个）",
+    "AUC with 95% interval": "AUC及95%置信区间",
+    "Difference from {baseline}": "与{baseline}之差",
+    "Difference with 95% interval": "差值及95%置信区间",
+    "AUC by slice": "各切片的AUC",
+    "AUC difference by slice": "各切片的AUC之差",
+    "largest {shown} of {count}": "共{count}个，显示最大的{shown}个",
+    "no positive rows": "没有正例",
+    "no negative rows": "没有负例",
+    "no rows with any weight": "没有权重为正的样本",
+    # Figures
+    "Rows": "样本数",
+    "Skipped rows": "跳过的样本",
+    "Positives": "正例数",
+    "Negatives": "负例数",
+    "Groups": "分组数",
+    "Groups with both classes": "含两类样本的分组",
+    "AUC": "AUC",
+    "95% interval": "95%置信区间",
+    "{low} to {high}": "{low} 至 {high}",
+    "Gini": "基尼系数",
+    "Group AUC": "分组AUC",
+    "Average precision": "平均查准率（AP）",
+    "KS": "KS",
+    "KS threshold": "KS阈值",
+    "KS band": "KS区分度",
+    "none": "无区分能力",
+    "fair": "一般",
+    "strong": "较强",
+    "very strong": "很强",
+    "suspect a leak": "过高，疑似数据泄漏",
+    "reversed": "方向相反",
+    "Best F1 threshold": "最佳F1阈值",
+    "Log loss": "对数损失",
+    "Normalized entropy": "归一化熵",
+    "Brier": "Brier分数",
+    "PCOC": "PCOC",
+    "AUC difference": "AUC之差",
+    "Group AUC difference": "分组AUC之差",
+    "p": "p值",
+    "95% interval (group AUC)": "95%置信区间（分组AUC）",
+    "p (group AUC)": "p值（分组AUC）",
+    "AP": "AP",
+    "Relative improvement": "相对提升",
+    "ROC curves": "ROC曲线",
+    "PR curves": "PR曲线",
+    "{name} is above": "{name}在上方",
+    "they cross": "相交",
+    "equal within their error bound": "在误差范围内重合",
+    # Tables
+    "Lowest score": "最低得分",
+    "Highest score": "最高得分",
+    "Odds": "正负比",
+    "Positives caught": "累计正例占比",
+    "Negatives flagged": "累计负例占比",
+    "Rows flagged": "累计样本占比",
+    "Lift": "提升度",
+    # The page
+    "Model evaluation": "模型评估报告",
+    "Figures": "指标",
+    "Comparison": "模型对比",
+    "Charts": "图表",
+    "Slices": "切片",
+    "Slice": "切片",
+    "Deciles": "十分位表",
+    "Gains": "增益表",
+    "Calibration table": "校准表",
+    "Note": "备注",
+    "Filter slices": "筛选切片",
+    "Show more": "显示更多",
+    "Click a heading to sort.": "点击表头可排序。",
+    "A row is flagged when its score is at or above the threshold.": "得分不低于阈值即判为正例。",
+    "A row is flagged when its score is at or below the threshold.": "得分不高于阈值即判为正例。",
+    "Figures are exact. Curves are drawn within {error} of the true rates.": (
+        "指标均为精确值。所画曲线与真实比率相差不超过{error}。"
+    ),
+    "The AUC is undefined: {reason}.": "AUC无定义：{reason}。",
+    "Figures and curves are exact.": "指标与曲线均为精确值。",
+    "The AUC is clearly under 0.5, so the score may run the other way.": (
+        "AUC明显低于0.5，得分的方向可能相反。"
+    ),
+}
+
+
+class Words:
+    """Call it with English text, and the values of its fields, to get that text in `language`."""
+
+    def __init__(self, language: Language) -> None:
+        if language not in ("en", "zh"):
+            raise ValueError(f"language must be 'en' or 'zh', not {language!r}")
+        self.language = language
+
+    def __call__(self, english: str, **fields: object) -> str:
+        return (_CHINESE[english] if self.language == "zh" else english).format(**fields)

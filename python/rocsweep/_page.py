@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SLICES_AT_FIRST = 25
+_PICTURE_INCHES = (4.9, 4.2)
 
 
 class _Picture(NamedTuple):
@@ -87,7 +88,7 @@ def render(results: Results, *, language: Language = "en") -> str:
 
 def _picture(draw: Callable[..., Axes], results: Results, language: Language) -> _Picture:
     """An SVG in a data address, where nothing can run or clash with the page."""
-    figure = new_figure()
+    figure = new_figure(*_PICTURE_INCHES)
     ax = draw(results, ax=figure.add_subplot(), language=language)
     make_room_for_legends(figure)
     svg = io.BytesIO()

@@ -49,7 +49,7 @@ def counts(report: Report, say: Words) -> list[tuple[str, str]]:
         "Negatives": amount(report.negatives),
         "Prevalence": percent(report.positives / total if total else None),
         "Groups": amount(report.groups),
-        "Groups with both classes": amount(report.groups_used),
+        "Two-class groups": amount(report.groups_used),
     }
     return [(say(label), text) for label, text in lines.items() if text != UNDEFINED]
 
@@ -108,12 +108,13 @@ def slices(report: Report, difference: Difference | None, say: Words) -> Sheet:
     parts = report.slices or {}
     rows = []
     for name, (key, part) in zip(key_names(parts), parts.items(), strict=True):
+        interval = _span(say, *part.auc_interval() or (None, None))
         row = {
             "Slice": printable(name),
             "Rows": amount(part.rows),
             "Positives": amount(part.positives),
             "AUC": fixed(part.auc),
-            "95% interval": _span(say, *part.auc_interval() or (None, None)),
+            "95% interval": say(part.reason) if part.reason else interval,
         }
         if difference and difference.slices:
             d = difference.slices[key]
@@ -125,7 +126,6 @@ def slices(report: Report, difference: Difference | None, say: Words) -> Sheet:
             "AP": fixed(part.average_precision),
             "KS": fixed(part.ks),
             "PCOC": fixed(part.pcoc),
-            "Note": say(part.reason) if part.reason else UNDEFINED,
         }
         rows.append((part.rows, row))
     records = [row for _, row in sorted(rows, key=lambda pair: -pair[0])]

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 SIZE = (5.6, 4.8)
 GREY = "#8a8f98"
 _LONGEST_NAME = 40
+_KEY_LETTERS = 7
+"""The width of the sample line beside a legend's text."""
 _SPARE_COLOURS = (
     *("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#7f7f7f"),
     *("#bcbd22", "#17becf", "#393b79", "#f2b701", "#006d2c", "#ff9896", "#7b4173", "#9ecae1"),
@@ -42,12 +44,12 @@ def require_matplotlib() -> None:
         )
 
 
-def new_figure(rows: int = 1, columns: int = 1) -> Figure:
+def new_figure(width: float, height: float) -> Figure:
     """A figure that pyplot doesn't know of, so that it needs no display and no closing."""
     require_matplotlib()
     from matplotlib.figure import Figure
 
-    return Figure(figsize=(SIZE[0] * columns, SIZE[1] * rows), layout="constrained")
+    return Figure(figsize=(width, height), layout="constrained")
 
 
 def make_room_for_legends(figure: Figure) -> None:
@@ -145,16 +147,26 @@ class Chart:
             return None
 
         place: dict[str, Any] = {"loc": corner, "framealpha": 0.85, "edgecolor": "none"}
-        longest = max(len(text) for _, text in entries)
+        longest = _KEY_LETTERS + max(len(t) + sum(not c.isascii() for c in t) for _, t in entries)
+        fitting = _letters_across(ax)
+        crowded = len(models) > room or longest > 0.9 * fitting
         # Without a layout engine, nothing would make space for a legend outside the axes.
-        if (len(models) > room or longest > 56) and self.figure.get_layout_engine() is not None:
-            place = _under(ax, columns=2 if longest <= 36 else 1)
+        if crowded and self.figure.get_layout_engine() is not None:
+            place = _under(ax, columns=2 if longest < 0.62 * fitting else 1)
         legend = ax.legend(
             [artist for artist, _ in entries], ["?"] * len(entries), fontsize="small", **place
         )
         for label, (_, text) in zip(legend.get_texts(), entries, strict=True):
             label.set_text(text)
         return legend
+
+
+def _letters_across(ax: Axes) -> float:
+    """Roughly how many letters of a legend fit the axes' width."""
+    from matplotlib.font_manager import FontProperties
+
+    points = ax.get_window_extent().width * 72 / ax.figure.dpi
+    return points / (0.56 * FontProperties(size="small").get_size_in_points())
 
 
 def _under(ax: Axes, columns: int) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Choose fonts that can draw Chinese, Japanese and Korean text."""
 
 import unicodedata
-import warnings
+
+from rocsweep._errors import warn
 
 # Simplified Chinese faces come first. Before 3.11, matplotlib lists only Noto's Japanese one.
 _CJK_FAMILIES = (
@@ -48,7 +49,7 @@ def families_for(text: str) -> list[str]:
                 families.append(family)
                 wanted = left
     if wanted:
-        warnings.warn(_NO_FONT, stacklevel=4)
+        warn(_NO_FONT)
     return families
 
 

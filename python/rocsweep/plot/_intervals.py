@@ -57,22 +57,27 @@ def differences(
             "differences needs a Comparison of two or more models, from rocsweep.compare"
         )
     chart = Chart(ax, language)
-    say = chart.say
+    say, tested = chart.say, comparison.differences
+    grouped = tested[0].gauc_difference is not None
+    shown = tested[: MOST_ROWS // 2 if grouped else MOST_ROWS]
+    parting = "\n" if len(shown) <= 4 else ", "
     names: list[str] = []
-    for index, d in enumerate(comparison.differences, start=1):
+    for index, d in enumerate(shown, start=1):
         tests = [("AUC", _auc_difference(d), d.p_value)]
-        if d.gauc_difference is not None:
+        if grouped:
             estimate = _Estimate(d.gauc_difference, d.gauc_low, d.gauc_high)
             tests.append(("Group AUC", estimate, d.gauc_p_value))
         for metric, estimate, p_value in tests:
-            _note(chart, len(names), "\n".join([fixed(estimate.value, sign="+"), *p_text(p_value)]))
+            figures = [fixed(estimate.value, sign="+"), *p_text(p_value)]
+            _note(chart, len(names), parting.join(figures))
             _draw(chart, [estimate], chart.colour(index), first_row=len(names))
-            names.append(f"{shorten(str(d.model))}\n{say(metric)}")
+            names.append(shorten(str(d.model)) + (parting + say(metric) if grouped else ""))
     _label_rows(chart, names)
     chart.ax.axvline(0, color=GREY, linewidth=1, linestyle="--")
-    baseline = shorten(str(comparison.differences[0].baseline))
-    title = say("Difference from {baseline}", baseline=baseline)
-    return chart.finish(title, say("Difference with 95% interval"), "")
+    title = say("Difference from {baseline}", baseline=shorten(str(tested[0].baseline)))
+    if len(shown) < len(tested):
+        title += f" ({say('first {shown} of {count}', shown=len(shown), count=len(tested))})"
+    return chart.finish(title, say("AUC difference with 95% interval"), "")
 
 
 def slice_aucs(results: Results, *, ax: Axes, language: Language) -> Axes:
@@ -101,7 +106,7 @@ def slice_differences(comparison: Comparison, *, ax: Axes, language: Language) -
     _name_rows(chart, shown)
     chart.ax.axvline(0, color=GREY, linewidth=1, linestyle="--")
     title = _title(chart, "AUC difference by slice", len(shown), count)
-    return chart.finish(title, chart.say("Difference with 95% interval"), "", room=0)
+    return chart.finish(title, chart.say("AUC difference with 95% interval"), "", room=0)
 
 
 def _largest_slices(report: Report) -> tuple[list[Series], list[int], int]:
@@ -149,15 +154,15 @@ def _name_rows(chart: Chart, series: Sequence[Series]) -> None:
         if one.report.reason:
             across = chart.ax.get_yaxis_transform()
             reason = chart.say(one.report.reason)
-            style = {"color": GREY, "fontsize": "small", "va": "center"}
-            chart.write(chart.ax.text(0.02, row, reason, style, transform=across))
+            style = {"color": GREY, "fontsize": "small", "va": "center", "ha": "center"}
+            chart.write(chart.ax.text(0.5, row, reason, style, transform=across))
 
 
 def _label_rows(chart: Chart, names: Sequence[str]) -> None:
     chart.ax.set_yticks(range(len(names)), names, fontsize="small" if len(names) > 10 else None)
     chart.ax.set_ylim(len(names) - 0.4, -0.6)
     chart.ax.tick_params(axis="y", length=0)
-    chart.ax.locator_params(axis="x", nbins=5)
+    chart.ax.locator_params(axis="x", nbins=4)
     chart.write(*chart.ax.get_yticklabels())
 
 

@@ -91,27 +91,32 @@ def _mark_gap(chart: Chart, report: Report, colour: Any, text: str = "") -> None
         chart.ax.plot([threshold] * 2, rates, color=colour, linewidth=1.2, zorder=4)
         chart.mark([threshold] * 2, rates, colour)
     else:  # the classes never part, and flagging nothing is as good as any threshold
-        threshold, rates = np.mean(chart.ax.get_xlim()), [0.5]
+        threshold, rates = np.mean(chart.ax.get_xlim()), [0.5, 0.5]
     if text:
-        across = (chart.ax.transScale + chart.ax.transLimits).transform((threshold, 0))[0]
-        side = 1 if across < 0.55 else -1
-        note = chart.ax.annotate(
-            text,
-            (threshold, float(np.mean(rates))),
-            xytext=(8 * side, 0),
-            textcoords="offset points",
-            ha="left" if side > 0 else "right",
-            va="center",
-            zorder=6,
-            bbox={
-                "boxstyle": "round,pad=0.25",
-                "fc": chart.ax.get_facecolor(),
-                "ec": "none",
-                "alpha": 0.85,
-            },
-        )
-        note.set_in_layout(False)
-        chart.write(note)
+        _label_gap(chart, text, threshold, min(rates), max(rates), report.lower_is_positive)
+
+
+def _label_gap(
+    chart: Chart, text: str, threshold: float, low: float, high: float, rising: bool
+) -> None:
+    """On the roomier side: outside the two curves or, where those fill the chart, between them."""
+    ax = chart.ax
+    rightwards = (ax.transScale + ax.transLimits).transform((threshold, 0))[0] < 0.5
+    height, lift = (low, -10) if rightwards == rising else (high, 10)
+    if not 0.09 < height < 0.91:
+        height, lift = (low + high) / 2, 0
+    note = ax.annotate(
+        text,
+        (threshold, height),
+        xytext=(8 if rightwards else -8, lift),
+        textcoords="offset points",
+        ha="left" if rightwards else "right",
+        va="center",
+        zorder=6,
+        bbox={"facecolor": ax.get_facecolor(), "edgecolor": "none", "alpha": 0.85, "pad": 2},
+        in_layout=False,
+    )
+    chart.write(note)
 
 
 def _fit_axis(chart: Chart, reports: list[Report]) -> tuple[float, float]:

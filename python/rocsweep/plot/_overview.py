@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from rocsweep._comparison import Comparison
-from rocsweep.plot._chart import make_room_for_legends, new_figure
+from rocsweep.plot._chart import SIZE, make_room_for_legends, new_figure
 from rocsweep.plot._curves import pr, roc
 from rocsweep.plot._intervals import differences, slice_aucs, slice_differences
 from rocsweep.plot._ks import ks
@@ -27,7 +27,7 @@ def overview(results: Results, *, language: Language = "en") -> Figure:
     rows: list[list[Callable[..., Axes]]] = [[roc, ks, pr]]
     if below := comparison_charts(results) + slice_charts(results):
         rows.append(below)
-    figure = new_figure(len(rows), 3)
+    figure = new_figure(3 * SIZE[0], len(rows) * SIZE[1])
     grid = figure.add_gridspec(len(rows), 1)
     for row, charts in enumerate(rows):
         # Each row lays itself out, so that long slice names don't shift the charts above them.

@@ -110,9 +110,10 @@ def use(ax: Axes, which: Literal["x", "y"], scale: Scale) -> None:
     axis = ax.xaxis if which == "x" else ax.yaxis
 
     def plain(value: float, _: int) -> str:
-        rest = 1 - value
-        text = f"1-{rest:.0e}" if scale.name == "logit" and rest < 5e-5 else f"{value:g}"
-        return ticker.Formatter.fix_minus(text.replace("e-0", "e-").replace("e+0", "e"))
+        if scale.name == "logit" and 1 - value < 5e-5:
+            return f"1\N{MINUS SIGN}{plain(1 - value, 0)}"
+        text = f"{value:.4g}".replace("e-0", "e-").replace("e+0", "e")
+        return ticker.Formatter.fix_minus(text)
 
     def plain_if_few(value: float, place: int) -> str:
         """Under two decades, the powers of ten alone are too few to read a value from."""
@@ -120,7 +121,8 @@ def use(ax: Axes, which: Literal["x", "y"], scale: Scale) -> None:
         few = scale.name == "log" and high < 100 * low
         return plain(value, place) if few and f"{value:e}"[0] in "25" else ""
 
-    axis.get_major_locator().set_params(**{"nbins" if scale.name == "logit" else "numticks": 8})
+    fewer_ticks = {"log": {"numticks": 8}, "logit": {"nbins": 5}, "symlog": {"numticks": 6}}
+    axis.get_major_locator().set_params(**fewer_ticks[scale.name])
     axis.set_major_formatter(ticker.FuncFormatter(plain))
     axis.set_minor_formatter(ticker.FuncFormatter(plain_if_few))
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Results: TypeAlias = Report | Mapping[Any, Report] | Comparison
 
 MOST_NAMED = 20
-NAMED_IN_A_CROWD = 8
+NAMED_IN_A_CROWD = 7  # the eighth of the usual colours is grey itself
 MOST_GREY = 200
 
 

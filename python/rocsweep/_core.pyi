@@ -109,6 +109,15 @@ def partial_auc(
 ) -> tuple[float, float, float]:
     """(raw area, positives, negatives)."""
 
+def scalar_columns(
+    metric: Literal["auc", "average_precision"],
+    labels: _Labels,
+    scores: _Array,
+    weights: _Array | None,
+    max_fpr: float | None,
+) -> tuple[_Floats, _Floats, _Floats]:
+    """`scalar`, or with `max_fpr` `partial_auc`, for each column of 2-D labels and scores."""
+
 def curve(
     shape: Literal["roc", "pr", "counts"],
     labels: _Labels,
@@ -191,6 +200,8 @@ class Sweep:
         spill_dir: str | os.PathLike[str] | None,
     ) -> tuple[Sweep, str]:
         """`bytes` are the content itself."""
+
+VERSION: str
 
 SAVED_MAGIC: bytes
 """The first bytes of a saved sweep."""

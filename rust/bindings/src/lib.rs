@@ -1,0 +1,74 @@
+//! `rocsweep._core`: borrows arrays, releases the GIL, and maps errors. `_core.pyi` documents it.
+
+mod arrays;
+mod errors;
+mod functions;
+mod keys;
+mod results;
+mod study;
+mod sweep;
+mod threads;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use rocsweep_core::InstructionSet;
+
+const INSTRUCTION_SETS: [(&str, InstructionSet); 3] = [
+    ("scalar", InstructionSet::Scalar),
+    ("avx2", InstructionSet::Avx2),
+    ("avx512", InstructionSet::Avx512),
+];
+
+#[pyfunction]
+fn instruction_set() -> Option<&'static str> {
+    INSTRUCTION_SETS.iter().find(|(_, set)| *set == InstructionSet::active()).map(|(name, _)| *name)
+}
+
+fn cap_instruction_set() -> PyResult<()> {
+    let cap = std::env::var("ROCSWEEP_SIMD").unwrap_or_default();
+    match INSTRUCTION_SETS.iter().find(|(name, _)| cap.trim().eq_ignore_ascii_case(name)) {
+        Some((_, set)) => drop(set.activate()),
+        None if cap.is_empty() => {}
+        None => {
+            return Err(PyValueError::new_err(format!(
+                "ROCSWEEP_SIMD is {cap:?}; use scalar, avx2 or avx512"
+            )));
+        }
+    }
+    Ok(())
+}
+
+#[pyfunction]
+fn default_memory() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    system.total_memory().min(container) / 2
+}
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use super::errors::BadRow;
+    #[pymodule_export]
+    use super::functions::{curve, group_auc, partial_auc, scalar, scalar_columns, summarize};
+    #[pymodule_export]
+    use super::keys::factorize;
+    #[pymodule_export]
+    use super::study::Study;
+    #[pymodule_export]
+    use super::sweep::Sweep;
+    #[pymodule_export]
+    use super::threads::{get_threads, set_threads};
+    use super::*;
+    #[pymodule_export]
+    use super::{default_memory, instruction_set};
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        module.add("SAVED_MAGIC", PyBytes::new(module.py(), &rocsweep_core::MAGIC))?;
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+        cap_instruction_set()
+    }
+}

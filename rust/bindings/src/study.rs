@@ -1,0 +1,56 @@
+//! The core's `Study`, for Python.
+
+use std::path::PathBuf;
+
+use numpy::PyReadonlyArray1;
+use pyo3::prelude::*;
+use rocsweep_core::{Store, Table};
+
+use crate::arrays::{Array, LabelArgument, batch};
+use crate::keys::KeyColumn;
+use crate::results::{self, OutcomeTuple};
+use crate::threads::run;
+
+#[pyclass(module = "rocsweep._core")]
+pub struct Study(rocsweep_core::Study);
+
+#[pymethods]
+impl Study {
+    #[new]
+    fn new(lower_is_positive: bool, memory: usize, spill_dir: Option<PathBuf>) -> Self {
+        Self(rocsweep_core::Study::new(Store::new(memory, spill_dir), lower_is_positive))
+    }
+
+    fn update(
+        &mut self,
+        labels: LabelArgument,
+        scores: Vec<Array>,
+        weights: Option<Array>,
+        trials: Option<Array>,
+        groups: Option<Bound<PyAny>>,
+        slices: Option<PyReadonlyArray1<u32>>,
+    ) -> PyResult<()> {
+        let groups = groups.as_ref().map(KeyColumn::borrow).transpose()?;
+        let table = Table {
+            models: scores
+                .iter()
+                .map(|scores| batch(&labels, scores, &weights, &trials))
+                .collect::<PyResult<_>>()?,
+            groups: groups.as_ref().map(KeyColumn::keys),
+            slices: slices.as_ref().map(|slices| slices.as_slice()).transpose()?,
+        };
+        let records = table.models.iter().map(|model| model.rows()).sum();
+        run(labels.0.py(), records, |context| self.0.update(context, table))
+    }
+
+    fn finish<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(OutcomeTuple<'py>, Vec<OutcomeTuple<'py>>)> {
+        // A row here costs several times what it does in a plain sweep.
+        let (overall, slices) =
+            run(py, 8 * self.0.rows() as usize, |context| self.0.finish(context))?;
+        let slices = slices.into_iter().map(|slice| results::outcome(py, slice));
+        Ok((results::outcome(py, overall)?, slices.collect::<PyResult<_>>()?))
+    }
+}

@@ -1,0 +1,189 @@
+//! The core's `Sweep`, for Python: shared between threads, and changed by whole calls only.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
+use pyo3::types::{PyBytes, PyDict};
+use rocsweep_core::{BinRule, Constraints, Context, Goal, Result, Store};
+
+use crate::arrays::{Array, LabelArgument, Number, batch};
+use crate::errors::{about_file, to_python};
+use crate::results::{self, BinTuple, MarkTuple};
+use crate::threads::{run, try_run};
+
+#[pyclass(frozen, module = "rocsweep._core")]
+pub struct Sweep(Mutex<rocsweep_core::Sweep>);
+
+impl Sweep {
+    pub fn lock(&self, py: Python) -> MutexGuard<'_, rocsweep_core::Sweep> {
+        self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn ask<R: Send>(
+        &self,
+        py: Python,
+        question: impl FnOnce(&mut rocsweep_core::Sweep, &Context) -> Result<R> + Send,
+    ) -> PyResult<R> {
+        let sweep = &mut *self.lock(py);
+        run(py, sweep.size(), |context| question(sweep, context))
+    }
+
+    /// Adds `other`, which nothing else holds. Only a short step follows the last look for a
+    /// signal, so an interrupted call has changed nothing.
+    fn absorb(&self, py: Python, other: &rocsweep_core::Sweep) -> PyResult<()> {
+        let sweep = &mut *self.lock(py);
+        if sweep.merge_is_quick(other) {
+            return run(py, 0, |context| sweep.merge(context, other));
+        }
+        let mut merged = sweep.clone();
+        run(py, sweep.size() + other.size(), |context| merged.merge(context, other))?;
+        *sweep = merged;
+        Ok(())
+    }
+
+    fn bins(&self, py: Python, rule: BinRule) -> PyResult<Vec<BinTuple>> {
+        Ok(results::bins(&self.ask(py, |sweep, context| sweep.bins(context, rule))?))
+    }
+}
+
+#[pymethods]
+impl Sweep {
+    #[new]
+    fn new(lower_is_positive: bool, memory: usize, spill_dir: Option<PathBuf>) -> Self {
+        Self(
+            rocsweep_core::Sweep::new(Arc::new(Store::new(memory, spill_dir)), lower_is_positive)
+                .into(),
+        )
+    }
+
+    #[getter]
+    fn lower_is_positive(&self, py: Python) -> bool {
+        self.lock(py).lower_is_positive()
+    }
+
+    fn totals(&self, py: Python) -> (u64, f64, f64, bool) {
+        let sweep = self.lock(py);
+        let population = sweep.population();
+        (sweep.rows(), population.totals.positives, population.totals.negatives, population.exact)
+    }
+
+    fn empty_like(&self, py: Python) -> Self {
+        Self(self.lock(py).empty_like().into())
+    }
+
+    fn update(
+        &self,
+        labels: LabelArgument,
+        scores: Array,
+        weights: Option<Array>,
+        trials: Option<Array>,
+    ) -> PyResult<()> {
+        let (py, batch) = (scores.py(), batch(&labels, &scores, &weights, &trials)?);
+        let mut staged = self.lock(py).empty_like();
+        run(py, batch.rows(), |context| staged.update(context, batch))?;
+        self.absorb(py, &staged)
+    }
+
+    fn merge(&self, py: Python, other: &Self) -> PyResult<()> {
+        let other = other.lock(py).clone();
+        self.absorb(py, &other)
+    }
+
+    fn summarize<'py>(&self, py: Python<'py>, keep_order: bool) -> PyResult<Bound<'py, PyDict>> {
+        results::summary(
+            py,
+            self.ask(py, |sweep, context| sweep.summarize(context, keep_order))?,
+            None,
+        )
+    }
+
+    fn at(&self, py: Python, threshold: Number) -> PyResult<(f64, f64)> {
+        let flagged = self.ask(py, |sweep, context| sweep.at(context, threshold.0))?;
+        Ok((flagged.positives, flagged.negatives))
+    }
+
+    #[expect(clippy::too_many_arguments, reason = "they are Python's")]
+    fn best(
+        &self,
+        py: Python,
+        goal: &str,
+        min_precision: Option<f64>,
+        min_recall: Option<f64>,
+        max_fpr: Option<f64>,
+        max_flagged: Option<f64>,
+        fp_cost: f64,
+        fn_cost: f64,
+    ) -> PyResult<Option<MarkTuple>> {
+        let goal = match goal {
+            "youden" => Goal::Youden,
+            "f1" => Goal::F1,
+            "top_left" => Goal::TopLeft,
+            "cost" => Goal::Cost { false_positive: fp_cost, false_negative: fn_cost },
+            "precision" => Goal::Precision,
+            "recall" => Goal::Recall,
+            _ => return Err(PyValueError::new_err(format!("unknown goal {goal:?}"))),
+        };
+        let constraints = Constraints { min_precision, min_recall, max_fpr, max_flagged };
+        Ok(self
+            .ask(py, |sweep, context| sweep.best(context, goal, constraints))?
+            .map(results::mark))
+    }
+
+    fn partial_auc(&self, py: Python, min_fpr: f64, max_fpr: f64) -> PyResult<f64> {
+        self.ask(py, |sweep, context| sweep.partial_auc(context, min_fpr, max_fpr))
+    }
+
+    fn equal_bins(&self, py: Python, count: std::num::NonZeroUsize) -> PyResult<Vec<BinTuple>> {
+        self.bins(py, BinRule::Equal(count.get()))
+    }
+
+    fn bins_at(&self, py: Python, edges: Vec<Number>) -> PyResult<Vec<BinTuple>> {
+        self.bins(py, BinRule::Edges(edges.iter().map(|edge| edge.0).collect()))
+    }
+
+    fn save(&self, py: Python, path: PathBuf, note: &str) -> PyResult<()> {
+        let sweep = &mut *self.lock(py);
+        try_run(py, sweep.size(), |context| sweep.save(context, note, &path))?
+            .map_err(|error| about_file(error, Some(&path)))
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>, note: &str) -> PyResult<Bound<'py, PyBytes>> {
+        let sweep = &mut *self.lock(py);
+        let len = run(py, sweep.size(), |context| sweep.saved_len(context, note))?;
+        PyBytes::new_with(py, len, |bytes| {
+            run(py, sweep.size(), |context| sweep.write(context, note, bytes))
+        })
+    }
+
+    #[staticmethod]
+    fn load(
+        source: &Bound<PyAny>,
+        memory: usize,
+        spill_dir: Option<PathBuf>,
+    ) -> PyResult<(Self, String)> {
+        let (py, store) = (source.py(), Arc::new(Store::new(memory, spill_dir)));
+        let (sweep, note) = if let Ok(bytes) = source.extract::<&[u8]>() {
+            try_run(py, bytes.len() / 8, |context| {
+                rocsweep_core::Sweep::read(context, store, bytes)
+            })?
+            .map_err(to_python)?
+        } else {
+            let path: PathBuf = source.extract()?;
+            let records = path.metadata().map_or(0, |file| file.len() as usize / 8);
+            let read = |context: &Context| {
+                rocsweep_core::Sweep::read(
+                    context,
+                    store,
+                    BufReader::with_capacity(1 << 18, File::open(&path)?),
+                )
+            };
+            try_run(py, records, read)?.map_err(|error| about_file(error, Some(&path)))?
+        };
+        Ok((Self(sweep.into()), note))
+    }
+}

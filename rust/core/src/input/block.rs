@@ -1,0 +1,100 @@
+//! A cache-sized run of records, column by column, that every source decodes into.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use crate::key::Word;
+use crate::sum::Counts;
+
+pub const BLOCK_RECORDS: usize = 512;
+
+/// Which optional columns the reader of a block needs.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted {
+    pub masses: bool,
+    pub norms: bool,
+    pub ids: bool,
+}
+
+/// A column is either empty or as long as `positive`.
+#[derive(Default)]
+pub struct Block {
+    pub wanted: Wanted,
+    /// Room for keys of either width.
+    keys: Vec<u64>,
+    /// 1 or 0.
+    pub positive: Vec<u8>,
+    /// Sampling weights, where the source has them.
+    pub weights: Vec<f64>,
+    /// How many identical observations each record stands for, where the source has trials.
+    pub repeats: Vec<f64>,
+    /// Σ weight over a record's observations.
+    pub masses: Vec<f64>,
+    /// √Σ weight² over a record's observations. Unlike the square, it cannot overflow.
+    pub norms: Vec<f64>,
+    /// The record's row in its source, or its group.
+    pub ids: Vec<u64>,
+}
+
+impl Block {
+    pub fn new(wanted: Wanted) -> Self {
+        Self { wanted, ..Self::default() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.positive.len()
+    }
+
+    /// Sizes the columns, whose contents are then unspecified.
+    pub fn resize(&mut self, len: usize, weights: bool, repeats: bool) {
+        let len_if = |present| if present { len } else { 0 };
+        self.keys.resize(len, 0);
+        self.positive.resize(len, 0);
+        self.weights.resize(len_if(weights), 0.0);
+        self.repeats.resize(len_if(repeats), 0.0);
+        self.masses.resize(len_if(self.wanted.masses), 0.0);
+        self.norms.resize(len_if(self.wanted.norms), 0.0);
+        self.ids.resize(len_if(self.wanted.ids), 0);
+    }
+
+    pub fn keys<K: Word>(&self) -> &[K] {
+        &cast_slice(&self.keys)[..self.len()]
+    }
+
+    pub fn keys_mut<K: Word>(&mut self) -> &mut [K] {
+        &mut cast_slice_mut(&mut self.keys)[..self.positive.len()]
+    }
+
+    /// Derives the masses and norms from the weights and repeats.
+    pub fn weigh(&mut self) {
+        fn derive(out: &mut [f64], weights: &[f64], repeats: &[f64], factor: impl Fn(f64) -> f64) {
+            if weights.is_empty() {
+                out.fill(1.0);
+            } else if !out.is_empty() {
+                out.copy_from_slice(weights);
+            }
+            out.iter_mut().zip(repeats).for_each(|(out, &repeats)| *out *= factor(repeats));
+        }
+        derive(&mut self.masses, &self.weights, &self.repeats, |repeats| repeats);
+        derive(&mut self.norms, &self.weights, &self.repeats, f64::sqrt);
+    }
+
+    /// How many observations each class has here, whatever their weights.
+    pub fn observations(&self) -> Counts {
+        if self.repeats.is_empty() {
+            let positives: u32 = self.positive.iter().map(|&positive| u32::from(positive)).sum();
+            Counts {
+                positives: positives.into(),
+                negatives: (self.len() as u32 - positives).into(),
+            }
+        } else {
+            self.by_class(&self.repeats)
+        }
+    }
+
+    pub fn by_class(&self, amounts: &[f64]) -> Counts {
+        let records = self.positive.iter().zip(amounts);
+        records.fold(Counts::default(), |sum, (&positive, &amount)| {
+            sum + Counts::of(positive == 1, amount)
+        })
+    }
+}

@@ -1,0 +1,184 @@
+//! Borrowed columns of numbers, read in place and in their own type.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+use super::number::{Number, NumberType, with_number};
+use crate::context::spans;
+use crate::error::Result;
+use crate::key::{Score, ScoreType};
+use crate::simd::{prefetch, vectorized};
+use crate::store::Buffer;
+
+/// How far ahead of a contiguous read the next bytes are requested.
+const PREFETCH_ROWS: usize = 1024;
+
+#[derive(Clone, Copy)]
+pub struct Column<'a> {
+    first: *const u8,
+    stride: isize,
+    len: usize,
+    number_type: NumberType,
+    borrowed: PhantomData<&'a [u8]>,
+}
+
+// SAFETY: a column only reads memory that outlives it.
+unsafe impl Send for Column<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for Column<'_> {}
+
+impl<'a> Column<'a> {
+    /// # Safety
+    /// For each `row < len`, a number of this type must be readable for `'a` at
+    /// `first + row * stride` bytes; it need not be aligned. Each is copied out before it is
+    /// checked or used, so a foreign write meanwhile can spoil a result but never memory.
+    pub unsafe fn from_raw(
+        first: *const u8,
+        stride: isize,
+        len: usize,
+        number_type: NumberType,
+    ) -> Self {
+        Self { first, stride, len, number_type, borrowed: PhantomData }
+    }
+
+    pub fn from_slice<T: Pod>(values: &'a [T], number_type: NumberType) -> Self {
+        assert_eq!(size_of::<T>(), with_number!(number_type, N => size_of::<N>()));
+        // SAFETY: the slice holds `len` numbers of this size, and any bits are a number.
+        unsafe {
+            Self::from_raw(
+                values.as_ptr().cast(),
+                size_of::<T>() as isize,
+                values.len(),
+                number_type,
+            )
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.len
+    }
+
+    pub fn score_type(&self) -> ScoreType {
+        with_number!(self.number_type, N => N::SCORE_TYPE)
+    }
+
+    pub(super) fn number_type(&self) -> NumberType {
+        self.number_type
+    }
+
+    /// Fills `out` from the rows at `start`. Returns whether `convert` approved of them all.
+    #[inline(always)]
+    pub(super) fn read<N: Number, T>(
+        &self,
+        start: usize,
+        out: &mut [T],
+        convert: impl Fn(N) -> (T, bool),
+    ) -> bool {
+        #[inline(always)]
+        fn fill<N, T>(
+            out: &mut [T],
+            number: impl Fn(usize) -> N,
+            convert: impl Fn(N) -> (T, bool),
+        ) -> bool {
+            let mut valid = true;
+            for (row, out) in out.iter_mut().enumerate() {
+                let (value, approved) = convert(number(row));
+                *out = value;
+                valid &= approved;
+            }
+            valid
+        }
+
+        assert!(start <= self.len && out.len() <= self.len - start);
+        assert_eq!(size_of::<N>(), with_number!(self.number_type, Own => size_of::<Own>()));
+        let (stride, size) = (self.stride, size_of::<N>() as isize);
+        let first = self.first.wrapping_offset(start as isize * stride);
+        // SAFETY: `fill` asks only for rows under `out.len()`, which the assertions keep inside
+        // the column, and any bits are an `N`.
+        let at = move |row: usize, stride| unsafe {
+            first.offset(row as isize * stride).cast::<N>().read_unaligned()
+        };
+        if stride == size {
+            prefetch(first.wrapping_add(PREFETCH_ROWS * size as usize), out.len() * size as usize);
+            vectorized!(fill(out, move |row| at(row, size_of::<N>() as isize), convert))
+        } else if stride == 2 * size {
+            // The positive column of `predict_proba`.
+            vectorized!(fill(out, move |row| at(row, 2 * size_of::<N>() as isize), convert))
+        } else {
+            fill(out, move |row| at(row, stride), convert)
+        }
+    }
+
+    /// Returns whether all the numbers are finite and not negative.
+    pub(super) fn read_amounts(&self, start: usize, out: &mut [f64]) -> bool {
+        with_number!(self.number_type, N => self.read(start, out, |number: N| {
+            (number.to_f64(), number.is_finite() & (number.to_f64() >= 0.0))
+        }))
+    }
+
+    pub(crate) fn read_identities(&self, start: usize, out: &mut [u64]) {
+        with_number!(self.number_type, N => self.read(start, out, |number: N| (number.identity(), true)));
+    }
+
+    pub(super) fn get(&self, row: usize) -> Score {
+        let mut one = [Score::Integer(0)];
+        with_number!(self.number_type, N => self.read(row, &mut one, |number: N| (number.score(), true)));
+        one[0]
+    }
+}
+
+/// Columns of one type, a fixed distance apart.
+#[derive(Clone, Copy)]
+pub struct Matrix<'a> {
+    first: Column<'a>,
+    stride: isize,
+    columns: usize,
+}
+
+impl<'a> Matrix<'a> {
+    /// # Safety
+    /// For each `index < columns`, `first` moved by `index * stride` bytes must be a valid column.
+    pub unsafe fn from_raw(first: Column<'a>, stride: isize, columns: usize) -> Self {
+        Self { first, stride, columns }
+    }
+
+    /// Rows and columns.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.first.len, self.columns)
+    }
+
+    pub(crate) fn column(&self, index: usize) -> Column<'a> {
+        assert!(index < self.columns);
+        Column {
+            first: self.first.first.wrapping_offset(index as isize * self.stride),
+            ..self.first
+        }
+    }
+
+    /// These columns, copied side by side if that saves fetching each cache line once for each.
+    pub(crate) fn gather<'b>(
+        &self,
+        columns: Range<usize>,
+        buffer: &'b mut Buffer,
+    ) -> Result<Vec<Column<'b>>>
+    where
+        'a: 'b,
+    {
+        const TILE_ROWS: usize = 128;
+        let Column { len, number_type, stride, .. } = self.first;
+        if columns.len() < 2 || len < TILE_ROWS || stride.abs() < 64 {
+            return Ok(columns.map(|index| self.column(index)).collect());
+        }
+        with_number!(number_type, N => {
+            let copies = buffer.at_least::<N>(len * columns.len())?;
+            for rows in spans(0..len, TILE_ROWS) {
+                for (index, copy) in columns.clone().zip(copies.chunks_mut(len)) {
+                    self.column(index).read(rows.start, &mut copy[rows.clone()], |number: N| (number, true));
+                }
+            }
+            Ok(copies.chunks(len).map(|copy| Column::from_slice(copy, number_type)).collect())
+        })
+    }
+}

@@ -1,0 +1,136 @@
+//! Columns of keys (groups, slices, class names), which are only ever compared for equality.
+
+use std::borrow::Borrow;
+use std::hash::Hash;
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{BLOCK_RECORDS, Column};
+use crate::context::{Context, spans};
+use crate::error::Result;
+
+/// A column of byte strings.
+pub trait Text: Sync {
+    fn rows(&self) -> usize;
+
+    /// Hands over each of these rows in order; `None` is a null.
+    fn visit(&self, rows: Range<usize>, take: &mut dyn FnMut(Option<&[u8]>));
+}
+
+#[derive(Clone, Copy)]
+pub enum Keys<'a> {
+    Numbers(Column<'a>),
+    Text(&'a dyn Text),
+}
+
+impl Keys<'_> {
+    pub fn rows(&self) -> usize {
+        match self {
+            Self::Numbers(column) => column.rows(),
+            Self::Text(text) => text.rows(),
+        }
+    }
+}
+
+/// Codes in order of first appearance.
+#[derive(Default)]
+struct Dictionary<K> {
+    codes: HashMap<K, u32>,
+    null: Option<u32>,
+    /// For each code, its key and first row.
+    entries: Vec<(Option<K>, usize)>,
+}
+
+impl<K: Hash + Eq> Dictionary<K> {
+    #[inline(always)]
+    fn code<Q>(&mut self, key: Option<&Q>, row: usize) -> u32
+    where
+        K: Borrow<Q>,
+        Q: Hash + Eq + ToOwned<Owned = K> + ?Sized,
+    {
+        key.map_or(self.null, |key| self.codes.get(key).copied()).unwrap_or_else(|| {
+            let code = self.entries.len() as u32;
+            match key {
+                Some(key) => self.codes.insert(key.to_owned(), code),
+                None => self.null.replace(code),
+            };
+            self.entries.push((key.map(Q::to_owned), row));
+            code
+        })
+    }
+}
+
+/// Numbers the distinct keys in order of first appearance, and returns the first row of each.
+/// Gives up with `None` as soon as there are more than `limit`.
+pub fn factorize(
+    context: &Context,
+    keys: Keys,
+    limit: usize,
+    codes: &mut [u32],
+) -> Result<Option<Vec<usize>>> {
+    match keys {
+        Keys::Numbers(column) => {
+            in_stripes(context, limit, codes, |dictionary: &mut Dictionary<u64>, start, codes| {
+                let mut identities = [0; BLOCK_RECORDS];
+                column.read_identities(start, &mut identities[..codes.len()]);
+                for (row, (code, identity)) in (start..).zip(codes.iter_mut().zip(&identities)) {
+                    *code = dictionary.code(Some(identity), row);
+                }
+            })
+        }
+        Keys::Text(text) => in_stripes(
+            context,
+            limit,
+            codes,
+            |dictionary: &mut Dictionary<Vec<u8>>, start, codes| {
+                let mut row = start;
+                text.visit(start..start + codes.len(), &mut |key| {
+                    codes[row - start] = dictionary.code(key, row);
+                    row += 1;
+                });
+            },
+        ),
+    }
+}
+
+fn in_stripes<K: Hash + Eq + Clone + Default + Send>(
+    context: &Context,
+    limit: usize,
+    codes: &mut [u32],
+    encode: impl Fn(&mut Dictionary<K>, usize, &mut [u32]) + Sync,
+) -> Result<Option<Vec<usize>>> {
+    let limit = limit.min(u32::MAX as usize - BLOCK_RECORDS);
+    let stripe_len = context.stripes(codes.len()).first().map_or(1, Range::len);
+    let stripes = codes.chunks_mut(stripe_len).enumerate().collect();
+    let encoded = context.map(stripes, |(stripe, codes): (usize, &mut [u32])| {
+        let mut dictionary = Dictionary::default();
+        for span in spans(0..codes.len(), BLOCK_RECORDS) {
+            context.check()?;
+            if dictionary.entries.len() <= limit {
+                encode(&mut dictionary, stripe * stripe_len + span.start, &mut codes[span]);
+            }
+        }
+        Ok((dictionary.entries, codes))
+    })?;
+
+    let mut whole = Dictionary::<K>::default();
+    let mut stale = Vec::new();
+    for (entries, codes) in encoded {
+        let renamed: Vec<u32> =
+            entries.iter().map(|(key, row)| whole.code(key.as_ref(), *row)).collect();
+        if whole.entries.len() > limit {
+            return Ok(None);
+        }
+        if renamed.iter().zip(0..).any(|(&new, old)| new != old) {
+            let renamed = Arc::new(renamed);
+            stale.extend(codes.chunks_mut(1 << 18).map(|codes| (Arc::clone(&renamed), codes)));
+        }
+    }
+    context.map(stale, |(renamed, codes)| {
+        codes.iter_mut().for_each(|code| *code = renamed[*code as usize]);
+        Ok(())
+    })?;
+    Ok(Some(whole.entries.into_iter().map(|(_, row)| row).collect()))
+}

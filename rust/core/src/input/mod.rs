@@ -1,0 +1,65 @@
+//! Rows on their way in: borrowed columns, validated and decoded a block at a time.
+
+mod batch;
+mod block;
+mod column;
+mod keys;
+mod number;
+
+use std::ops::Range;
+
+pub use batch::{Batch, Labels};
+pub(crate) use block::{BLOCK_RECORDS, Block, Wanted};
+pub use column::{Column, Matrix};
+pub use keys::{Keys, Text, factorize};
+pub use number::NumberType;
+
+use crate::error::Result;
+
+pub(crate) type TakeBlock<'a> = &'a mut dyn FnMut(&Block) -> Result<()>;
+
+/// Anything that can be read as records: one for each class that a row gives weight to.
+pub(crate) trait Source: Sync {
+    fn rows(&self) -> usize;
+
+    /// The most records that one row can give.
+    fn records_per_row(&self) -> usize {
+        1
+    }
+
+    /// Fills `block` with the records of `rows`, in order, and hands over each filling.
+    fn read(&self, rows: Range<usize>, block: &mut Block, take: TakeBlock) -> Result<()>;
+}
+
+/// Parts laid end to end, addressed by row.
+pub struct Joined<T> {
+    parts: Vec<T>,
+    ends: Vec<usize>,
+}
+
+impl<T> Joined<T> {
+    pub fn new(parts: Vec<T>, rows: impl Fn(&T) -> usize) -> Self {
+        let mut end = 0;
+        let ends = parts.iter().map(|part| {
+            end += rows(part);
+            end
+        });
+        Self { ends: ends.collect(), parts }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.ends.last().copied().unwrap_or(0)
+    }
+
+    /// Each part that `rows` touches, the rows within it, and the row at which it starts.
+    pub fn within(&self, rows: Range<usize>) -> impl Iterator<Item = (&T, Range<usize>, usize)> {
+        let first = self.ends.partition_point(|&end| end <= rows.start);
+        (first..self.parts.len()).map_while(move |part| {
+            let start = if part == 0 { 0 } else { self.ends[part - 1] };
+            (start < rows.end).then(|| {
+                let inside = rows.start.max(start) - start..rows.end.min(self.ends[part]) - start;
+                (&self.parts[part], inside, start)
+            })
+        })
+    }
+}

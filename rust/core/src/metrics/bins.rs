@@ -1,0 +1,111 @@
+//! Totals by bin of the score axis, for gains and calibration tables.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Population, prefix_end};
+use crate::key::Score;
+use crate::runs::{Fold, MOST_RUNS, Runs};
+use crate::sum::{Counts, Sum};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum BinRule {
+    /// Bins of equal weight. A tie stays whole, in the bin where it starts.
+    Equal(usize),
+    /// Thresholds from the most positive. A run's bin is the first whose threshold flags it.
+    Edges(std::sync::Arc<[Score]>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Bin {
+    pub index: usize,
+    /// The most and the least positive score.
+    pub first: Score,
+    pub last: Score,
+    /// The weight of positives, that of negatives, and Σ weight · score.
+    sums: [Sum; 3],
+}
+
+impl Bin {
+    pub fn counts(&self) -> Counts {
+        Counts { positives: self.sums[0].get(), negatives: self.sums[1].get() }
+    }
+
+    pub fn score_sum(&self) -> f64 {
+        self.sums[2].get()
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Bins {
+    population: Population,
+    rule: BinRule,
+    /// Those that hold anything, in order.
+    pub bins: Vec<Bin>,
+}
+
+impl Bins {
+    pub fn new(population: Population, rule: BinRule) -> Self {
+        Self { population, rule, bins: Vec::new() }
+    }
+
+    fn bin_of(&self, runs: &Runs, index: usize) -> usize {
+        match &self.rule {
+            BinRule::Edges(edges) => {
+                edges.partition_point(|&edge| !self.population.scale.flags(edge, runs.keys[index]))
+            }
+            &BinRule::Equal(count) => {
+                let (before, total) =
+                    ((runs.above + runs.local(index)).total(), self.population.totals.total());
+                if self.population.exact {
+                    (u128::from(before as u64) * count as u128 / u128::from(total as u64)) as usize
+                } else {
+                    (((before / total + self.population.tolerance()) * count as f64) as usize)
+                        .min(count - 1)
+                }
+            }
+        }
+    }
+
+    fn push(&mut self, bin: Bin) {
+        match self.bins.last_mut() {
+            Some(last) if last.index >= bin.index => {
+                last.last = bin.last;
+                last.sums.iter_mut().zip(bin.sums).for_each(|(sum, more)| *sum += more);
+            }
+            _ => self.bins.push(bin),
+        }
+    }
+
+    /// `scores` are the runs' scores as floats.
+    pub fn add_scored(&mut self, runs: &Runs, scores: &[f64]) {
+        let mut start = 0;
+        while start < runs.len() {
+            let index = self.bin_of(runs, start);
+            let end = prefix_end(start + 1..runs.len(), |run| self.bin_of(runs, run) == index);
+            let score_sum = runs.part(start..end).sum_with(&scores[start..end], |run, score| {
+                (run.positives() + run.negatives()) * score
+            });
+            let sums = [runs.tp[end] - runs.tp[start], runs.fp[end] - runs.fp[start], score_sum]
+                .map(Sum::from);
+            let score = |run: usize| self.population.scale.score(runs.keys[run]);
+            self.push(Bin { index, first: score(start), last: score(end - 1), sums });
+            start = end;
+        }
+    }
+}
+
+impl Fold for Bins {
+    fn fresh(&self) -> Self {
+        Self::new(self.population, self.rule.clone())
+    }
+
+    fn add(&mut self, runs: &Runs) {
+        let scores = &mut [0.0; MOST_RUNS][..runs.len()];
+        self.population.scale.floats(runs.keys, scores);
+        self.add_scored(runs, scores);
+    }
+
+    fn append(&mut self, later: Self) {
+        later.bins.into_iter().for_each(|bin| self.push(bin));
+    }
+}

@@ -1,0 +1,98 @@
+//! Figures that read the score as a probability.
+
+use serde::{Deserialize, Serialize};
+
+use crate::runs::Runs;
+use crate::sum::{Counts, Sum};
+
+const CLIP: f64 = 1e-15;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Losses {
+    pub log_loss: f64,
+    pub brier: f64,
+}
+
+/// Sums over shares of the total weight. `None` once a score is no probability.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LossSums {
+    unit: f64,
+    sums: Option<[Sum; 2]>,
+}
+
+impl LossSums {
+    pub fn new(totals: Counts, lower_is_positive: bool) -> Self {
+        Self {
+            unit: totals.total().recip(),
+            sums: (!lower_is_positive && totals.total() > 0.0).then(Default::default),
+        }
+    }
+
+    pub fn add(&mut self, runs: &Runs, scores: &[f64]) {
+        if scores[0] > 1.0 || scores[scores.len() - 1] < 0.0 {
+            self.sums = None;
+        }
+        let (Some([log_loss, brier]), unit) = (&mut self.sums, self.unit) else { return };
+        *log_loss += -runs.sum_with(
+            scores,
+            #[inline(always)]
+            |run, score| {
+                let score = if score < CLIP {
+                    CLIP
+                } else if score > 1.0 - CLIP {
+                    1.0 - CLIP
+                } else {
+                    score
+                };
+                (run.positives() * unit) * ln(score) + (run.negatives() * unit) * ln(1.0 - score)
+            },
+        );
+        *brier += unit
+            * runs.sum_with(scores, |run, score| {
+                run.positives() * (1.0 - score) * (1.0 - score) + run.negatives() * score * score
+            });
+    }
+
+    pub fn append(&mut self, later: Self) {
+        self.sums = self.sums.zip(later.sums).map(|(mut sums, later)| {
+            sums.iter_mut().zip(later).for_each(|(sum, later)| *sum += later);
+            sums
+        });
+    }
+
+    pub fn value(&self) -> Option<Losses> {
+        self.sums.map(|[log_loss, brier]| Losses { log_loss: log_loss.get(), brier: brier.get() })
+    }
+}
+
+/// The logarithm of a positive normal number, to 2e-15 of its size. Unlike the system's, it
+/// vectorizes, and gives the same bits on every platform.
+#[inline(always)]
+fn ln(x: f64) -> f64 {
+    const FRACTION: u64 = (1 << 52) - 1;
+    const LOWEST: u64 = std::f64::consts::FRAC_1_SQRT_2.to_bits();
+    const TWO_52: f64 = (1u64 << 52) as f64;
+    // x = m · 2^e with m in [√½, √2), and ln m = 2 atanh((m − 1) / (m + 1)).
+    let shifted = x.to_bits() + (1f64.to_bits() - LOWEST);
+    let exponent = f64::from_bits(TWO_52.to_bits() | shifted >> 52) - (TWO_52 + 1023.0);
+    let mantissa = f64::from_bits((shifted & FRACTION) + LOWEST);
+    let z = (mantissa - 1.0) / (mantissa + 1.0);
+    let square = z * z;
+    let series = [15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0]
+        .iter()
+        .fold(2.0 / 17.0, |sum, odd| sum * square + 2.0 / odd);
+    exponent * std::f64::consts::LN_2 + z * series
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ln_agrees_with_the_system() {
+        for step in 1..200_000 {
+            let tiny = (-f64::from(step) / 5000.0).exp();
+            for x in [tiny, 1.0 - tiny / 2.0] {
+                assert!((super::ln(x) - x.ln()).abs() <= 2e-15 * x.ln().abs(), "{x}");
+            }
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! Figures of the precision-recall curve.
+
+use serde::{Deserialize, Serialize};
+
+use super::prefix_end;
+use crate::runs::{Fold, Runs};
+use crate::sum::{Counts, Sum};
+
+/// Flagging nothing counts as precision 1, where the curve starts.
+#[inline(always)]
+fn precision(flagged: Counts) -> f64 {
+    if flagged.total() > 0.0 { flagged.positives / flagged.total() } else { 1.0 }
+}
+
+/// The step sum: each gain in recall, at the precision where its run ends.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct AveragePrecision {
+    steps: Sum,
+    /// Summed as the steps are, so that a perfect ranking gives exactly 1.
+    positives: Sum,
+}
+
+impl AveragePrecision {
+    pub fn value(&self) -> f64 {
+        (self.steps.get() / self.positives.get()).clamp(0.0, 1.0)
+    }
+}
+
+impl Fold for AveragePrecision {
+    fn fresh(&self) -> Self {
+        Self::default()
+    }
+
+    fn add(&mut self, runs: &Runs) {
+        let above = runs.above;
+        self.steps += runs.sum(|run| run.positives() * precision(above + run.end));
+        self.positives += runs.sum(|run| run.positives());
+    }
+
+    fn append(&mut self, later: Self) {
+        self.steps += later.steps;
+        self.positives += later.positives;
+    }
+}
+
+/// Average precision, the trapezoid area and the break-even point.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PrecisionRecall {
+    positives: f64,
+    pub average: AveragePrecision,
+    /// As the step sum, at the precision where each run starts.
+    early_steps: Sum,
+    break_even: Option<f64>,
+}
+
+impl PrecisionRecall {
+    pub fn new(positives: f64) -> Self {
+        Self {
+            positives,
+            average: AveragePrecision::default(),
+            early_steps: Sum::default(),
+            break_even: None,
+        }
+    }
+
+    pub fn trapezoid_area(&self) -> f64 {
+        self.average
+            .value()
+            .midpoint(self.early_steps.get() / self.average.positives.get())
+            .clamp(0.0, 1.0)
+    }
+
+    pub fn break_even(&self) -> f64 {
+        // Only rounding can keep the flagged weight from reaching that of the positives.
+        if self.positives > 0.0 { self.break_even.unwrap_or(1.0) } else { f64::NAN }
+    }
+}
+
+impl Fold for PrecisionRecall {
+    fn fresh(&self) -> Self {
+        Self::new(self.positives)
+    }
+
+    fn add(&mut self, runs: &Runs) {
+        let above = runs.above;
+        self.average.add(runs);
+        self.early_steps += runs.sum(|run| run.positives() * precision(above + run.start));
+        if self.break_even.is_none() {
+            // Precision equals recall where as much is flagged as is positive.
+            let index =
+                prefix_end(0..runs.len(), |index| runs.flagged(index).total() < self.positives);
+            self.break_even = (index < runs.len()).then(|| {
+                let run = runs.run(index);
+                let before = above + run.start;
+                let along = ((self.positives - before.total())
+                    / (run.positives() + run.negatives()))
+                .clamp(0.0, 1.0);
+                ((before.positives + along * run.positives()) / self.positives).min(1.0)
+            });
+        }
+    }
+
+    fn append(&mut self, later: Self) {
+        self.average.append(later.average);
+        self.early_steps += later.early_steps;
+        self.break_even = self.break_even.or(later.break_even);
+    }
+}

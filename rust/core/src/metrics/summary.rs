@@ -1,0 +1,113 @@
+//! Every figure of a report, from one pass over the runs.
+
+use serde::{Deserialize, Serialize};
+
+use super::losses::LossSums;
+use super::precision::PrecisionRecall;
+use super::thinned::Thinning;
+use super::variance::AucVariance;
+use super::{
+    Auc, Best, Bin, BinRule, Bins, Detail, Goal, Ks, Losses, Mark, Population, ThinnedCurve,
+};
+use crate::runs::{Fold, MOST_RUNS, Runs};
+use crate::sum::Counts;
+
+/// A figure that is undefined is NaN.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub rows: u64,
+    pub population: Population,
+    pub auc: f64,
+    pub auc_variance: f64,
+    pub average_precision: f64,
+    pub pr_auc: f64,
+    pub break_even: f64,
+    /// Negative where the widest gap has FPR above TPR.
+    pub ks: f64,
+    pub ks_mark: Mark,
+    pub f1_mark: Mark,
+    pub losses: Option<Losses>,
+    pub deciles: Vec<Bin>,
+    pub curve: ThinnedCurve,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SummaryFold {
+    population: Population,
+    auc: Auc,
+    variance: AucVariance,
+    precision: PrecisionRecall,
+    ks: Ks,
+    f1: Best,
+    losses: LossSums,
+    deciles: Bins,
+    curve: Thinning,
+}
+
+impl SummaryFold {
+    pub fn new(population: Population, detail: Detail) -> Self {
+        let totals = population.totals;
+        Self {
+            population,
+            auc: Auc::new(population),
+            variance: AucVariance::new(totals),
+            precision: PrecisionRecall::new(totals.positives),
+            ks: Ks::new(population),
+            f1: Best::new(population, Goal::F1, None),
+            losses: LossSums::new(totals, population.scale.lower_is_positive),
+            deciles: Bins::new(population, BinRule::Equal(10)),
+            curve: Thinning::new(population, detail),
+        }
+    }
+
+    pub fn finish(self, rows: u64, observations: Counts) -> Summary {
+        let auc = self.auc.value();
+        let (ks, ks_mark) = self.ks.value();
+        let f1_mark = self.f1.mark().expect("flagging nothing is always a candidate");
+        Summary {
+            rows,
+            population: self.population,
+            auc,
+            auc_variance: self.variance.value(auc, observations),
+            average_precision: self.precision.average.value(),
+            pr_auc: self.precision.trapezoid_area(),
+            break_even: self.precision.break_even(),
+            ks,
+            ks_mark,
+            f1_mark,
+            losses: self.losses.value(),
+            deciles: self.deciles.bins,
+            curve: self.curve.finish(&[ks_mark, f1_mark]),
+        }
+    }
+}
+
+impl Fold for SummaryFold {
+    fn fresh(&self) -> Self {
+        Self::new(self.population, self.curve.detail)
+    }
+
+    fn add(&mut self, runs: &Runs) {
+        self.auc.add(runs);
+        self.variance.add(runs);
+        self.precision.add(runs);
+        self.ks.add(runs);
+        self.f1.add(runs);
+        self.curve.add(runs);
+        let scores = &mut [0.0; MOST_RUNS][..runs.len()];
+        self.population.scale.floats(runs.keys, scores);
+        self.losses.add(runs, scores);
+        self.deciles.add_scored(runs, scores);
+    }
+
+    fn append(&mut self, later: Self) {
+        self.auc.append(later.auc);
+        self.variance.append(later.variance);
+        self.precision.append(later.precision);
+        self.ks.append(later.ks);
+        self.f1.append(later.f1);
+        self.curve.append(later.curve);
+        self.losses.append(later.losses);
+        self.deciles.append(later.deciles);
+    }
+}

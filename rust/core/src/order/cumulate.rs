@@ -1,0 +1,227 @@
+//! Sorted records into stretches of runs, with their running class totals.
+
+use super::{Extent, RunBuffer};
+use crate::error::Result;
+use crate::key::Word;
+use crate::record::{Payload, Record};
+use crate::runs::{MOST_RUNS, Member, Runs, Sink};
+use crate::simd::vectorized;
+use crate::sum::{Counts, RunningCounts};
+
+/// Hands over records, a stretch at a time. It may be called more than once.
+pub type ReadRecords<'a, K, P> =
+    &'a dyn Fn(&mut dyn FnMut(&[Record<K, P>]) -> Result<()>) -> Result<()>;
+
+pub struct Cumulator {
+    above: RunningCounts,
+    buffer: RunBuffer,
+    members: Vec<Member>,
+}
+
+impl Cumulator {
+    #[inline(always)]
+    pub fn new(above: Counts) -> Self {
+        Self { above: above.into(), buffer: RunBuffer::new(), members: Vec::new() }
+    }
+
+    fn runs(&self, len: usize) -> Runs<'_> {
+        self.buffer.runs(len, self.above.get())
+    }
+
+    fn pass(&mut self, len: usize) {
+        self.above += Counts { positives: self.buffer.tp[len], negatives: self.buffer.fp[len] };
+    }
+
+    pub fn above(&self) -> Counts {
+        self.above.get()
+    }
+
+    /// Accounts for runs that were handed over by other means.
+    pub fn skip(&mut self, counts: Counts) {
+        self.above += counts;
+    }
+
+    /// Runs whose running counts are packed: positives in the upper half, negatives in the lower.
+    #[inline(always)]
+    pub fn packed<T: Copy, S: Word>(
+        &mut self,
+        marks: &[T],
+        key: impl Fn(T) -> u64,
+        sums: &[S],
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        if sums.is_empty() {
+            return Ok(());
+        }
+        self.buffer.set_keys(marks, key);
+        self.buffer.set_counts(sums);
+        sink.runs(&self.runs(sums.len()))?;
+        self.pass(sums.len());
+        Ok(())
+    }
+
+    /// `scale` is about the reciprocal of each class's weight here, so that squares stay finite.
+    pub fn sorted<K: Word, P: Payload>(
+        &mut self,
+        mut records: &[Record<K, P>],
+        top: K,
+        scale: Counts,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        while let Some(first) = records.first() {
+            // A stretch ends where a run does.
+            let len = match records.get(MOST_RUNS) {
+                None => records.len(),
+                Some(next) if records[MOST_RUNS - 1].key() != next.key() => MOST_RUNS,
+                Some(next) => {
+                    records[..MOST_RUNS].partition_point(|record| record.key() < next.key())
+                }
+            };
+            let (stretch, rest) = records.split_at(if len > 0 {
+                len
+            } else {
+                records.partition_point(|record| record.key() == first.key())
+            });
+            if len == 0 {
+                let counts = Extent::of(stretch).counts.get();
+                self.tie((top | first.key()).widen(), counts, &|take| take(stretch), sink)?;
+            } else if size_of::<P>() == 0 {
+                self.plain(stretch, top, sink)?;
+            } else {
+                self.laden(stretch, top, scale, sink)?;
+            }
+            records = rest;
+        }
+        Ok(())
+    }
+
+    fn plain<K: Word, P: Payload>(
+        &mut self,
+        records: &[Record<K, P>],
+        top: K,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let (mut words, mut sums) = ([K::ZERO; MOST_RUNS], [0u32; MOST_RUNS]);
+        let (mut run, mut sum, mut previous) = (0, 0, records[0].word);
+        // Each record overwrites its run's entry, so there is no branch to mispredict.
+        for &record in records {
+            run += usize::from(record.word ^ previous > K::ONE);
+            sum += 1 + (record.word & K::ONE).widen() as u32 * 0xffff;
+            previous = record.word;
+            (words[run % MOST_RUNS], sums[run % MOST_RUNS]) = (previous, sum);
+        }
+        self.packed(&words[..=run], |word| (top | word >> 1).widen(), &sums[..=run], sink)
+    }
+
+    fn laden<K: Word, P: Payload>(
+        &mut self,
+        records: &[Record<K, P>],
+        top: K,
+        scale: Counts,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let (mut run, mut sum, mut previous) = (0, Counts::default(), records[0].key());
+        let mut run_of = [0u16; MOST_RUNS];
+        for (&record, run_of) in records.iter().zip(&mut run_of) {
+            run += usize::from(record.key() != previous);
+            sum = sum + record.counts();
+            previous = record.key();
+            let at = run % MOST_RUNS;
+            (self.buffer.keys[at], self.buffer.tp[at + 1], self.buffer.fp[at + 1]) =
+                ((top | previous).widen(), sum.positives, sum.negatives);
+            if P::WANTED.norms || P::WANTED.ids {
+                *run_of = at as u16;
+            }
+        }
+        let len = run + 1;
+        if P::WANTED.norms {
+            let scales = [scale.positives, scale.negatives];
+            self.clear_norms(len);
+            for (&record, &run) in records.iter().zip(&run_of) {
+                let class = usize::from(!record.is_positive());
+                self.buffer.norms[class][usize::from(run)] +=
+                    (record.payload.norm() * scales[class]).powi(2);
+            }
+            self.root_norms(scales);
+        }
+        sink.runs(&self.runs(len))?;
+        if P::WANTED.ids {
+            self.send_members(records, &run_of, len, sink)?;
+        }
+        self.pass(len);
+        Ok(())
+    }
+
+    /// One run of any length, whose records are read only if their payloads are needed.
+    pub fn tie<K: Word, P: Payload>(
+        &mut self,
+        key: u64,
+        counts: Counts,
+        read: ReadRecords<K, P>,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        (self.buffer.keys[0], self.buffer.tp[1], self.buffer.fp[1]) =
+            (key, counts.positives, counts.negatives);
+        if P::WANTED.norms {
+            let scales = counts.reciprocals();
+            let scales = [scales.positives, scales.negatives];
+            let mut squares = RunningCounts::default();
+            read(&mut |records| {
+                for &record in records {
+                    let scaled = record.payload.norm() * scales[usize::from(!record.is_positive())];
+                    squares += Counts::of(record.is_positive(), scaled * scaled);
+                }
+                Ok(())
+            })?;
+            self.buffer.norms = [vec![squares.get().positives], vec![squares.get().negatives]];
+            self.root_norms(scales);
+        }
+        sink.runs(&self.runs(1))?;
+        if P::WANTED.ids {
+            read(&mut |records| {
+                records
+                    .chunks(MOST_RUNS)
+                    .try_for_each(|records| self.send_members(records, &[0; MOST_RUNS], 1, sink))
+            })?;
+        }
+        self.pass(1);
+        Ok(())
+    }
+
+    fn clear_norms(&mut self, len: usize) {
+        for norms in &mut self.buffer.norms {
+            norms.clear();
+            norms.resize(len, 0.0);
+        }
+    }
+
+    fn root_norms(&mut self, scales: [f64; 2]) {
+        for (norms, scale) in
+            self.buffer.norms.iter_mut().zip(scales).filter(|&(_, scale)| scale > 0.0)
+        {
+            let unscale = scale.recip();
+            vectorized!(norms.iter_mut().for_each(|square| *square = square.sqrt() * unscale));
+        }
+    }
+
+    fn send_members<K: Word, P: Payload>(
+        &mut self,
+        records: &[Record<K, P>],
+        run_of: &[u16],
+        runs: usize,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        self.members.clear();
+        self.members.extend(records.iter().zip(run_of).map(|(&record, &run)| {
+            let payload = record.payload;
+            Member {
+                run: run.into(),
+                positive: record.is_positive(),
+                id: payload.id(),
+                mass: payload.mass(),
+                norm: payload.norm(),
+            }
+        }));
+        sink.members(&self.runs(runs), &self.members)
+    }
+}

@@ -1,0 +1,97 @@
+//! Where a range spans few possible keys, counting each key replaces sorting.
+
+use super::{Cumulator, Extent};
+use crate::error::Result;
+use crate::key::Word;
+use crate::record::{Payload, Record};
+use crate::runs::{MOST_RUNS, Sink};
+use crate::simd::{GROUP, nonzero, vectorized};
+use crate::store::Buffer;
+
+/// A larger table would leave the cache.
+const MOST_SLOTS: u64 = 1 << 17;
+/// Beyond this, scanning the empty slots costs more than a sort.
+const MOST_SLOTS_PER_RECORD: u64 = 16;
+
+/// A slot for each key: its positives in the upper half, its negatives in the lower.
+pub struct Tally {
+    /// Invariant: all zero between ranges.
+    slots: Buffer,
+}
+
+impl Tally {
+    pub fn new() -> Self {
+        Self { slots: Buffer::empty() }
+    }
+
+    pub fn suits<K: Word, P: Payload>(extent: &Extent<K>) -> bool {
+        let plain = size_of::<P>() == 0;
+        let len = extent.len as u64;
+        plain
+            && len <= u32::MAX.into()
+            && extent.span() < MOST_SLOTS.min(len * MOST_SLOTS_PER_RECORD)
+    }
+
+    /// `read` hands over the range's records.
+    pub fn count<K: Word, P: Payload>(
+        &mut self,
+        extent: &Extent<K>,
+        top: K,
+        read: impl FnOnce(&mut dyn FnMut(&[Record<K, P>]) -> Result<()>) -> Result<()>,
+        out: &mut Cumulator,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let len = (extent.span() as usize + 1).next_multiple_of(GROUP);
+        let first_key = (top | extent.min).widen();
+        if extent.len <= u16::MAX.into() {
+            let slots = self.slots.at_least::<u32>(len)?;
+            read(&mut |records| fill(slots, records, extent))?;
+            drain(slots, first_key, extent.idle_bits(), out, sink)
+        } else {
+            let slots = self.slots.at_least::<u64>(len)?;
+            read(&mut |records| fill(slots, records, extent))?;
+            drain(slots, first_key, extent.idle_bits(), out, sink)
+        }
+    }
+}
+
+fn fill<S: Word, K: Word, P: Payload>(
+    slots: &mut [S],
+    records: &[Record<K, P>],
+    extent: &Extent<K>,
+) -> Result<()> {
+    let (min, idle) = (extent.min, extent.idle_bits());
+    vectorized!(for &record in records {
+        let slot = &mut slots[((record.key() - min) >> idle).widen() as usize];
+        *slot = *slot + (S::ONE << (u32::from(record.is_positive()) * (S::BITS / 2)));
+    });
+    Ok(())
+}
+
+fn drain<S: Word>(
+    slots: &mut [S],
+    first_key: u64,
+    idle: u32,
+    out: &mut Cumulator,
+    sink: &mut dyn Sink,
+) -> Result<()> {
+    let (mut positions, mut sums) = ([0; MOST_RUNS], [S::ZERO; MOST_RUNS]);
+    let mut next = 0;
+    while next < slots.len() {
+        let (groups, found) = nonzero(slots[next..].as_chunks().0, next as u32, &mut positions);
+        next += groups * GROUP;
+        // The range is small enough that neither half of the sum overflows.
+        let mut sum = S::ZERO;
+        for (out, &position) in sums.iter_mut().zip(&positions[..found]) {
+            sum = sum + std::mem::replace(&mut slots[position as usize], S::ZERO);
+            *out = sum;
+        }
+        out.packed(
+            &positions[..found],
+            |position| first_key + (u64::from(position) << idle),
+            &sums[..found],
+            sink,
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! Room for one stretch of runs.
+
+use crate::key::Word;
+use crate::runs::{MOST_RUNS, Runs};
+use crate::simd::vectorized;
+use crate::sum::Counts;
+
+/// The fields mean what those of [`Runs`] do. The norms are empty where they are not tracked.
+pub struct RunBuffer {
+    pub keys: [u64; MOST_RUNS],
+    pub tp: [f64; MOST_RUNS + 1],
+    pub fp: [f64; MOST_RUNS + 1],
+    pub norms: [Vec<f64>; 2],
+}
+
+impl RunBuffer {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self {
+            keys: [0; MOST_RUNS],
+            tp: [0.0; MOST_RUNS + 1],
+            fp: [0.0; MOST_RUNS + 1],
+            norms: Default::default(),
+        }
+    }
+
+    pub fn runs(&self, len: usize, above: Counts) -> Runs<'_> {
+        let [positive, negative] = &self.norms;
+        let norms = (!positive.is_empty()).then(|| [&positive[..len], &negative[..len]]);
+        Runs { keys: &self.keys[..len], tp: &self.tp[..=len], fp: &self.fp[..=len], norms, above }
+    }
+
+    #[inline(always)]
+    pub fn set_keys<T: Copy>(&mut self, marks: &[T], key: impl Fn(T) -> u64) {
+        vectorized!(self.keys.iter_mut().zip(marks).for_each(|(out, &mark)| *out = key(mark)));
+    }
+
+    /// From running counts with the positives in the upper half and the negatives in the lower.
+    pub fn set_counts<S: Word>(&mut self, sums: &[S]) {
+        let half = S::BITS / 2;
+        // Signed integers convert faster.
+        let count = |half: S| {
+            if S::BITS == 32 {
+                f64::from(half.widen() as i32)
+            } else {
+                f64::from(half.widen() as u32)
+            }
+        };
+        vectorized!(
+            for ((tp, fp), &sum) in self.tp[1..].iter_mut().zip(&mut self.fp[1..]).zip(sums) {
+                (*tp, *fp) = (count(sum >> half), count(sum << half >> half));
+            }
+        );
+    }
+}

@@ -1,0 +1,194 @@
+//! A source dealt into ranges, by all threads at once. An oversized range is dealt again.
+
+use std::ops::Range;
+
+use bytemuck::Zeroable;
+
+use super::cuts::Cuts;
+use crate::context::Context;
+use crate::error::Result;
+use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock, Wanted};
+use crate::key::Word;
+use crate::order::{Cumulator, Extent, Sorter, Tally};
+use crate::ranges::Ranges;
+use crate::record::{Payload, Record};
+use crate::runs::Sink;
+use crate::store::{BucketWriter, Buckets, Buffer, Piece};
+use crate::sum::Counts;
+
+/// A range of this size is sorted within the first-level cache.
+const RANGE_BYTES: usize = 1 << 14;
+/// With more ranges than this, the scatter itself misses the cache.
+const MOST_RANGES: usize = 1024;
+/// The largest range that is sorted without being dealt again.
+const SORT_BYTES: usize = 2 << 20;
+/// The sample is one stretch of this many rows for each range.
+const SAMPLE_STRETCH: usize = 16;
+
+pub struct Scattered<K, P> {
+    buckets: Buckets<Record<K, P>>,
+    extents: Vec<Extent<K>>,
+    first_upper: usize,
+}
+
+impl<K: Word, P: Payload> Scattered<K, P> {
+    /// Also counts each class's observations, if the payload has norms.
+    pub fn read(context: &Context, source: &dyn Source) -> Result<(Self, Counts)> {
+        let stripes = context.stripes(source.rows());
+        // The rest of the room is for ordering the ranges.
+        let writing = context.with_room(context.room / 4 * 3 / stripes.len());
+        let wanted =
+            (source.rows() * size_of::<Record<K, P>>() / RANGE_BYTES).clamp(8, MOST_RANGES);
+        let wanted = wanted.min(BucketWriter::<Record<K, P>>::most_buckets(writing.room));
+        let cuts = Cuts::<K>::new(&sample(source, wanted), wanted);
+
+        let parts = context.map(stripes, |rows| {
+            let mut writer =
+                BucketWriter::new(writing, cuts.count(), rows.len() * source.records_per_row())?;
+            let mut extents = vec![Extent::empty(); cuts.count()];
+            let mut closed =
+                |range: usize, records: &[Record<K, P>]| extents[range].include(records);
+            let (mut ranges, mut records) = ([0; BLOCK_RECORDS], [Record::zeroed(); BLOCK_RECORDS]);
+            let mut observations = Counts::default();
+            source.read(rows, &mut Block::new(P::WANTED), &mut |block| {
+                context.check()?;
+                if P::WANTED.norms {
+                    observations = observations + block.observations();
+                }
+                let (ranges, records) = (&mut ranges[..block.len()], &mut records[..block.len()]);
+                cuts.ranges(block.keys(), ranges);
+                Record::pack(block, records);
+                writer.extend(ranges, records, &mut closed)
+            })?;
+            Ok((writer.finish(&mut closed)?, extents, observations))
+        })?;
+
+        let mut whole = Self {
+            buckets: Buckets::default(),
+            extents: vec![Extent::empty(); cuts.count()],
+            first_upper: cuts.first_upper(),
+        };
+        let mut all_observations = Counts::default();
+        for (buckets, extents, observations) in parts {
+            whole.buckets.append(buckets);
+            whole.extents.iter_mut().zip(&extents).for_each(|(whole, part)| whole.merge(part));
+            all_observations = all_observations + observations;
+        }
+        Ok((whole, all_observations))
+    }
+
+    fn top(&self, range: usize) -> K {
+        if range < self.first_upper { K::ZERO } else { K::TOP }
+    }
+}
+
+/// Short stretches from all over the source. A bad row is left for the full pass to report,
+/// which finds the first one.
+fn sample<K: Word>(source: &dyn Source, ranges: usize) -> Vec<K> {
+    let stretches = ranges.max(32);
+    let step = source.rows() / stretches;
+    let len = SAMPLE_STRETCH.min(step);
+    let (mut keys, mut block) = (Vec::new(), Block::new(Wanted::default()));
+    for stretch in 0..stretches {
+        // An uneven spacing, so that no period in the data lines up with it.
+        let start = stretch * step + stretch.wrapping_mul(0x9e37_79b9) % (step - len + 1);
+        let read = source.read(start..start + len, &mut block, &mut |block| {
+            keys.extend_from_slice(block.keys());
+            Ok(())
+        });
+        if read.is_err() {
+            break;
+        }
+    }
+    keys
+}
+
+impl<K: Word, P: Payload> Ranges for Scattered<K, P> {
+    fn count(&self) -> usize {
+        self.extents.len()
+    }
+
+    fn size(&self, range: usize) -> (usize, Counts) {
+        (self.extents[range].len, self.extents[range].counts.get())
+    }
+
+    fn bytes_in_memory(&self) -> usize {
+        self.buckets.bytes_in_memory()
+    }
+
+    fn split(&self, context: &Context, range: usize) -> Result<Option<Box<dyn Ranges>>> {
+        let extent = &self.extents[range];
+        let sortable = extent.len * size_of::<Record<K, P>>()
+            <= (context.room / 4).clamp(SORT_BYTES / 16, SORT_BYTES);
+        if sortable || extent.min == extent.max || Tally::suits::<K, P>(extent) {
+            return Ok(None);
+        }
+        let source = OneRange {
+            pieces: Joined::new(self.buckets.pieces(range), Piece::len),
+            top: self.top(range),
+        };
+        Ok(Some(Box::new(Self::read(context, &source)?.0)))
+    }
+
+    fn visit(
+        &self,
+        context: &Context,
+        ranges: Range<usize>,
+        above: Counts,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let mut out = Cumulator::new(above);
+        let (mut tally, mut sorter, mut scratch) =
+            (Tally::new(), Sorter::default(), Buffer::empty());
+        for range in ranges.filter(|&range| self.extents[range].len > 0) {
+            let (extent, top) = (&self.extents[range], self.top(range));
+            let counts = extent.counts.get();
+            let read = |take: &mut dyn FnMut(&[Record<K, P>]) -> Result<()>| {
+                self.buckets.read(context, range, take)
+            };
+            if extent.min == extent.max {
+                out.tie((top | extent.min).widen(), counts, &read, sink)?;
+            } else if Tally::suits::<K, P>(extent) {
+                tally.count(extent, top, read, &mut out, sink)?;
+            } else if let Some(finer) = self.split(context, range)? {
+                let rest = context.with_room(context.room.saturating_sub(finer.bytes_in_memory()));
+                finer.visit(&rest, 0..finer.count(), out.above(), sink)?;
+                out.skip(counts);
+            } else {
+                let (records, spare) = scratch.at_least(2 * extent.len)?.split_at_mut(extent.len);
+                let mut gathered = 0;
+                read(&mut |piece| {
+                    records[gathered..gathered + piece.len()].copy_from_slice(piece);
+                    gathered += piece.len();
+                    Ok(())
+                })?;
+                sorter.sort(records, spare, extent);
+                out.sorted(records, top, counts.reciprocals(), sink)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+struct OneRange<'a, K, P> {
+    pieces: Joined<Piece<'a, Record<K, P>>>,
+    top: K,
+}
+
+impl<K: Word, P: Payload> Source for OneRange<'_, K, P> {
+    fn rows(&self) -> usize {
+        self.pieces.rows()
+    }
+
+    fn read(&self, rows: Range<usize>, block: &mut Block, take: TakeBlock) -> Result<()> {
+        let mut scratch = Vec::new();
+        self.pieces.within(rows).try_for_each(|(piece, inside, _)| {
+            piece.slice(inside).stream(&mut scratch, |records| {
+                records.chunks(BLOCK_RECORDS).try_for_each(|records| {
+                    Record::unpack(records, self.top, block);
+                    take(block)
+                })
+            })
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! A source small enough to sort in one piece.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::input::{Block, Source};
+use crate::key::Word;
+use crate::order::{Cumulator, Extent, Sorter, Tally};
+use crate::ranges::Ranges;
+use crate::record::{Payload, Record};
+use crate::runs::Sink;
+use crate::simd::vectorized;
+use crate::sum::Counts;
+
+/// Two ranges: the keys without their top bit, and those with it.
+pub struct Whole<K, P> {
+    /// The lower range from the front and the upper from the back, then as much spare room.
+    records: Mutex<Vec<Record<K, P>>>,
+    extents: [Extent<K>; 2],
+}
+
+impl<K: Word, P: Payload> Whole<K, P> {
+    pub fn read(source: &dyn Source) -> Result<(Self, Counts)> {
+        let most = source.rows() * source.records_per_row();
+        let mut storage: Vec<Record<K, P>> = bytemuck::zeroed_vec(2 * most);
+        let (records, spare) = storage.split_at_mut(most);
+        let (mut front, mut back, mut observations) = (0, most, Counts::default());
+        source.read(0..source.rows(), &mut Block::new(P::WANTED), &mut |block| {
+            let (keys, len) = (block.keys::<K>(), block.len());
+            if P::WANTED.norms {
+                observations = observations + block.observations();
+            }
+            let upper = vectorized!(
+                keys.iter().fold(K::ZERO, |count, &key| count + (key >> (K::BITS - 1)))
+            )
+            .widen() as usize;
+            if upper == 0 {
+                Record::pack(block, &mut records[front..front + len]);
+                front += len;
+            } else if upper == len {
+                Record::pack(block, &mut records[back - len..back]);
+                back -= len;
+            } else {
+                Record::pack(block, &mut spare[..len]);
+                let (mut lower_end, mut upper_start) = (front, back);
+                for (&record, &key) in spare.iter().zip(keys) {
+                    (records[lower_end], records[upper_start - 1]) = (record, record);
+                    lower_end += usize::from(key < K::TOP);
+                    upper_start -= usize::from(key >= K::TOP);
+                }
+                (front, back) = (lower_end, upper_start);
+            }
+            Ok(())
+        })?;
+        let extents = [Extent::of(&records[..front]), Extent::of(&records[back..])];
+        Ok((Self { records: Mutex::new(storage), extents }, observations))
+    }
+}
+
+impl<K: Word, P: Payload> Ranges for Whole<K, P> {
+    fn count(&self) -> usize {
+        2
+    }
+
+    fn size(&self, range: usize) -> (usize, Counts) {
+        (self.extents[range].len, self.extents[range].counts.get())
+    }
+
+    fn visit(
+        &self,
+        _: &Context,
+        ranges: Range<usize>,
+        above: Counts,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let mut storage = self.records.lock().unwrap_or_else(PoisonError::into_inner);
+        let most = storage.len() / 2;
+        let (records, spare) = storage.split_at_mut(most);
+        let mut out = Cumulator::new(above);
+        for range in ranges.filter(|&range| self.extents[range].len > 0) {
+            let extent = &self.extents[range];
+            let (records, top) = match range {
+                0 => (&mut records[..extent.len], K::ZERO),
+                _ => (&mut records[most - extent.len..], K::TOP),
+            };
+            if Tally::suits::<K, P>(extent) {
+                Tally::new().count(extent, top, |take| take(records), &mut out, sink)?;
+            } else {
+                Sorter::default().sort(records, &mut spare[..extent.len], extent);
+                out.sorted(records, top, extent.counts.get().reciprocals(), sink)?;
+            }
+        }
+        Ok(())
+    }
+}

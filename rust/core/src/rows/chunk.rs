@@ -1,0 +1,253 @@
+//! Part of a batch, decoded into columns of records in one blob, and ordered by slice.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::{Census, ScoreMix, text};
+use crate::context::{Context, spans};
+use crate::error::{Error, Result};
+use crate::input::{Batch, Block, Keys, Source, Wanted};
+use crate::key::{Scale, ScoreType, with_word};
+use crate::store::{Blob, Buffer, Piece, Store};
+
+const CHUNK_ROWS: usize = 1 << 16;
+/// Larger, so that each slice's share of a chunk is still worth a read.
+const SLICED_CHUNK_ROWS: usize = 1 << 18;
+
+/// One batch of rows with all their columns.
+pub struct Table<'a> {
+    /// One for each model, with the same labels, weights and trials.
+    pub models: Vec<Batch<'a>>,
+    pub groups: Option<Keys<'a>>,
+    pub slices: Option<&'a [u32]>,
+}
+
+/// Where a column starts in a blob, and the bytes of one of its values.
+#[derive(Clone, Copy)]
+pub struct Place {
+    start: usize,
+    width: usize,
+}
+
+impl Place {
+    fn write<T: Pod>(self, bytes: &mut [u8], at: usize, values: &[T]) {
+        bytes[self.start + at * self.width..][..size_of_val(values)]
+            .copy_from_slice(cast_slice(values));
+    }
+
+    fn permute<T: Pod>(self, from: &[u8], to: &mut [u8], destinations: &[u32]) {
+        let span = self.start..self.start + destinations.len() * self.width;
+        let to = cast_slice_mut::<u8, T>(&mut to[span.clone()]);
+        cast_slice(&from[span])
+            .iter()
+            .zip(destinations)
+            .for_each(|(&value, &at)| to[at as usize] = value);
+    }
+}
+
+#[derive(Clone)]
+pub struct Layout {
+    pub keys: Vec<(Scale, Place)>,
+    pub positive: Place,
+    pub weights: Option<Place>,
+    pub repeats: Option<Place>,
+    pub groups: Option<Place>,
+    bytes: usize,
+}
+
+impl Layout {
+    fn new(table: &Table, records: usize) -> Self {
+        let mut bytes = 0;
+        let mut place = |width: usize| {
+            let start = bytes;
+            bytes += (records * width).next_multiple_of(8);
+            Place { start, width }
+        };
+        Self {
+            keys: table
+                .models
+                .iter()
+                .map(|model| (model.scale, place(model.scale.score_type.key_bytes())))
+                .collect(),
+            positive: place(1),
+            weights: table.models[0].weights.map(|_| place(8)),
+            repeats: table.models[0].trials.map(|_| place(8)),
+            groups: matches!(table.groups, Some(Keys::Numbers(_))).then(|| place(8)),
+            bytes,
+        }
+    }
+
+    fn permute(&self, from: &[u8], to: &mut [u8], destinations: &[u32]) {
+        let optional = [self.weights, self.repeats, self.groups].into_iter().flatten();
+        for place in self.keys.iter().map(|key| key.1).chain([self.positive]).chain(optional) {
+            match place.width {
+                1 => place.permute::<u8>(from, to, destinations),
+                4 => place.permute::<u32>(from, to, destinations),
+                _ => place.permute::<u64>(from, to, destinations),
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Chunk {
+    pub blob: Blob,
+    pub layout: Layout,
+    pub records: usize,
+    /// The records' group keys, where those are text.
+    pub text: Option<Blob>,
+    /// For each slice number, where its records end, and how many rows it has here.
+    pub slices: Vec<[u32; 2]>,
+}
+
+impl Chunk {
+    pub fn column<T: Pod>(&self, place: Place, records: Range<usize>) -> Piece<'_, T> {
+        self.blob.column(place.start + records.start * place.width, records.len())
+    }
+
+    pub fn slice(&self, slice: usize) -> Option<(Range<usize>, u32)> {
+        let [end, rows] = *self.slices.get(slice)?;
+        let start = if slice == 0 { 0 } else { self.slices[slice - 1][0] };
+        Some((start as usize..end as usize, rows))
+    }
+}
+
+/// Validates and copies `rows` of the table.
+pub fn ingest(
+    context: &Context,
+    store: &Store,
+    table: &Table,
+    rows: Range<usize>,
+) -> Result<(Vec<Chunk>, Census)> {
+    let lengths = table
+        .models
+        .iter()
+        .map(Batch::rows)
+        .chain(table.groups.map(|keys| keys.rows()))
+        .chain(table.slices.map(<[_]>::len));
+    if lengths.clone().min() != lengths.max() {
+        return Err(Error::Lengths);
+    }
+    let affordable = (context.room / context.threads / 128).max(1 << 12);
+    let step = affordable.min(if table.slices.is_some() { SLICED_CHUNK_ROWS } else { CHUNK_ROWS });
+    let built = context.map(spans(rows, step).collect(), |rows| build(store, table, rows))?;
+    let census = built
+        .iter()
+        .try_fold(Census::new(table.models.len()), |all, (_, census)| all.join(census))?;
+    Ok((built.into_iter().map(|(chunk, _)| chunk).collect(), census))
+}
+
+fn build(store: &Store, table: &Table, rows: Range<usize>) -> Result<(Chunk, Census)> {
+    let layout = Layout::new(table, rows.len() * table.models[0].records_per_row());
+    let mut slices = Vec::new();
+    let (blob, decoded) = match table.slices {
+        None => {
+            let mut decoded = Err(Error::Changed);
+            let blob = store.write(layout.bytes, |bytes| {
+                decoded = decode(table, rows.clone(), &layout, bytes)
+            })?;
+            (blob, decoded?)
+        }
+        Some(codes) => {
+            let mut staged = Buffer::of::<u8>(layout.bytes)?;
+            let mut decoded = decode(table, rows.clone(), &layout, staged.items_mut())?;
+            let destinations;
+            (slices, destinations) = by_slice(&codes[rows.clone()], &decoded.origins);
+            if let Some(Keys::Text(_)) = table.groups {
+                let unordered = decoded.origins.clone();
+                unordered
+                    .iter()
+                    .zip(&destinations)
+                    .for_each(|(&row, &at)| decoded.origins[at as usize] = row);
+            }
+            (
+                store.write(layout.bytes, |bytes| {
+                    layout.permute(staged.items(), bytes, &destinations)
+                })?,
+                decoded,
+            )
+        }
+    };
+    let text = match table.groups {
+        Some(Keys::Text(keys)) => Some(text::store_pieces(store, keys, rows, &decoded.origins)?),
+        _ => None,
+    };
+    Ok((Chunk { blob, layout, records: decoded.records, text, slices }, decoded.census))
+}
+
+struct Decoded {
+    records: usize,
+    census: Census,
+    /// Each record's row, from the chunk's first. Empty if there are no groups or slices.
+    origins: Vec<u32>,
+}
+
+fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) -> Result<Decoded> {
+    let keyed = table.groups.is_some() || table.slices.is_some();
+    let mut census =
+        Census { rows: rows.len() as u64, weighted: layout.weights.is_some(), ..Census::new(0) };
+    let mut origins = Vec::with_capacity(if keyed { rows.len() } else { 0 });
+    let mut outcomes = Vec::new();
+    for (model, (batch, &(scale, place))) in table.models.iter().zip(&layout.keys).enumerate() {
+        let first = model == 0;
+        let mut block = Block::new(Wanted {
+            masses: first && census.weighted,
+            norms: false,
+            ids: first && keyed,
+        });
+        let (mut at, mut fits_f64) = (0, true);
+        let read = batch.read(rows.clone(), &mut block, &mut |block| {
+            with_word!(scale.score_type, K => place.write::<K>(bytes, at, block.keys()));
+            if matches!(scale.score_type, ScoreType::I64 | ScoreType::U64) {
+                fits_f64 &= block.keys().iter().all(|&key| scale.fits_f64(key));
+            }
+            if first {
+                layout.positive.write(bytes, at, &block.positive);
+                layout.weights.inspect(|place| place.write(bytes, at, &block.weights));
+                layout.repeats.inspect(|place| place.write(bytes, at, &block.repeats));
+                origins.extend(block.ids.iter().map(|&row| (row as usize - rows.start) as u32));
+                let observations = block.observations();
+                census.observations = census.observations + observations;
+                census.totals +=
+                    if census.weighted { block.by_class(&block.masses) } else { observations };
+            }
+            at += block.len();
+            Ok(())
+        });
+        census.scores.push(ScoreMix { score_type: Some(scale.score_type), fits_f64 });
+        outcomes.push(read.map(|()| at));
+    }
+    // The earliest bad row of any model is the one to report.
+    outcomes.sort_by_key(|outcome| match outcome {
+        Err(Error::BadRow { row, .. }) => *row,
+        _ => usize::MAX,
+    });
+    let counts = outcomes.into_iter().collect::<Result<Vec<_>>>()?;
+    if counts.iter().any(|&count| count != counts[0]) {
+        return Err(Error::Changed);
+    }
+    if let (Some(Keys::Numbers(keys)), Some(place)) = (table.groups, layout.groups) {
+        let mut identities = vec![0; rows.len()];
+        keys.read_identities(rows.start, &mut identities);
+        let out = cast_slice_mut::<u8, u64>(&mut bytes[place.start..]);
+        out.iter_mut().zip(&origins).for_each(|(out, &row)| *out = identities[row as usize]);
+    }
+    Ok(Decoded { records: counts[0], census, origins })
+}
+
+/// A counting sort: each slice's end and rows, and where each record goes.
+fn by_slice(codes: &[u32], origins: &[u32]) -> (Vec<[u32; 2]>, Vec<u32>) {
+    let mut slices = vec![[0, 0]; codes.iter().max().map_or(0, |&last| last as usize + 1)];
+    codes.iter().for_each(|&code| slices[code as usize][1] += 1);
+    let slice_of = |row: &u32| codes[*row as usize] as usize;
+    origins.iter().for_each(|row| slices[slice_of(row)][0] += 1);
+    let mut total = 0;
+    slices.iter_mut().for_each(|[cursor, _]| total += std::mem::replace(cursor, total));
+    let destinations = origins.iter().map(|row| {
+        let cursor = &mut slices[slice_of(row)][0];
+        std::mem::replace(cursor, *cursor + 1)
+    });
+    let destinations = destinations.collect();
+    (slices, destinations)
+}

@@ -1,0 +1,140 @@
+//! Stored chunks as a source of records.
+
+use std::ops::Range;
+
+use super::Chunk;
+use crate::context::spans;
+use crate::error::Result;
+use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock};
+use crate::key::{Scale, ScoreType, Word, with_word};
+use crate::store::Blob;
+
+/// Records read from disk at a time.
+const READ_RECORDS: usize = 32 * BLOCK_RECORDS;
+
+/// Some consecutive records of a chunk.
+#[derive(Clone)]
+pub struct Window<'a> {
+    pub chunk: &'a Chunk,
+    pub records: Range<usize>,
+    /// The numbers that stand for the chunk's text keys.
+    pub text_ids: Option<&'a Blob>,
+}
+
+impl<'a> Window<'a> {
+    pub fn whole(chunk: &'a Chunk) -> Self {
+        Self { chunk, records: 0..chunk.records, text_ids: None }
+    }
+}
+
+/// What a record's id is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ids {
+    Position,
+    Group,
+}
+
+pub struct ChunkSource<'a> {
+    pub windows: &'a Joined<Window<'a>>,
+    pub model: usize,
+    pub score_type: ScoreType,
+    pub ids: Ids,
+}
+
+#[derive(Default)]
+struct Scratch {
+    positive: Vec<u8>,
+    weights: Vec<f64>,
+    repeats: Vec<f64>,
+    groups: Vec<u64>,
+}
+
+impl ChunkSource<'_> {
+    /// `K` is the chunk's own key type, and `position` that of the first of `records`.
+    fn read_window<K: Word>(
+        &self,
+        window: &Window,
+        records: Range<usize>,
+        mut position: u64,
+        block: &mut Block,
+        take: TakeBlock,
+    ) -> Result<()> {
+        let (chunk, layout) = (window.chunk, &window.chunk.layout);
+        let (scale, keys_place) = layout.keys[self.model];
+        let (mut scratch, mut keys_scratch) = (Scratch::default(), Vec::new());
+        let grouped = block.wanted.ids && self.ids == Ids::Group;
+        for span in spans(records, READ_RECORDS) {
+            let keys = chunk.column::<K>(keys_place, span.clone()).load(&mut keys_scratch)?;
+            let positive =
+                chunk.column(layout.positive, span.clone()).load(&mut scratch.positive)?;
+            let weights = layout
+                .weights
+                .map(|place| chunk.column(place, span.clone()).load(&mut scratch.weights))
+                .transpose()?;
+            let repeats = layout
+                .repeats
+                .map(|place| chunk.column(place, span.clone()).load(&mut scratch.repeats))
+                .transpose()?;
+            let groups = window
+                .text_ids
+                .map(|ids| ids.piece().slice(span.clone()))
+                .or(layout.groups.map(|place| chunk.column(place, span.clone())));
+            let groups = groups
+                .filter(|_| grouped)
+                .map(|piece| piece.load(&mut scratch.groups))
+                .transpose()?;
+            for part in spans(0..span.len(), BLOCK_RECORDS) {
+                block.resize(part.len(), weights.is_some(), repeats.is_some());
+                self.copy_keys(&keys[part.clone()], scale, block);
+                copy_part(positive, &part, &mut block.positive);
+                weights.inspect(|weights| copy_part(weights, &part, &mut block.weights));
+                repeats.inspect(|repeats| copy_part(repeats, &part, &mut block.repeats));
+                match groups {
+                    Some(groups) => copy_part(groups, &part, &mut block.ids),
+                    None => block
+                        .ids
+                        .iter_mut()
+                        .zip(position..)
+                        .for_each(|(id, position)| *id = position),
+                }
+                position += part.len() as u64;
+                block.weigh();
+                take(block)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn copy_keys<K: Word>(&self, keys: &[K], scale: Scale, block: &mut Block) {
+        if scale.score_type == self.score_type {
+            copy_part(keys, &(0..keys.len()), block.keys_mut());
+        } else {
+            // Mixed types always widen to 64 bits.
+            let widened = block.keys_mut::<u64>().iter_mut().zip(keys);
+            widened.for_each(|(out, key)| *out = scale.convert(key.widen(), self.score_type));
+        }
+    }
+}
+
+fn copy_part<T: Copy>(values: &[T], part: &Range<usize>, out: &mut [T]) {
+    let values = &values[part.clone()];
+    crate::simd::prefetch(
+        values.as_ptr().wrapping_add(2 * BLOCK_RECORDS).cast(),
+        size_of_val(values),
+    );
+    out.copy_from_slice(values);
+}
+
+impl Source for ChunkSource<'_> {
+    fn rows(&self) -> usize {
+        self.windows.rows()
+    }
+
+    fn read(&self, rows: Range<usize>, block: &mut Block, take: TakeBlock) -> Result<()> {
+        self.windows.within(rows).try_for_each(|(window, inside, start)| {
+            let records = window.records.start + inside.start..window.records.start + inside.end;
+            let own_type = window.chunk.layout.keys[self.model].0.score_type;
+            with_word!(own_type, K => self.read_window::<K>(window, records, (start + inside.start) as u64, block, take))
+        })
+    }
+}

@@ -1,0 +1,64 @@
+//! Text keys as fixed-size pieces, which can be stored and scattered like any other record.
+
+use std::ops::Range;
+
+use crate::error::{Error, Field, Problem, Result};
+use crate::input::Text;
+use crate::store::{Blob, Store};
+
+/// Up to 15 bytes of a key, then a tag: their number in the key's last piece, else `MORE`.
+pub type TextPiece = [u64; 2];
+
+const MORE: u8 = 16;
+
+pub fn is_last(piece: &TextPiece) -> bool {
+    (piece[1] >> 56) as u8 != MORE
+}
+
+#[inline(always)]
+fn piece(bytes: &[u8], tag: u8) -> TextPiece {
+    // Overlapping loads of a fixed size; a copy of varying length would stall the next read.
+    #[inline(always)]
+    fn word(bytes: &[u8]) -> u64 {
+        match (bytes.first_chunk(), bytes.last_chunk()) {
+            (Some(&low), Some(&high)) => {
+                u64::from(u32::from_le_bytes(low))
+                    | u64::from(u32::from_le_bytes(high)) << (8 * (bytes.len() - 4))
+            }
+            _ => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        }
+    }
+    let (low, high) = bytes.split_at(bytes.len().min(8));
+    [word(low), word(high) | u64::from(tag) << 56]
+}
+
+/// The keys of `rows`, in the order of `origins`, which count from the first of those rows.
+pub fn store_pieces(
+    store: &Store,
+    text: &dyn Text,
+    rows: Range<usize>,
+    origins: &[u32],
+) -> Result<Blob> {
+    let (mut pieces, mut starts, mut null) = (Vec::with_capacity(rows.len()), vec![0], None);
+    starts.reserve(rows.len());
+    text.visit(rows.clone(), &mut |key| {
+        let mut rest = key.unwrap_or_else(|| {
+            null.get_or_insert(rows.start + starts.len() - 1);
+            &[]
+        });
+        while rest.len() > 15 {
+            pieces.push(piece(&rest[..15], MORE));
+            rest = &rest[15..];
+        }
+        pieces.push(piece(rest, rest.len() as u8));
+        starts.push(pieces.len());
+    });
+    if let Some(row) = null {
+        return Err(Error::BadRow { field: Field::Group, row, problem: Problem::Missing });
+    }
+    let keys = origins.iter().map(|&row| &pieces[starts[row as usize]..starts[row as usize + 1]]);
+    store.write(keys.clone().map(size_of_val).sum(), |bytes| {
+        let mut out = bytemuck::cast_slice_mut::<u8, TextPiece>(bytes).iter_mut();
+        keys.for_each(|key| key.iter().zip(&mut out).for_each(|(piece, out)| *out = *piece));
+    })
+}

@@ -1,0 +1,223 @@
+//! The scatter: items dealt into buckets in one pass, spilling when their memory is full.
+//!
+//! Score ranges, groups and row numbers all use it. A bucket keeps its items in arrival order.
+
+use std::marker::PhantomData;
+
+use bytemuck::{Pod, cast_slice};
+
+use super::{Buffer, Piece, SpillFile};
+use crate::context::Context;
+use crate::error::Result;
+use crate::simd::prefetch;
+
+const WRITE_BYTES: usize = 1 << 17;
+
+/// One thread's buckets. Each is a chain of cells in one arena, so no sizes are needed in
+/// advance, and the cells being filled lie close together in freshly mapped memory.
+pub struct BucketWriter<'a, T> {
+    context: Context<'a>,
+    lane: Lane<T>,
+}
+
+struct Lane<T> {
+    arena: Buffer,
+    /// Where each bucket's next item goes. Bucket b starts in cell b.
+    cursors: Vec<usize>,
+    /// For each cell in use, the next cell of its bucket, which is always a later one.
+    next_cell: Vec<u32>,
+    file: Option<SpillFile>,
+    /// For each time that the arena was written out, where each bucket starts, and the end.
+    spills: Vec<Vec<u64>>,
+    items: PhantomData<T>,
+}
+
+impl<T: Pod> Lane<T> {
+    const CELL: usize = if size_of::<T>() <= 8 { 256 } else { 128 };
+
+    fn rewind(&mut self) {
+        self.cursors
+            .iter_mut()
+            .enumerate()
+            .for_each(|(bucket, cursor)| *cursor = bucket * Self::CELL);
+        self.next_cell.clear();
+        self.next_cell.resize(self.cursors.len(), 0);
+    }
+
+    fn open_cell(&self, bucket: usize) -> &[T] {
+        let cursor = self.cursors[bucket];
+        &self.arena.items()[cursor - cursor % Self::CELL..cursor]
+    }
+
+    fn cells(&self, bucket: usize) -> impl Iterator<Item = &[T]> {
+        let (items, cursor) = (self.arena.items::<T>(), self.cursors[bucket]);
+        let first = (!items.is_empty()).then_some(bucket);
+        let following = move |&cell: &usize| {
+            (cell != cursor / Self::CELL).then(|| self.next_cell[cell] as usize)
+        };
+        std::iter::successors(first, following)
+            .map(move |cell| &items[cell * Self::CELL..cursor.min((cell + 1) * Self::CELL)])
+    }
+
+    fn pieces(&self, bucket: usize) -> impl Iterator<Item = Piece<'_, T>> {
+        let spilled = self.file.iter().flat_map(move |file| {
+            self.spills.iter().map(move |starts| {
+                let len = (starts[bucket + 1] - starts[bucket]) as usize / size_of::<T>();
+                Piece::Disk { file, offset: starts[bucket], len }
+            })
+        });
+        spilled.chain(self.cells(bucket).map(Piece::Memory)).filter(|piece| piece.len() > 0)
+    }
+}
+
+impl<'a, T: Pod> BucketWriter<'a, T> {
+    /// How many buckets leave most of `room` bytes for full cells.
+    pub fn most_buckets(room: usize) -> usize {
+        (room / (8 * Lane::<T>::CELL * size_of::<T>())).max(8)
+    }
+
+    /// A writer within the context's room, which needs no more than `most_items` take.
+    pub fn new(context: Context<'a>, buckets: usize, most_items: usize) -> Result<Self> {
+        let cell = Lane::<T>::CELL;
+        let affordable =
+            (context.room / (cell * size_of::<T>())).clamp(2 * buckets, u32::MAX as usize);
+        // Taking the last cell means a spill, so there is one to spare.
+        let cells = affordable.min(buckets + most_items / cell + 1);
+        let mut lane = Lane {
+            arena: Buffer::of::<T>(cells * cell)?,
+            cursors: vec![0; buckets],
+            next_cell: Vec::with_capacity(cells),
+            file: None,
+            spills: Vec::new(),
+            items: PhantomData,
+        };
+        lane.rewind();
+        Ok(Self { context, lane })
+    }
+
+    /// Adds each item to its bucket. `closed` sees every item exactly once, by the time that
+    /// [`Self::finish`] returns, in stretches of one bucket that are still in the cache.
+    #[inline(always)]
+    pub fn extend(
+        &mut self,
+        buckets: &[u32],
+        items: &[T],
+        closed: &mut dyn FnMut(usize, &[T]),
+    ) -> Result<()> {
+        let mut pending = buckets.iter().zip(items);
+        loop {
+            let (arena, cursors) = (self.lane.arena.items_mut::<T>(), &mut self.lane.cursors[..]);
+            let filled = pending.find(|&(&bucket, &item)| {
+                let cursor = &mut cursors[bucket as usize];
+                let at = *cursor;
+                *cursor = at + 1;
+                arena[at] = item;
+                (at + 1).is_multiple_of(Lane::<T>::CELL)
+            });
+            match filled {
+                Some((&bucket, _)) => self.advance(bucket as usize, closed)?,
+                None => return Ok(()),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn advance(&mut self, bucket: usize, closed: &mut dyn FnMut(usize, &[T])) -> Result<()> {
+        let (lane, cell) = (&mut self.lane, Lane::<T>::CELL);
+        let (end, fresh) = (lane.cursors[bucket], lane.next_cell.len());
+        closed(bucket, &lane.arena.items()[end - cell..end]);
+        lane.next_cell[end / cell - 1] = fresh as u32;
+        lane.next_cell.push(0);
+        lane.cursors[bucket] = fresh * cell;
+        if (fresh + 1) * cell == lane.arena.items::<T>().len() {
+            self.close_cells(closed);
+            self.spill()?;
+        }
+        Ok(())
+    }
+
+    fn close_cells(&self, closed: &mut dyn FnMut(usize, &[T])) {
+        for bucket in 0..self.lane.cursors.len() {
+            closed(bucket, self.lane.open_cell(bucket));
+        }
+    }
+
+    #[cold]
+    fn spill(&mut self) -> Result<()> {
+        let file = match self.lane.file.take() {
+            Some(file) => file,
+            None => SpillFile::create(self.context.spill_dir)?,
+        };
+        let mut staged = Vec::with_capacity(2 * WRITE_BYTES);
+        let mut starts = vec![file.len()];
+        for bucket in 0..self.lane.cursors.len() {
+            for cell in self.lane.cells(bucket) {
+                staged.extend_from_slice(cast_slice(cell));
+                if staged.len() >= WRITE_BYTES {
+                    self.context.check()?;
+                    file.append(&staged)?;
+                    staged.clear();
+                }
+            }
+            starts.push(file.len() + staged.len() as u64);
+        }
+        file.append(&staged)?;
+        self.lane.file = Some(file);
+        self.lane.spills.push(starts);
+        self.lane.rewind();
+        Ok(())
+    }
+
+    pub fn finish(mut self, closed: &mut dyn FnMut(usize, &[T])) -> Result<Buckets<T>> {
+        self.close_cells(closed);
+        // Once the disk is needed anyway, the next stage has more use for the memory.
+        if self.lane.file.is_some() {
+            self.spill()?;
+            self.lane.arena = Buffer::empty();
+        }
+        Ok(Buckets { lanes: vec![self.lane] })
+    }
+}
+
+/// The buckets of several writers, read one writer after another.
+pub struct Buckets<T> {
+    lanes: Vec<Lane<T>>,
+}
+
+impl<T> Default for Buckets<T> {
+    fn default() -> Self {
+        Self { lanes: Vec::new() }
+    }
+}
+
+impl<T: Pod> Buckets<T> {
+    pub fn append(&mut self, later: Self) {
+        self.lanes.extend(later.lanes);
+    }
+
+    pub fn bytes_in_memory(&self) -> usize {
+        self.lanes.iter().map(|lane| lane.arena.bytes()).sum()
+    }
+
+    pub fn pieces(&self, bucket: usize) -> Vec<Piece<'_, T>> {
+        self.lanes.iter().flat_map(|lane| lane.pieces(bucket)).collect()
+    }
+
+    pub fn read(
+        &self,
+        context: &Context,
+        bucket: usize,
+        mut take: impl FnMut(&[T]) -> Result<()>,
+    ) -> Result<()> {
+        let pieces = self.pieces(bucket);
+        let mut scratch = Vec::new();
+        for (index, piece) in pieces.iter().enumerate() {
+            // Cells lie far apart, so the processor cannot foresee the next one.
+            if let Some(Piece::Memory(ahead)) = pieces.get(index + 2) {
+                prefetch(ahead.as_ptr().cast(), size_of_val(*ahead));
+            }
+            piece.stream(&mut scratch, |items| context.check().and_then(|()| take(items)))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! Zeroed memory whose allocation may fail, on huge pages where it is large.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut, try_zeroed_vec};
+use memmap2::MmapMut;
+
+use crate::error::{Error, Result};
+
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Aligned to 8 bytes.
+pub struct Buffer {
+    memory: Memory,
+    bytes: usize,
+}
+
+enum Memory {
+    Heap(Vec<u64>),
+    Mapped(MmapMut),
+}
+
+impl Buffer {
+    pub fn of<T: Pod>(len: usize) -> Result<Self> {
+        let bytes = len.saturating_mul(size_of::<T>());
+        let memory = if bytes < HUGE_PAGE {
+            try_zeroed_vec(bytes.div_ceil(8)).ok().map(Memory::Heap)
+        } else {
+            // Faulting in small pages costs as much as the sweep itself. The kernel aligns a
+            // mapping for huge pages when its length is a multiple of one.
+            bytes
+                .checked_next_multiple_of(HUGE_PAGE)
+                .and_then(|bytes| MmapMut::map_anon(bytes).ok())
+                .map(|map| {
+                    #[cfg(target_os = "linux")]
+                    let _ = map.advise(memmap2::Advice::HugePage);
+                    Memory::Mapped(map)
+                })
+        };
+        Ok(Self { memory: memory.ok_or(Error::OutOfMemory(bytes))?, bytes })
+    }
+
+    pub fn empty() -> Self {
+        Self { memory: Memory::Heap(Vec::new()), bytes: 0 }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// The first `len` items. If there are fewer, all are replaced by zeros.
+    pub fn at_least<T: Pod>(&mut self, len: usize) -> Result<&mut [T]> {
+        if self.bytes < len * size_of::<T>() {
+            *self = Self::empty();
+            *self = Self::of::<T>(len + len / 4)?;
+        }
+        Ok(&mut self.items_mut()[..len])
+    }
+
+    pub fn items<T: Pod>(&self) -> &[T] {
+        let all: &[u8] = match &self.memory {
+            Memory::Heap(words) => cast_slice(words),
+            Memory::Mapped(map) => map,
+        };
+        cast_slice(&all[..self.bytes - self.bytes % size_of::<T>()])
+    }
+
+    pub fn items_mut<T: Pod>(&mut self) -> &mut [T] {
+        let all: &mut [u8] = match &mut self.memory {
+            Memory::Heap(words) => cast_slice_mut(words),
+            Memory::Mapped(map) => map,
+        };
+        cast_slice_mut(&mut all[..self.bytes - self.bytes % size_of::<T>()])
+    }
+}

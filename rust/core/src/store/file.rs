@@ -1,0 +1,81 @@
+//! An append-only file with no name, which the system removes however the process ends.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::error::{Error, Result};
+
+pub struct SpillFile {
+    file: File,
+    dir: PathBuf,
+    end: AtomicU64,
+}
+
+impl SpillFile {
+    pub fn create(dir: Option<&Path>) -> Result<Self> {
+        let dir = dir.map_or_else(std::env::temp_dir, Path::to_owned);
+        let private = |file: File| {
+            #[cfg(unix)]
+            let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));
+            file
+        };
+        match tempfile::tempfile_in(&dir) {
+            Ok(file) => Ok(Self { file: private(file), dir, end: AtomicU64::new(0) }),
+            Err(source) => Err(Error::Spill { dir, source }),
+        }
+    }
+
+    pub fn len(&self) -> u64 {
+        self.end.load(Ordering::Relaxed)
+    }
+
+    /// Returns the offset at which the bytes now stand.
+    pub fn append(&self, bytes: &[u8]) -> Result<u64> {
+        let offset = self.end.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        write_at(&self.file, bytes, offset).map(|()| offset).map_err(|source| self.failure(source))
+    }
+
+    pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        read_at(&self.file, bytes, offset).map_err(|source| self.failure(source))
+    }
+
+    fn failure(&self, source: io::Error) -> Error {
+        Error::Spill { dir: self.dir.clone(), source }
+    }
+}
+
+#[cfg(unix)]
+fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::write_all_at(file, bytes, offset)
+}
+
+#[cfg(unix)]
+fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, bytes, offset)
+}
+
+#[cfg(windows)]
+fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    let write = std::os::windows::fs::FileExt::seek_write;
+    repeat(bytes.len(), |done| write(file, &bytes[done..], offset + done as u64))
+}
+
+#[cfg(windows)]
+fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    let read = std::os::windows::fs::FileExt::seek_read;
+    repeat(bytes.len(), |done| read(file, &mut bytes[done..], offset + done as u64))
+}
+
+#[cfg(windows)]
+fn repeat(len: usize, mut transfer: impl FnMut(usize) -> io::Result<usize>) -> io::Result<()> {
+    let mut done = 0;
+    while done < len {
+        match transfer(done)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            moved => done += moved,
+        }
+    }
+    Ok(())
+}

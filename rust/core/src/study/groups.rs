@@ -1,0 +1,277 @@
+//! Figures that go by group: group AUC, and Obuchowski's clustered variance.
+
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+use super::by_id::by_id;
+use super::placements::{Amount, Placed};
+use crate::context::Context;
+use crate::error::Result;
+use crate::key::Word;
+use crate::metrics::Population;
+use crate::store::{Blob, Buckets, Store};
+use crate::sum::{Counts, RunningCounts, Spread, Sum, unbias};
+
+#[derive(Clone, Copy, Debug)]
+pub struct GroupAuc {
+    pub groups: u64,
+    /// Those that hold both classes, and their weight.
+    pub groups_used: u64,
+    pub rows_used: f64,
+    /// Weighted by rows, by positives, uniformly and by pairs. NaN with no group to use.
+    pub by_weighting: [f64; 4],
+}
+
+/// One group, fed its records from the most positive score.
+#[derive(Default)]
+pub struct Group {
+    key: u64,
+    before_tie: Counts,
+    counts: RunningCounts,
+    doubled_pairs: Sum,
+    /// Σ mass · placement.
+    placed: RunningCounts,
+}
+
+impl Group {
+    #[inline(always)]
+    pub fn add(&mut self, key: u64, mass: Counts, placement: f64) {
+        let so_far = self.counts.get();
+        if key != self.key {
+            (self.key, self.before_tie) = (key, so_far);
+        }
+        // A tied pair is counted, at half credit, when the later of the two arrives.
+        self.doubled_pairs += mass.negatives * (so_far.positives + self.before_tie.positives)
+            + mass.positives * (so_far.negatives - self.before_tie.negatives);
+        self.counts += mass;
+        self.placed +=
+            Counts { positives: mass.positives * placement, negatives: mass.negatives * placement };
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.counts.get()
+    }
+
+    /// `auc` is that of all rows.
+    pub fn outcome(&self, id: u64, auc: f64) -> Outcome {
+        let (counts, placed) = (self.counts(), self.placed.get());
+        Outcome {
+            id,
+            auc: (self.doubled_pairs.get() / (2.0 * counts.positives * counts.negatives))
+                .clamp(0.0, 1.0),
+            deviations: [
+                placed.positives - auc * counts.positives,
+                placed.negatives - auc * counts.negatives,
+            ],
+        }
+    }
+}
+
+/// What one model makes of one group.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Outcome {
+    id: u64,
+    /// NaN for a group of one class.
+    auc: f64,
+    /// Σ mass · (placement − AUC), over the positives and over the negatives.
+    deviations: [f64; 2],
+}
+
+impl Outcome {
+    pub fn minus(self, baseline: Self) -> Self {
+        Self {
+            auc: self.auc - baseline.auc,
+            deviations: [0, 1].map(|class| self.deviations[class] - baseline.deviations[class]),
+            ..self
+        }
+    }
+}
+
+/// Sums over groups, of one model's outcomes or of the differences between two models'.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct GroupSums {
+    population: Population,
+    /// The groups with a positive, with a negative, in all, and with both.
+    groups: [u64; 4],
+    /// Products of the deviations: positives squared, negatives squared, and one with the other.
+    products: [Sum; 3],
+    /// For each weighting, Σ weight and Σ weight · AUC.
+    means: [[Sum; 2]; 4],
+    /// Of the groups' AUC, by squared shares of the rows.
+    spread: Spread,
+}
+
+impl GroupSums {
+    pub fn new(population: Population) -> Self {
+        Self {
+            population,
+            groups: [0; 4],
+            products: Default::default(),
+            means: Default::default(),
+            spread: Spread::default(),
+        }
+    }
+
+    /// What a group's masses are multiplied by. Weights become shares of their class, so that
+    /// their products stay finite; counts stay whole.
+    pub fn scale(population: Population) -> Counts {
+        if population.exact {
+            Counts { positives: 1.0, negatives: 1.0 }
+        } else {
+            population.totals.reciprocals()
+        }
+    }
+
+    /// Takes in groups, each with its scaled counts.
+    pub fn extend(&mut self, groups: impl Iterator<Item = (Counts, Outcome)>) {
+        let (totals, scale) = (self.population.totals, Self::scale(self.population));
+        let unit = Counts {
+            positives: totals.positives * scale.positives,
+            negatives: totals.negatives * scale.negatives,
+        }
+        .reciprocals();
+        let (unscale, whole_unit) = (scale.reciprocals(), totals.total().recip());
+        for (counts, outcome) in groups {
+            let usable = !outcome.auc.is_nan();
+            let kinds = [counts.positives > 0.0, counts.negatives > 0.0, true, usable];
+            self.groups.iter_mut().zip(kinds).for_each(|(count, is)| *count += u64::from(is));
+            let (x, y) =
+                (outcome.deviations[0] * unit.positives, outcome.deviations[1] * unit.negatives);
+            self.products
+                .iter_mut()
+                .zip([x * x, y * y, x * y])
+                .for_each(|(sum, product)| *sum += product);
+            if usable {
+                let rows =
+                    counts.positives * unscale.positives + counts.negatives * unscale.negatives;
+                for ([weights, weighted], weight) in self.means.iter_mut().zip([
+                    rows,
+                    counts.positives,
+                    1.0,
+                    counts.positives * counts.negatives,
+                ]) {
+                    *weights += weight;
+                    *weighted += weight * outcome.auc;
+                }
+                self.spread.merge(Spread {
+                    weight: (rows * whole_unit).powi(2),
+                    mean: outcome.auc,
+                    squares: 0.0,
+                });
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.groups.iter_mut().zip(other.groups).for_each(|(own, other)| *own += other);
+        let sums = self.products.iter_mut().chain(self.means.as_flattened_mut());
+        sums.zip(other.products.iter().chain(other.means.as_flattened()))
+            .for_each(|(own, &other)| *own += other);
+        self.spread.merge(other.spread);
+    }
+
+    pub fn group_auc(&self) -> GroupAuc {
+        GroupAuc {
+            groups: self.groups[2],
+            groups_used: self.groups[3],
+            rows_used: self.means[0][0].get(),
+            by_weighting: self.means.map(|[weights, weighted]| weighted.get() / weights.get()),
+        }
+    }
+
+    pub fn clustered_variance(&self) -> f64 {
+        let term = |kind: usize| unbias(self.groups[kind] as f64) * self.products[kind].get();
+        (term(0) + term(1) + 2.0 * term(2)).clamp(0.0, f64::INFINITY)
+    }
+
+    /// Of the group AUC by rows.
+    pub fn group_auc_variance(&self) -> f64 {
+        let GroupAuc { groups_used, rows_used, by_weighting, .. } = self.group_auc();
+        unbias(groups_used as f64) * self.spread.about(by_weighting[0])
+            / (rows_used / self.population.totals.total()).powi(2)
+    }
+}
+
+/// The first model's outcomes, by bucket, which later models are compared with.
+pub type Baseline = Vec<Vec<Blob>>;
+
+pub enum Role<'a> {
+    Alone,
+    Baseline(&'a Store),
+    Challenger(&'a Baseline),
+}
+
+pub struct Reduced {
+    pub own: GroupSums,
+    pub difference: GroupSums,
+    pub outcomes: Baseline,
+}
+
+/// Brings each group's placements together.
+pub fn reduce<K: Word, A: Amount>(
+    context: &Context,
+    placed: &Buckets<Placed<K, A>>,
+    buckets: usize,
+    population: Population,
+    auc: f64,
+    role: &Role,
+) -> Result<Reduced> {
+    let scale = GroupSums::scale(population);
+    let empty = || Reduced {
+        own: GroupSums::new(population),
+        difference: GroupSums::new(population),
+        outcomes: Vec::new(),
+    };
+    let parts = context.map((0..buckets).collect(), |bucket| {
+        let (mut part, mut kept) = (empty(), Vec::new());
+        let apply = |group: &mut Group, record: Placed<K, A>| {
+            let mass = Counts::of(record.is_positive(), record.amount.get());
+            let mass = Counts {
+                positives: mass.positives * scale.positives,
+                negatives: mass.negatives * scale.negatives,
+            };
+            group.add(record.key.widen(), mass, record.placement());
+        };
+        by_id(
+            &context.one_thread(),
+            placed,
+            bucket,
+            |record| record.id,
+            apply,
+            |groups| {
+                let outcomes =
+                    groups.iter().map(|(&id, group)| (group.counts(), group.outcome(id, auc)));
+                part.own.extend(outcomes.clone());
+                match role {
+                    Role::Alone => {}
+                    Role::Baseline(store) => kept.push(
+                        store.put(&outcomes.map(|(_, outcome)| outcome).collect::<Vec<_>>())?,
+                    ),
+                    Role::Challenger(baseline) => {
+                        for blob in &baseline[bucket] {
+                            blob.piece::<Outcome>().stream(&mut Vec::new(), |earlier| {
+                                let paired = earlier.iter().filter_map(|&earlier| {
+                                    Some((groups.get(&earlier.id)?, earlier))
+                                });
+                                part.difference.extend(paired.map(|(group, earlier)| {
+                                    (group.counts(), group.outcome(earlier.id, auc).minus(earlier))
+                                }));
+                                Ok(())
+                            })?;
+                        }
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        Ok((part, kept))
+    })?;
+    let mut whole = empty();
+    for (part, kept) in parts {
+        whole.own.merge(part.own);
+        whole.difference.merge(part.difference);
+        whole.outcomes.push(kept);
+    }
+    Ok(whole)
+}

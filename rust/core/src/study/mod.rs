@@ -1,0 +1,154 @@
+//! Rows kept whole, for what one model's runs cannot tell: groups, slices and paired differences.
+
+mod assess;
+mod by_id;
+mod groups;
+mod paired;
+mod placements;
+mod text_ids;
+
+use assess::Assessment;
+pub use assess::{Contrast, ModelOutcome, Outcome};
+pub use groups::GroupAuc;
+
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::input::{Batch, Joined, Keys};
+use crate::key::Scale;
+use crate::metrics::Detail;
+use crate::rows::{Census, Chunk, Table, Window, ingest};
+use crate::store::{Blob, Store};
+
+/// The columns that every batch must have.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Columns {
+    models: usize,
+    trials: bool,
+    /// Whether the keys are text.
+    groups: Option<bool>,
+    slices: bool,
+}
+
+pub struct Study {
+    store: Store,
+    lower_is_positive: bool,
+    columns: Columns,
+    census: Census,
+    chunks: Vec<Chunk>,
+}
+
+impl Study {
+    pub fn new(store: Store, lower_is_positive: bool) -> Self {
+        Self {
+            store,
+            lower_is_positive,
+            columns: Columns::default(),
+            census: Census::new(0),
+            chunks: Vec::new(),
+        }
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.census.rows
+    }
+
+    /// A call that fails leaves the study as it was.
+    pub fn update(&mut self, context: &Context, mut table: Table) -> Result<()> {
+        let first = *table.models.first().ok_or(Error::Columns)?;
+        let columns = Columns {
+            models: table.models.len(),
+            trials: first.trials.is_some(),
+            groups: table.groups.map(|keys| matches!(keys, Keys::Text(_))),
+            slices: table.slices.is_some(),
+        };
+        let is_first = self.columns == Columns::default();
+        if !is_first && self.columns != columns {
+            return Err(Error::Columns);
+        }
+        for (model, batch) in table.models.iter_mut().enumerate() {
+            *batch = Batch { model, ..batch.directed(self.lower_is_positive) };
+        }
+        let (chunks, census) =
+            ingest(&self.store.context(context), &self.store, &table, 0..first.rows())?;
+        self.census = if is_first { census } else { self.census.join(&census)? };
+        self.columns = columns;
+        self.chunks.extend(chunks);
+        Ok(())
+    }
+
+    /// The outcome of all rows, and of each slice number.
+    pub fn finish(&self, context: &Context) -> Result<(Outcome, Vec<Outcome>)> {
+        let context = &self.store.context(context);
+        let (scales, text_ids) = (self.scales(), self.text_ids(context)?);
+        let overall = self.assessment(&scales, &text_ids, None).outcome(context)?;
+
+        // Threads share a large slice, and take the others one each.
+        let count = self.chunks.iter().map(|chunk| chunk.slices.len()).max().unwrap_or(0);
+        let rows = |slice| {
+            self.chunks
+                .iter()
+                .filter_map(|chunk| chunk.slice(slice))
+                .map(|(_, rows)| u64::from(rows))
+                .sum::<u64>()
+        };
+        let is_large = |&slice: &usize| rows(slice) > self.rows() / (4 * context.threads as u64);
+        let (large, small): (Vec<_>, Vec<_>) = (0..count).partition(is_large);
+        let assess = |context: &Context, slice| {
+            Ok((slice, self.assessment(&scales, &text_ids, Some(slice)).outcome(context)?))
+        };
+        let mut slices = context.map(small, |slice| assess(&context.one_thread(), slice))?;
+        for slice in large {
+            slices.push(assess(context, slice)?);
+        }
+        slices.sort_by_key(|&(slice, _)| slice);
+        Ok((overall, slices.into_iter().map(|(_, outcome)| outcome).collect()))
+    }
+
+    fn scales(&self) -> Vec<Scale> {
+        let scale = |mix: &crate::rows::ScoreMix| Scale {
+            score_type: mix.or_default(),
+            lower_is_positive: self.lower_is_positive,
+        };
+        self.census.scores.iter().map(scale).collect()
+    }
+
+    /// One blob for each chunk, or none if the keys are not text.
+    fn text_ids(&self, context: &Context) -> Result<Vec<Blob>> {
+        let texts: Vec<_> = self.chunks.iter().filter_map(|chunk| chunk.text.as_ref()).collect();
+        text_ids::text_ids(context, &self.store, &texts)
+    }
+
+    fn assessment<'a>(
+        &'a self,
+        scales: &'a [Scale],
+        text_ids: &'a [Blob],
+        slice: Option<usize>,
+    ) -> Assessment<'a> {
+        let mut rows = if slice.is_some() { 0 } else { self.rows() };
+        let windows = self.chunks.iter().enumerate().filter_map(|(index, chunk)| {
+            let mut window = Window { text_ids: text_ids.get(index), ..Window::whole(chunk) };
+            if let Some(slice) = slice {
+                let (records, slice_rows) = chunk.slice(slice)?;
+                window.records = records;
+                rows += u64::from(slice_rows);
+            }
+            (!window.records.is_empty()).then_some(window)
+        });
+        Assessment {
+            store: &self.store,
+            windows: Joined::new(windows.collect(), |window| window.records.len()),
+            rows,
+            scales,
+            weighted: self.census.weighted,
+            repeats: self.columns.trials,
+            grouped: self.columns.groups.is_some(),
+            detail: if slice.is_some() { Detail::COARSE } else { Detail::FINE },
+        }
+    }
+}
+
+pub fn group_auc(context: &Context, batch: Batch, groups: Keys) -> Result<GroupAuc> {
+    let mut study = Study::new(Store::unbounded(), batch.scale.lower_is_positive);
+    study.update(context, Table { models: vec![batch], groups: Some(groups), slices: None })?;
+    study.assessment(&study.scales(), &study.text_ids(context)?, None).group_auc(context)
+}

@@ -1,0 +1,207 @@
+//! Gives each record its placement, the share of the other class that it beats, and deals it by
+//! its id into buckets, where the placements of one group or one row meet.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::key::Word;
+use crate::runs::{Member, Runs, Sink};
+use crate::store::{BucketWriter, Buckets};
+use crate::sum::Counts;
+
+const RECORDS_PER_BUCKET: usize = 1 << 16;
+const MOST_BUCKETS: usize = 1024;
+
+/// A record's mass, where records differ in it.
+pub trait Amount: Pod + Send + Sync {
+    fn new(amount: f64) -> Self;
+    fn get(self) -> f64;
+}
+
+impl Amount for () {
+    fn new(_: f64) {}
+
+    fn get(self) -> f64 {
+        1.0
+    }
+}
+
+impl Amount for f64 {
+    fn new(amount: f64) -> Self {
+        amount
+    }
+
+    fn get(self) -> f64 {
+        self
+    }
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, packed)]
+pub struct Placed<K, A> {
+    pub id: u64,
+    pub key: K,
+    /// Its sign bit is set for a negative.
+    signed_placement: f64,
+    /// In a group, the mass. On its own, the norm.
+    pub amount: A,
+}
+
+impl<K: Word, A: Amount> Placed<K, A> {
+    #[inline(always)]
+    pub fn is_positive(self) -> bool {
+        self.signed_placement.is_sign_positive()
+    }
+
+    #[inline(always)]
+    pub fn placement(self) -> f64 {
+        self.signed_placement.abs()
+    }
+}
+
+/// The placement of a record of the class in this run. `unit` holds the totals' reciprocals.
+#[inline(always)]
+pub fn placement(runs: &Runs, run: usize, positive: bool, unit: Counts) -> f64 {
+    let ahead = runs.above + runs.run(run).middle();
+    [ahead.positives * unit.positives, 1.0 - ahead.negatives * unit.negatives]
+        [usize::from(positive)]
+}
+
+/// Which bucket an id goes to. It is the same for every model.
+#[derive(Clone, Copy)]
+pub enum Route {
+    Hashed {
+        buckets: usize,
+    },
+    /// Ids are positions, and a bucket holds 2^`bits` consecutive ones.
+    Consecutive {
+        buckets: usize,
+        bits: u32,
+    },
+}
+
+impl Route {
+    pub fn hashed(context: &Context, records: usize) -> Self {
+        let affordable =
+            BucketWriter::<Placed<u64, f64>>::most_buckets(context.room / context.threads);
+        Self::Hashed {
+            buckets: records.div_ceil(RECORDS_PER_BUCKET).clamp(1, MOST_BUCKETS.min(affordable)),
+        }
+    }
+
+    pub fn consecutive(context: &Context, records: usize) -> Self {
+        let bits =
+            records.div_ceil(Self::hashed(context, records).buckets()).next_power_of_two().ilog2();
+        Self::Consecutive { buckets: records.div_ceil(1 << bits).max(1), bits }
+    }
+
+    pub fn buckets(self) -> usize {
+        match self {
+            Self::Hashed { buckets } | Self::Consecutive { buckets, .. } => buckets,
+        }
+    }
+
+    #[inline(always)]
+    pub fn bucket(self, id: u64) -> u32 {
+        match self {
+            Self::Hashed { buckets } => {
+                (((id ^ id >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) * buckets as u64 >> 32)
+                    as u32
+            }
+            Self::Consecutive { bits, .. } => (id >> bits) as u32,
+        }
+    }
+}
+
+/// A bucket receives its records from the most positive score to the least.
+pub struct Dealer<'a, K, A> {
+    /// Its room is for `records`.
+    context: Context<'a>,
+    records: usize,
+    /// The room for one record, which forks are given in proportion.
+    room_per_record: f64,
+    unit: Counts,
+    route: Route,
+    writer: Option<BucketWriter<'a, Placed<K, A>>>,
+    finished: Buckets<Placed<K, A>>,
+    buckets: Vec<u32>,
+    placed: Vec<Placed<K, A>>,
+}
+
+impl<'a, K: Word, A: Amount> Dealer<'a, K, A> {
+    pub fn new(context: Context<'a>, records: usize, totals: Counts, route: Route) -> Self {
+        Self {
+            context,
+            records,
+            room_per_record: context.room as f64 / records as f64,
+            unit: totals.reciprocals(),
+            route,
+            writer: None,
+            finished: Buckets::default(),
+            buckets: Vec::new(),
+            placed: Vec::new(),
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Buckets<Placed<K, A>>> {
+        if let Some(writer) = self.writer {
+            self.finished.append(writer.finish(&mut |_, _| ())?);
+        }
+        Ok(self.finished)
+    }
+}
+
+impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
+    fn fork(&self, records: usize) -> Result<Self> {
+        let context = self.context.with_room((self.room_per_record * records as f64) as usize);
+        Ok(Self {
+            room_per_record: self.room_per_record,
+            unit: self.unit,
+            ..Self::new(context, records, Counts::default(), self.route)
+        })
+    }
+
+    fn runs(&mut self, _: &Runs) -> Result<()> {
+        Ok(())
+    }
+
+    fn members(&mut self, runs: &Runs, members: &[Member]) -> Result<()> {
+        let writer = match &mut self.writer {
+            Some(writer) => writer,
+            none => {
+                none.insert(BucketWriter::new(self.context, self.route.buckets(), self.records)?)
+            }
+        };
+        let (route, unit) = (self.route, self.unit);
+        self.buckets.clear();
+        self.buckets.extend(members.iter().map(|member| route.bucket(member.id)));
+        self.placed.clear();
+        self.placed.extend(members.iter().map(|member| {
+            let run = member.run as usize;
+            let magnitude = placement(runs, run, member.positive, unit).abs();
+            Placed {
+                id: member.id,
+                key: K::truncate(runs.keys[run]),
+                signed_placement: f64::from_bits(
+                    magnitude.to_bits() | u64::from(!member.positive) << 63,
+                ),
+                amount: A::new(if let Route::Hashed { .. } = route {
+                    member.mass
+                } else {
+                    member.norm
+                }),
+            }
+        }));
+        writer.extend(&self.buckets, &self.placed, &mut |_, _| ())
+    }
+
+    fn join(&mut self, later: Self) -> Result<()> {
+        self.finished.append(later.finish()?);
+        Ok(())
+    }
+
+    fn forks_per_thread(&self) -> usize {
+        1
+    }
+}

@@ -1,0 +1,154 @@
+//! Sums of floats that stay accurate over billions of terms.
+
+use std::ops::{Add, AddAssign};
+
+use serde::{Deserialize, Serialize};
+
+/// A sum that carries its own rounding error.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Sum {
+    rounded: f64,
+    error: f64,
+}
+
+impl Sum {
+    #[inline(always)]
+    pub fn get(self) -> f64 {
+        self.rounded + self.error
+    }
+}
+
+impl From<f64> for Sum {
+    fn from(rounded: f64) -> Self {
+        Self { rounded, error: 0.0 }
+    }
+}
+
+impl AddAssign<f64> for Sum {
+    #[inline(always)]
+    fn add_assign(&mut self, term: f64) {
+        let rounded = self.rounded + term;
+        let kept = rounded - self.rounded;
+        self.error += (self.rounded - (rounded - kept)) + (term - kept);
+        self.rounded = rounded;
+    }
+}
+
+impl AddAssign for Sum {
+    fn add_assign(&mut self, other: Self) {
+        *self += other.rounded;
+        self.error += other.error;
+    }
+}
+
+/// The weight of each class. Without sampling weights these are whole numbers under 2^53.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    pub positives: f64,
+    pub negatives: f64,
+}
+
+impl Counts {
+    #[inline(always)]
+    pub fn total(self) -> f64 {
+        self.positives + self.negatives
+    }
+
+    pub fn has_both(self) -> bool {
+        self.positives > 0.0 && self.negatives > 0.0
+    }
+
+    /// Multiplying by these gives shares of each class; 0 for an absent class.
+    pub(crate) fn reciprocals(self) -> Self {
+        let reciprocal =
+            |total: f64| if total > 0.0 { total.max(f64::MIN_POSITIVE).recip() } else { 0.0 };
+        Self { positives: reciprocal(self.positives), negatives: reciprocal(self.negatives) }
+    }
+
+    /// `mass` in one class.
+    #[inline(always)]
+    pub(crate) fn of(positive: bool, mass: f64) -> Self {
+        // A mask, because a branch on the class cannot be predicted.
+        let positives = f64::from_bits(mass.to_bits() & u64::from(positive).wrapping_neg());
+        Self { positives, negatives: mass - positives }
+    }
+}
+
+impl Add for Counts {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self {
+            positives: self.positives + other.positives,
+            negatives: self.negatives + other.negatives,
+        }
+    }
+}
+
+/// [`Counts`] as a running [`Sum`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RunningCounts {
+    positives: Sum,
+    negatives: Sum,
+}
+
+impl RunningCounts {
+    #[inline(always)]
+    pub fn get(self) -> Counts {
+        Counts { positives: self.positives.get(), negatives: self.negatives.get() }
+    }
+
+    pub fn total(all: impl IntoIterator<Item = Counts>) -> Counts {
+        let mut total = Self::default();
+        all.into_iter().for_each(|counts| total += counts);
+        total.get()
+    }
+}
+
+impl From<Counts> for RunningCounts {
+    fn from(counts: Counts) -> Self {
+        let mut running = Self::default();
+        running += counts;
+        running
+    }
+}
+
+impl AddAssign<Counts> for RunningCounts {
+    #[inline(always)]
+    fn add_assign(&mut self, counts: Counts) {
+        self.positives += counts.positives;
+        self.negatives += counts.negatives;
+    }
+}
+
+/// The weighted spread of some values, in a form that merges without cancellation.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Spread {
+    pub weight: f64,
+    pub mean: f64,
+    /// Σ weight · (value − mean)².
+    pub squares: f64,
+}
+
+impl Spread {
+    pub fn merge(&mut self, other: Self) {
+        if other.weight > 0.0 {
+            let share = other.weight / (self.weight + other.weight);
+            let gap = other.mean - self.mean;
+            self.squares += other.squares + gap * gap * self.weight * share;
+            self.mean += gap * share;
+            self.weight += other.weight;
+        }
+    }
+
+    /// Σ weight · (value − centre)².
+    pub fn about(self, centre: f64) -> f64 {
+        self.squares + self.weight * (self.mean - centre).powi(2)
+    }
+}
+
+/// n / (n − 1), which unbiases a variance; NaN where there is no second observation.
+pub fn unbias(observations: f64) -> f64 {
+    if observations > 1.0 { observations / (observations - 1.0) } else { f64::NAN }
+}

@@ -111,7 +111,7 @@ def test_a_zero_weight_is_an_absent_row():
     assert 0.4 not in rocsweep.roc_curve(Y, S, sample_weight=[1, 1, 1, 0])[2]
 
 
-@pytest.mark.parametrize("weight", [5e-324, 1e-200, 1e200, 1e308])
+@pytest.mark.parametrize("weight", [1e-300, 1e-200, 1e200, 1e300])
 def test_the_scale_of_weights_does_not_matter(weight):
     options = {"sample_weight": [weight] * 4}
     assert roc_auc_score(Y, S, **options) == pytest.approx(0.75, abs=1e-15)
@@ -119,6 +119,12 @@ def test_the_scale_of_weights_does_not_matter(weight):
     assert ks_score(Y, S, **options) == pytest.approx(0.5, abs=1e-15)
     assert roc_auc_score(Y, S, max_fpr=0.5, **options) == pytest.approx(2 / 3, abs=1e-15)
     assert rocsweep.roc_curve(Y, S, **options)[1] == pytest.approx([0, 0.5, 0.5, 1, 1])
+
+
+@pytest.mark.parametrize("weight", [5e-324, 1e308])
+def test_totals_that_float64_cannot_hold_are_refused(weight):
+    with pytest.raises(ValueError, match="rescale the weights"):
+        roc_auc_score(Y, S, sample_weight=[weight] * 4)
 
 
 @pytest.mark.parametrize("size", [7, 100, 5_000, 300_000])

@@ -22,7 +22,10 @@ class Metric(NamedTuple):
     def of_column(
         self, labels: _Labels, scores: NDArray[Any], weights: NDArray[Any] | None
     ) -> float:
-        value, positives, negatives = self._sweep(labels, scores, weights)
+        if self.max_fpr is None:
+            value, positives, negatives = _core.scalar(self.name, labels, scores, weights)
+        else:
+            value, positives, negatives = _core.partial_auc(labels, scores, weights, self.max_fpr)
         check_some_weight(positives + negatives)
         if positives == 0 or (negatives == 0 and self.name == "auc"):
             return self._undefined("y_true")
@@ -32,13 +35,9 @@ class Metric(NamedTuple):
         self, labels: _Labels, scores: NDArray[Any], weights: NDArray[Any] | None, unit: str
     ) -> tuple[_Floats, _Floats]:
         """The value and the positives of each column of two matrices. `unit` names a column."""
-        matrix, positive, negative = labels
-        values, positives, negatives = np.array(
-            [
-                self._sweep((truth, positive, negative), column, weights)
-                for truth, column in zip(matrix.T, scores.T, strict=True)
-            ]
-        ).T.copy()
+        values, positives, negatives = _core.scalar_columns(
+            self.name, labels, scores, weights, self.max_fpr
+        )
         check_some_weight(positives[0] + negatives[0])
         if self.max_fpr is not None:
             values = _standardize(values, self.max_fpr)
@@ -49,13 +48,6 @@ class Metric(NamedTuple):
             more = f" (like {count - 1:,} more)" if count > 1 else ""
             values[undefined] = self._undefined(f"{unit} {undefined.argmax()}{more}")
         return values, positives
-
-    def _sweep(
-        self, labels: _Labels, scores: NDArray[Any], weights: NDArray[Any] | None
-    ) -> tuple[float, float, float]:
-        if self.max_fpr is None:
-            return _core.scalar(self.name, labels, scores, weights)
-        return _core.partial_auc(labels, scores, weights, self.max_fpr)
 
     def _undefined(self, subject: str) -> float:
         if self.name == "auc":

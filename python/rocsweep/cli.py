@@ -50,7 +50,7 @@ def rocsweep(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="Parquet, CSV, TSV, Hive text, JSON Lines or Arrow files, plain or compressed; "
             "folders, globs or s3:// URLs of them; - for standard input; or saved sweeps.",
         ),

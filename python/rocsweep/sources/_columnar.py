@@ -7,6 +7,7 @@ of an IPC file mapped. A window bounds both, whatever the number of threads.
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 from rocsweep.sources import _names, _values
@@ -22,7 +23,8 @@ from rocsweep.sources._where import ROW, Types
 WINDOWS_AHEAD = 2
 # Those ahead, the one in use, and as much again for pages being decoded and for contiguous copies.
 WINDOWS_IN_BUDGET = 2 * (WINDOWS_AHEAD + 1)
-ROWS_PER_THREAD = 2**20
+ROWS_PER_THREAD = 2**21
+LIKELY_ROW_BYTES = 8
 READ_FAILURES = (*FAILURES, OSError, IncomparableError)
 
 
@@ -31,7 +33,6 @@ class Table(NamedTuple):
 
     part: Part
     shape: Shape
-    rows: int
 
 
 class _Window(NamedTuple):
@@ -50,14 +51,12 @@ def open_table(part: Part, plan: Plan) -> Table:
             "memory budget. Raise the budget, or save it as an Arrow IPC file or as Parquet."
         )
     try:
-        source = scan([part])
-        schema = source.collect_schema()
-        rows = source.select(pl.len()).collect(engine="in-memory").item()
+        schema = scan([part]).collect_schema()
     except READ_FAILURES as error:
         raise _damaged(part, error) from None
     positions = _names.match(plan.names, schema.names(), part.name)
     constants = plan.constants(part, positions, schema.names())
-    return Table(part, Shape.of(schema, positions)._replace(constants=constants), rows)
+    return Table(part, Shape.of(schema, positions)._replace(constants=constants))
 
 
 def scan(parts: list[Part], shape: Shape | None = None) -> pl.LazyFrame:
@@ -85,35 +84,37 @@ class TableReader:
                 while chunks:
                     yield chunks.pop(0)
 
-    def _windows(self, tables: Iterable[Table]) -> Iterator[_Window]:
-        small: list[Table] = []
-        rows = 0
-        for table in tables:
-            part, shape, height = table
+    def _windows(self, tables: list[Table]) -> Iterator[_Window]:
+        for (shape, _), run in groupby(tables, lambda table: (table.shape, table.part.format)):
             most = shape.rows_within(self._plan.memory // WINDOWS_IN_BUDGET)
             most = min(most, ROWS_PER_THREAD * max(self._plan.threads, 2))
-            # polars scans IPC files together only if all their columns agree, and ours may not.
-            is_small = height <= most and part.format == "parquet"
-            if small and not (is_small and shape == small[0].shape and rows + height <= most):
-                yield _whole(small)
-                small, rows = [], 0
-            if is_small:
-                small.append(table)
-                rows += height
-            elif height:
-                source = scan([part])
-                source.collect_schema()  # so that its slices share one reading of the footer
-                for start in range(0, height, most):
-                    weight = part.weight * min(most, height - start) // height
-                    yield _Window([table], source.slice(start, most), start, weight)
-        if small:
-            yield _whole(small)
+            for bundle in _bundles(run, most):
+                yield from self._cut(bundle, most)
+
+    def _cut(self, tables: list[Table], most: int) -> Iterator[_Window]:
+        parts = [table.part for table in tables]
+        weight = sum(part.weight for part in parts)
+        source = scan(parts, tables[0].shape)
+        try:
+            source.collect_schema()  # so that its slices share one reading of the footer
+            rows = _height(source)
+        except READ_FAILURES as error:
+            raise self._blame(tables, error) from None
+        if rows > most and len(tables) > 1:
+            yield from self._cut(tables[: len(tables) // 2], most)
+            yield from self._cut(tables[len(tables) // 2 :], most)
+        elif rows:
+            count = -(-rows // most)
+            size = -(-rows // count)
+            for start in range(0, rows, size):
+                window = source if count == 1 else source.slice(start, size)
+                yield _Window(tables, window, start, weight // count)
 
     def _chunks(self, window: _Window) -> list[Chunk]:
         try:
-            frame = self._collect(window, window.source)
+            frame = self._collect(window.tables[0], window.source)
         except READ_FAILURES as error:
-            raise self._blame(window, error) from None
+            raise self._blame(window.tables, error) from None
         count = -(-frame.height // MOST_BATCH_ROWS) or 1
         size = -(-frame.height // count)
         return [
@@ -125,32 +126,45 @@ class TableReader:
             for at in range(count)
         ]
 
-    def _collect(self, window: _Window, source: pl.LazyFrame, *also: str) -> pl.DataFrame:
-        shape = window.tables[0].shape
-        return query(source, shape, self._plan, self._key_types, *also).collect(engine="streaming")
+    def _collect(self, table: Table, source: pl.LazyFrame, *also: str) -> pl.DataFrame:
+        rows = query(source, table.shape, self._plan, self._key_types, *also)
+        return rows.collect(engine="streaming")
 
     def _place(self, window: _Window, start: int, row: int) -> str:
         """Read the window again with row numbers, which the first reading doesn't pay for."""
-        numbered = self._collect(window, window.source.with_row_index(ROW), ROW)
+        numbered = self._collect(window.tables[0], window.source.with_row_index(ROW), ROW)
         row = window.start + numbered[start + row, ROW]
         for table in window.tables:
-            if row < table.rows:
+            if row < (height := _height(scan([table.part]))):
                 break
-            row -= table.rows
+            row -= height
         return f"{table.part.name}, row {row + 1}"
 
-    def _blame(self, window: _Window, error: BaseException) -> ValueError:
-        for table in window.tables[:-1]:
+    def _blame(self, tables: list[Table], error: BaseException) -> ValueError:
+        for table in tables[:-1]:
             try:
-                self._collect(window, scan([table.part]))
+                self._collect(table, scan([table.part]))
             except READ_FAILURES as own:
                 return _damaged(table.part, own)
-        return _damaged(window.tables[-1].part, error)
+        return _damaged(tables[-1].part, error)
 
 
-def _whole(tables: list[Table]) -> _Window:
-    parts = [table.part for table in tables]
-    return _Window(tables, scan(parts, tables[0].shape), 0, sum(part.weight for part in parts))
+def _bundles(tables: Iterable[Table], most_rows: int) -> Iterator[list[Table]]:
+    """Small parts that may well fit one window, since each scan has a fixed cost."""
+    bundle: list[Table] = []
+    size = 0
+    for table in tables:
+        size += table.part.weight
+        # polars scans IPC files together only if all their columns agree, and ours may not.
+        if bundle and (size > most_rows * LIKELY_ROW_BYTES or table.part.format != "parquet"):
+            yield bundle
+            bundle, size = [], table.part.weight
+        bundle.append(table)
+    yield bundle
+
+
+def _height(source: pl.LazyFrame) -> int:
+    return int(source.select(pl.len()).collect().item())
 
 
 def _damaged(part: Part, error: BaseException) -> ValueError:

@@ -24,19 +24,18 @@ class Delimited:
     def __init__(self, header: Header) -> None:
         self.header = header
         self.names = [name for name, _ in header.positions]
-        self.quoted = header.quoted
 
     def parse(self, pieces: list[Piece], types: Types) -> dict[str, pl.Series] | None:
         """None where a value is not of its type, or the lines are not regular."""
         separator, width, positions, titles = self.header
-        schema: Types = {str(at): pl.String() for at in range(width)} | {SURPLUS: pl.String()}
+        schema: Types = {str(at): pl.String() for at in range(width)} | {SURPLUS: pl.Boolean()}
         for name, at in positions:
             shared = sum(other == at for _, other in positions) > 1
             schema[str(at)] = pl.String() if shared else types[name]
         # A header of our own also keeps polars from taking the first bytes for compression.
         start = separator.join(schema).encode() + b"\n"
         data = b"".join([start, *(span for piece in pieces for span in piece.spans)])
-        has_quotes = self.quoted and b'"' in data
+        has_quotes = any(piece.has_quotes for piece in pieces)
         if has_quotes:
             if not self._is_well_quoted(data[len(start) :]):
                 return None
@@ -106,7 +105,7 @@ class Delimited:
         """Each row with its line. Blank lines and repeats of the header are not rows."""
         separator, width, _, titles = self.header
         header = list(titles or ())
-        quoted = self.quoted and not self._has_bare_quotes(piece)
+        quoted = self.header.quoted and not self._has_bare_quotes(piece)
         reader = csv.reader(
             piece.text_lines(),
             delimiter=separator,

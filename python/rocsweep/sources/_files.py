@@ -30,11 +30,13 @@ def read(data: Any, plan: Plan) -> Iterator[Chunk]:
         if part.format == "sweep":
             raise RequestError(f"{part.name} is a saved sweep, with no columns. Use Sweep.load.")
     # Every footer is read first, so that a bad part fails the run at its start.
-    workers = REQUESTS_AT_ONCE if any(part.is_remote for part in parts) else 2
-    opened = list(ahead(partial(_open, plan=plan), parts, workers))
+    if any(part.is_remote for part in parts):
+        opened = list(ahead(partial(_open, plan=plan), parts, REQUESTS_AT_ONCE))
+    else:
+        opened = [_open(part, plan) for part in parts]
     texts = [one for one in opened if isinstance(one, Part)]
     tables = [one for one in opened if isinstance(one, Table)]
-    types = [shape.types() for shape in {table.shape for table in tables if table.rows}]
+    types = [shape.types() for shape in {table.shape for table in tables}]
     if texts:
         types.append(dict.fromkeys(plan.names, pl.String()))
     table_reader = TableReader(plan, common_key_types(types, plan))
@@ -42,7 +44,7 @@ def read(data: Any, plan: Plan) -> Iterator[Chunk]:
     is_pipe = any(part.size is None and not part.is_remote for part in parts)
     total = 0 if is_pipe else sum(part.weight for part in parts)
     done = 0
-    for chunks in (table_reader.read([t for t in tables if t.rows]), TextReader(plan).read(texts)):
+    for chunks in (table_reader.read(tables), TextReader(plan).read(texts)):
         with closing(chunks):
             for chunk in chunks:
                 done += chunk.weight

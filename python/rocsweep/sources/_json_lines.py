@@ -12,8 +12,6 @@ from rocsweep.sources._where import Types
 
 
 class JsonLines:
-    quoted = False
-
     def __init__(self, keys: dict[str, str]) -> None:
         self.keys = keys
         self.names = list(keys)

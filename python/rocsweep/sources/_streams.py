@@ -9,6 +9,7 @@ import importlib
 import io
 import lzma
 import re
+import signal
 import sys
 import zlib
 from collections.abc import Iterator
@@ -39,6 +40,7 @@ class Piece(NamedTuple):
     weight: int
     """The share of the part's weight that this piece stands for."""
     is_last: bool
+    has_quotes: bool = False
 
     def text_lines(self) -> Iterator[str]:
         for number, line in enumerate(io.BytesIO(b"".join(self.spans)), self.first_line):
@@ -86,7 +88,7 @@ class Lines:
             spans.append(block := self._stream.read(size))
             self.number += count(block, b"\n")
             spans.append(self.next(len(block) - block.rfind(b"\n") - 1))
-            if quoted and any(b'"' in span for span in spans):
+            if has_quotes := quoted and any(b'"' in span for span in spans):
                 self._close_quote(spans)
             spans = [span for span in spans if span]
             is_last = not self._stream.peek(1)
@@ -94,7 +96,13 @@ class Lines:
                 spans.append(b"\n")
             position = self.part.weight if is_last else self._file.tell() if self.part.size else 0
             yield Piece(
-                self.part.name, first, self.number - first, spans, position - reported, is_last
+                self.part.name,
+                first,
+                self.number - first,
+                spans,
+                position - reported,
+                is_last,
+                has_quotes,
             )
             reported = position
 
@@ -133,7 +141,7 @@ def open_lines(part: _parts.Part, encoding: str | None) -> Iterator[Lines]:
                 stream = file
                 head = file.read(_parts.MAGIC_BYTES)
                 if part.size is None:
-                    stream = _joined(chain([head], iter(partial(file.read, BUFFER), b"")))
+                    stream = _joined(chain([head], _drain(file)))
                 else:
                     file.seek(0)
                 if (module := _decompressor(head)) is not None:
@@ -179,6 +187,13 @@ def _as_utf8(stream: Any, encoding: str | None, stack: ExitStack) -> Any:
     if stream.peek(3).startswith(codecs.BOM_UTF8):
         stream.read(3)
     return stream
+
+
+def _drain(pipe: Any) -> Iterator[bytes]:
+    if sys.platform != "win32":
+        # polars' own handler resumes an interrupted read, so Ctrl-C would wait for a quiet pipe.
+        signal.siginterrupt(signal.SIGINT, True)
+    return iter(partial(pipe.read1, BUFFER), b"")
 
 
 def _download(url: str) -> Iterator[bytes]:

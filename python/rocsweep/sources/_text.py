@@ -164,12 +164,9 @@ class TextReader:
                 layout.parser.check_end(piece)
         columns = layout.parse(pieces)
         height = len(next(iter(columns.values())))
-        # Python on Windows is apt to end lines in two returns, and polars drops only one.
-        spans = (span for piece in pieces for span in piece.spans)
-        has_spaces = any(b" " in span or span.endswith(b"\r\r\n") for span in spans)
         for name, column in columns.items():
             if isinstance(column.dtype, pl.String):
-                columns[name] = self._tidy(name, column, has_spaces)
+                columns[name] = self._tidy(name, column, pieces)
         for name, value in constants:
             columns[name] = pl.repeat(value, height, dtype=pl.String, eager=True)
 
@@ -183,9 +180,10 @@ class TextReader:
         chunk = plan.chunk(by_role, lambda row: in_block(kept[row]), layout.dialect)
         return chunk._replace(weight=weight)
 
-    def _tidy(self, name: str, column: pl.Series, has_spaces: bool) -> pl.Series:
+    def _tidy(self, name: str, column: pl.Series, pieces: list[Piece]) -> pl.Series:
         """Text without its padding, and with null for the marks of a missing value."""
         roles = {role for role, own in self._plan.roles.items() if own == name}
-        if has_spaces:
+        # Python on Windows is apt to end lines in two returns, and polars drops only one.
+        if any(b" " in s or s.endswith(b"\r\r\n") for piece in pieces for s in piece.spans):
             column = column.str.strip_chars(" \r")
         return _values.without(column, _values.MISSING if roles - {"by"} else _values.NULLS)

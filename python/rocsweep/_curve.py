@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Dominance = Literal["model", "baseline", "cross", "equal"]
+_Lead = Callable[["Curve", "Curve"], tuple[Floats, float]]
 
 _COLUMNS = ("thresholds", "tpr", "fpr", "precision", "recall", "flagged_share")
 _ROUNDING = 1e-12
@@ -22,7 +23,7 @@ class Curve:
     """Exact points of the curve, from the one that flags nothing to the one that flags all.
 
     A long curve is thinned: each point left out is within `rate_error` in TPR and FPR, and within
-    `precision_error` in precision, of one that is kept. The KS and best-F1 points are always kept.
+    `precision_error` in precision, of the kept one before it. The KS and best-F1 points are kept.
     """
 
     thresholds: Floats
@@ -80,23 +81,21 @@ def _json_list(values: Floats) -> list[float | None]:
 
 
 def roc_dominance(model: Curve, baseline: Curve) -> Dominance:
-    return _dominance(model, baseline, _roc_lead)
+    return _dominance(model, baseline, [_roc_lead])
 
 
 def pr_dominance(model: Curve, baseline: Curve) -> Dominance:
-    return _dominance(model, baseline, _precision_lead)
+    # A lead in ROC space is one in PR space too, and it shows where precision is too low to tell.
+    return _dominance(model, baseline, [_precision_lead, _roc_lead])
 
 
-def _dominance(
-    model: Curve, baseline: Curve, lead: Callable[[Curve, Curve], tuple[Floats, float]]
-) -> Dominance:
-    # Kept points are exact, so only the curve that is read between its points adds doubt.
-    model_lead, model_doubt = lead(model, baseline)
-    baseline_lead, baseline_doubt = lead(baseline, model)
-    model_doubt += _ROUNDING
-    baseline_doubt += _ROUNDING
-    above = model_lead.max() > model_doubt or baseline_lead.min() < -baseline_doubt
-    below = baseline_lead.max() > baseline_doubt or model_lead.min() < -model_doubt
+def _dominance(model: Curve, baseline: Curve, measures: list[_Lead]) -> Dominance:
+    above = below = False
+    for measure in measures:
+        # Kept points are exact, so only the curve that is read between its points adds doubt.
+        for sign, (lead, doubt) in ((1, measure(model, baseline)), (-1, measure(baseline, model))):
+            above |= bool((sign * lead > doubt + _ROUNDING).any())
+            below |= bool((sign * lead < -doubt - _ROUNDING).any())
     if above:
         return "cross" if below else "model"
     return "baseline" if below else "equal"
@@ -112,4 +111,4 @@ def _precision_lead(curve: Curve, other: Curve) -> tuple[Floats, float]:
     """Precision over the other curve's with as many rows flagged. Counts are linear in a tie."""
     flagged = (curve.tp + curve.fp)[1:]
     other_tp = np.interp(flagged, other.tp + other.fp, other.tp)
-    return (curve.tp[1:] - other_tp) / flagged, 2 * other.precision_error
+    return (curve.tp[1:] - other_tp) / flagged, other.precision_error

@@ -1,0 +1,139 @@
+import pickle
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from numpy.testing import assert_allclose
+from scipy.stats import ks_2samp
+from sklearn import metrics
+from sklearn.datasets import load_iris, make_classification
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
+from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import LinearSVC
+
+import rocsweep
+
+X, Y = make_classification(600, n_informative=4, weights=[0.8], flip_y=0.1, random_state=0)
+WEIGHTS = np.random.default_rng(0).exponential(size=600)
+WORDS = np.where(Y, "bad", "good")  # the rare class sorts first
+RANKING = ("decision_function", "predict_proba")
+
+
+def scipy_ks(y, scores):
+    return ks_2samp(scores[y == 1], scores[y == 0]).statistic
+
+
+def plain_gini(y, scores):
+    return 2 * metrics.roc_auc_score(y, scores) - 1
+
+
+REFERENCES = {
+    "roc_auc": "roc_auc",
+    "average_precision": "average_precision",
+    "ks": metrics.make_scorer(scipy_ks, response_method=RANKING),
+    "gini": metrics.make_scorer(plain_gini, response_method=RANKING),
+}
+
+
+def scores(estimator, y, scoring, features=X, **options):
+    return cross_val_score(estimator, features, y, scoring=scoring, error_score="raise", **options)
+
+
+@pytest.mark.parametrize("name", REFERENCES)
+@pytest.mark.parametrize("estimator", [GaussianNB(), LinearSVC()], ids=["proba", "decision"])
+def test_cross_val_score_matches_the_reference(name, estimator):
+    scorer = pickle.loads(pickle.dumps(rocsweep.scorer(name)))
+    assert_allclose(scores(estimator, Y, scorer), scores(estimator, Y, REFERENCES[name]), 1e-12)
+
+
+@pytest.mark.parametrize(
+    "name", ["roc_auc_ovr", "roc_auc_ovo", "roc_auc_ovr_weighted", "roc_auc_ovo_weighted"]
+)
+def test_multiclass_names_match_scikit_learn(name):
+    features, species = (column[20:] for column in load_iris(return_X_y=True))
+    ours, theirs = (
+        scores(GaussianNB(), species, scoring, features[:, :2])
+        for scoring in (rocsweep.scorer(name), name)
+    )
+    assert_allclose(ours, theirs, 1e-12)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "ks", "gini"])
+@pytest.mark.parametrize("labels", [WORDS, pd.Series(WORDS, dtype="category"), Y + 1])
+def test_symmetric_scorers_need_no_positive_label(name, labels):
+    ours = scores(LinearSVC(), labels, rocsweep.scorer(name))
+    assert_allclose(ours, scores(LinearSVC(), Y, REFERENCES[name]), 1e-9)
+
+
+def test_scorers_of_opposite_classes_share_one_search():
+    scoring = {
+        "auc": rocsweep.scorer("roc_auc"),
+        "bad": rocsweep.scorer("average_precision", pos_label="bad"),
+        "good": rocsweep.scorer("average_precision", pos_label="good"),
+    }
+    found = cross_validate(GaussianNB(), X, WORDS, scoring=scoring, error_score="raise")
+    assert_allclose(found["test_auc"], scores(GaussianNB(), Y, "roc_auc"), 1e-9)
+    assert_allclose(found["test_bad"], scores(GaussianNB(), Y, "average_precision"), 1e-9)
+    assert_allclose(found["test_good"], scores(GaussianNB(), 1 - Y, "average_precision"), 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("scorer", "labels", "message"),
+    [
+        (rocsweep.scorer("average_precision"), WORDS, "name the positive one"),
+        (rocsweep.scorer("roc_auc", pos_label="Bad"), WORDS, "not one of the labels"),
+        (rocsweep.scorer("ks"), np.arange(600) % 3, "two classes"),
+        (rocsweep.scorer("group_auc"), Y, "received no groups"),
+    ],
+)
+def test_what_cannot_be_scored_is_explained(scorer, labels, message):
+    with pytest.raises(ValueError, match=message):
+        scorer(GaussianNB().fit(X, labels), X, labels)
+
+
+def test_a_wrong_call_fails_before_any_fit():
+    with pytest.raises(ValueError, match="roc_auc, average_precision, ks"):
+        rocsweep.scorer("accuracy")
+    with pytest.raises(ValueError, match="no pos_label"):
+        rocsweep.scorer("roc_auc_ovr", pos_label=1)
+
+
+@pytest.mark.parametrize("routing", [True, False])
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision"])
+def test_grid_search_in_two_processes_scores_with_weights(name, routing):
+    def mean_scores(scorer, **fit):
+        model = LogisticRegression()
+        if routing:
+            model.set_fit_request(sample_weight=True)
+            scorer.set_score_request(sample_weight=True)
+        search = GridSearchCV(model, {"C": [0.001, 1]}, scoring=scorer, n_jobs=2).fit(X, Y, **fit)
+        return pickle.loads(pickle.dumps(search)).cv_results_["mean_test_score"]
+
+    with sklearn.config_context(enable_metadata_routing=routing):
+        ours = mean_scores(rocsweep.scorer(name), sample_weight=WEIGHTS)
+        assert_allclose(ours, mean_scores(metrics.get_scorer(name), sample_weight=WEIGHTS), 1e-12)
+        assert not np.allclose(ours, mean_scores(rocsweep.scorer(name)))
+
+
+def test_group_auc_receives_routed_groups():
+    users, train, test = np.arange(600) % 4, np.arange(300), np.arange(300, 600)
+    with sklearn.config_context(enable_metadata_routing=True):
+        scorer = rocsweep.scorer("group_auc").set_score_request(group=True)
+        found = scores(GaussianNB(), Y, scorer, cv=[(train, test)], params={"group": users})
+    predicted = GaussianNB().fit(X[train], Y[train]).predict_proba(X)[:, 1]
+    each = [test[users[test] == user] for user in range(4)]
+    assert_allclose(found, np.mean([metrics.roc_auc_score(Y[at], predicted[at]) for at in each]))
+
+
+def test_workers_share_the_cores(monkeypatch):
+    def threads_after_scoring(estimator, features, labels):
+        rocsweep.scorer("roc_auc")(estimator, features, labels)
+        return rocsweep.get_threads()
+
+    monkeypatch.delenv("ROCSWEEP_THREADS", raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    threads = scores(GaussianNB(), Y, threads_after_scoring, n_jobs=2)
+    assert set(threads) == {max(joblib.cpu_count() // 2, 1)}

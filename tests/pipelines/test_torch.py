@@ -1,0 +1,116 @@
+"""Skipped without torch. scripts/test-torch installs a CPU build and runs these."""
+
+import datetime
+import pickle
+import sys
+
+import numpy as np
+import pytest
+
+import rocsweep
+
+torch = pytest.importorskip("torch")
+
+
+def logits_and_labels(rows=20_000):
+    random = torch.Generator().manual_seed(0)
+    logits = torch.randn(rows, generator=random)
+    return logits, torch.rand(rows, generator=random) < torch.sigmoid(logits - 1)
+
+
+def all_pairs_auc(labels, scores):
+    scores = scores.detach().double()
+    lead = scores[labels][:, None] - scores[~labels][None, :]
+    return ((lead > 0).sum().item() + (lead == 0).sum().item() / 2) / lead.numel()
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32", "float64", "int32"])
+@pytest.mark.parametrize("label_dtype", ["bool", "int64", "float32", "bfloat16"])
+def test_tensors_of_each_type(dtype, label_dtype):
+    logits, labels = logits_and_labels(2_000)
+    scores = (logits * 10).to(getattr(torch, dtype))
+    given = labels.to(getattr(torch, label_dtype))
+    expected = pytest.approx(all_pairs_auc(labels, scores), abs=1e-15)
+    assert rocsweep.roc_auc_score(given, scores) == expected
+    assert rocsweep.evaluate(given, scores).auc == expected
+
+
+def test_bfloat16_keeps_scores_beyond_the_range_of_float16():
+    scores = torch.tensor([1e-30, 2e-30, 1e30, 2e30], dtype=torch.bfloat16)
+    report = rocsweep.evaluate(torch.tensor([0, 1, 0, 1]), scores)
+    assert report.auc == 0.75
+    assert report.ks_threshold == scores[3].item()
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+def test_a_model_output_is_read_and_still_trains(dtype):
+    logits, labels = logits_and_labels(2_000)
+    weight = torch.ones(1, 1, requires_grad=True)
+    output = (logits[:, None] @ weight).to(getattr(torch, dtype))
+    sweep = rocsweep.Sweep()
+    sweep.update(labels, output, sample_weight=torch.ones(2_000, requires_grad=True))
+    assert sweep.report().auc == pytest.approx(all_pairs_auc(labels, output[:, 0]), abs=1e-12)
+    output.sum().backward()
+    assert weight.grad.item() == pytest.approx(logits.sum().item(), rel=1e-3)
+
+
+def test_a_strided_column_and_group_keys():
+    logits, labels = logits_and_labels(2_000)
+    column = torch.stack([-logits, logits], dim=1).softmax(dim=1)[:, 1]
+    users = torch.arange(2_000) % 10
+    each = [all_pairs_auc(labels[users == user], column[users == user]) for user in range(10)]
+    assert rocsweep.group_auc_score(labels, column, users) == pytest.approx(np.mean(each))
+
+
+def test_a_diverged_model_is_an_error():
+    scores = torch.tensor([0.1, 0.2, torch.nan, 0.4], dtype=torch.bfloat16)
+    with pytest.raises(ValueError, match="y_score"):
+        rocsweep.roc_auc_score(torch.tensor([0, 1, 0, 1]), scores)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+def test_tensors_on_a_gpu_are_copied_once_each(dtype):
+    logits, labels = logits_and_labels()
+    scores = logits.to(getattr(torch, dtype))
+    on_gpu = labels.cuda(), scores.cuda().requires_grad_()
+    with torch.profiler.profile(acc_events=True) as profile:
+        report = rocsweep.evaluate(*on_gpu)
+    assert report.auc == rocsweep.roc_auc_score(labels, scores)
+    assert sum("DtoH" in event.name for event in profile.events()) == 2
+
+
+def run_rank(rank, folder):
+    distributed = torch.distributed
+    distributed.init_process_group(
+        "gloo",
+        init_method=(folder / "rendezvous").as_uri(),
+        rank=rank,
+        world_size=2,
+        timeout=datetime.timedelta(seconds=60),
+    )
+    logits, labels = logits_and_labels()
+    # Unequal shards, of which one has a single class: no mean of per-rank AUCs would do.
+    mine = (~labels & (logits < 0)) == bool(rank)
+    sweep = rocsweep.Sweep()
+    for batch in zip(labels[mine].split(999), logits[mine].bfloat16().split(999), strict=True):
+        sweep.update(*batch)
+
+    gathered = [None] * distributed.get_world_size()
+    distributed.all_gather_object(gathered, sweep)
+    whole = rocsweep.Sweep()
+    for part in gathered:
+        whole.merge(part)
+    (folder / f"report{rank}").write_bytes(pickle.dumps(whole.report()))
+    distributed.destroy_process_group()
+
+
+def test_sweeps_merged_across_two_ranks_equal_one_process(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    torch.multiprocessing.spawn(run_rank, args=(tmp_path,), nprocs=2)
+    logits, labels = logits_and_labels()
+    single = rocsweep.evaluate(labels, logits.bfloat16())
+    for rank in range(2):
+        merged = pickle.loads((tmp_path / f"report{rank}").read_bytes())
+        assert (merged.rows, merged.auc, merged.ks) == (20_000, single.auc, single.ks)
+        assert merged.average_precision == pytest.approx(single.average_precision, abs=1e-12)

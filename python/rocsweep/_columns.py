@@ -95,7 +95,10 @@ def distinct(
         column = Column(data, nulls, pick)
         if nulls is not None:
             return _distinct_around(column, nulls, limit)
-    found = _core.factorize(data, limit)
+    try:
+        found = _core.factorize(data, limit)
+    except TypeError as error:
+        raise ValueError(f"{name} must hold a single number or text a row ({error}).") from None
     if found is not None:
         codes, rows = found
         labels = _values_at(column, rows)
@@ -208,7 +211,9 @@ def check_aligned(**columns: Any) -> int:
         raise ValueError(f"The columns must have the same number of rows, but {counts}.")
     for name, index in indexes[1:]:
         first_name, first = indexes[0]
-        if not index.equals(first) and index.isin(first).all() and first.isin(index).all():
+        if index.equals(first) or index.nlevels != first.nlevels:
+            continue
+        if index.isin(first).all() and first.isin(index).all():
             warn(
                 f"{first_name} and {name} have the same index in another order. Rows are paired "
                 f"by position; to pair them by index, pass {name}.loc[{first_name}.index]."

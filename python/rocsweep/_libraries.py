@@ -28,7 +28,8 @@ class Column(NamedTuple):
 
 def is_instance(value: Any, library: str, *names: str) -> bool:
     """A library that nobody has imported cannot have made the value."""
-    return sys.modules.get(library) is not None and _is_subclass(type(value), library, names)
+    kind: type = type(value)
+    return sys.modules.get(library) is not None and _is_subclass(kind, library, names)
 
 
 @lru_cache(maxsize=1024)

@@ -77,6 +77,11 @@ def test_pos_label():
         ks_score(np.array([1, 2, 1, 2]), np.array(S))
 
 
+def test_lists_as_labels():
+    with pytest.raises(ValueError, match="y_true must hold a single number or text a row"):
+        roc_auc_score(pd.Series([[0], [1], [0], [1]]), S)
+
+
 def test_swapped_arguments():
     with pytest.raises(ValueError, match="Labels come first"):
         roc_auc_score(S, Y)
@@ -157,6 +162,7 @@ def test_series_in_another_order_pair_by_position_with_a_warning():
     with pytest.warns(UserWarning, match="another order"):
         assert roc_auc_score(labels, pd.Series(S, index=[3, 2, 1, 0])) == 0.75
     assert roc_auc_score(labels, pd.Series(S, index=[7, 5, 6, 4])) == 0.75
+    assert roc_auc_score(labels, pd.Series(S, index=pd.MultiIndex.from_arrays([Y, Y]))) == 0.75
 
 
 def test_errors_cross_process_boundaries():

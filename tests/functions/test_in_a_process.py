@@ -114,15 +114,15 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 @posix
 @pytest.mark.parametrize("threads", ["1", "2"])
 def test_ctrl_c_stops_a_long_call(threads):
-    # Columns of stride zero make a call of many seconds that needs no memory to set up.
+    # Overlapping windows make a matrix of a small array that would take the core hours.
     code = """
 import numpy as np, rocsweep
-labels, scores = (np.broadcast_to(value, 2**31) for value in (np.True_, np.float32(0.5)))
-metric = rocsweep.roc_curve
-metric([0, 1], [0, 1])
+from numpy.lib.stride_tricks import sliding_window_view
+values = np.random.default_rng(0).random(2_000_000)
+labels, scores = (sliding_window_view(v, 1_000_000) for v in (values[::-1] < 0.5, values))
 try:
     print("started", flush=True)
-    metric(labels, scores, pos_label=False)
+    rocsweep._core.scalar_columns("auc", (labels, 1, 0), scores, None, None)
 except KeyboardInterrupt:
     print("stopped", flush=True)
 print(rocsweep.roc_auc_score([0, 1, 0, 1], [1, 2, 3, 4]))
@@ -132,7 +132,7 @@ print(rocsweep.roc_auc_score([0, 1, 0, 1], [1, 2, 3, 4]))
             assert process.stdout.readline() == "started\n"
             time.sleep(0.3)
             process.send_signal(signal.SIGINT)
-            assert process.communicate(timeout=60)[0] == "stopped\n0.75\n"
+            assert process.communicate(timeout=20)[0] == "stopped\n0.75\n"
         finally:
             process.kill()
 

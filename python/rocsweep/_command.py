@@ -17,6 +17,7 @@ from rocsweep.sources import Progress, Request, RequestError, _parts
 
 # What the process holds beside its data: Python, NumPy, polars, and the allocators' free pages.
 PROCESS_BYTES = 200_000_000
+THREAD_BYTES = 3_000_000
 DRAWING_BYTES = 100_000_000
 LEAST_DATA_BYTES = 64_000_000
 
@@ -121,7 +122,7 @@ def _data_budget(memory: str | None, outputs: Outputs) -> int:
         whole = _memory.parse(memory)
     except ValueError as error:
         raise RequestError(str(error)) from None
-    fixed = PROCESS_BYTES + DRAWING_BYTES * outputs.draws
+    fixed = PROCESS_BYTES + THREAD_BYTES * _core.get_threads() + DRAWING_BYTES * outputs.draws
     if whole < fixed + LEAST_DATA_BYTES:
         least = (fixed + LEAST_DATA_BYTES) // 10**6
         _remark(f"with Python and its libraries, this run may take up to {least} MB of memory.")

@@ -39,9 +39,9 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from rocsweep._core import VERSION
 
-        print(f"rocsweep {version('rocsweep')}")
+        print(f"rocsweep {VERSION}")
         raise typer.Exit
 
 

@@ -86,6 +86,7 @@ def test_standard_input(wrap):
         (["1", "2"], "2.0"),
         ([True, False], "false"),
         (["a", "b"], "b"),
+        (["no", "1"], "1"),
     ],
 )
 def test_positive_matches_any_type_of_label(labels, positive, folder):

@@ -75,6 +75,13 @@ def test_a_folder_that_where_rules_out_is_not_read(tmp_path):
     assert rows_of(tmp_path, where="day < 2 AND hour >= 0") == pairs(frame)
 
 
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_files_own_column_comes_before_its_folders(as_text, tmp_path):
+    frame = log(50)
+    write(tmp_path / "hour=0" / "part", frame.write_csv() if as_text else frame)
+    assert rows_of(tmp_path, where="hour > 9") == pairs(frame.filter(pl.col("hour") > 9))
+
+
 def test_columns_in_the_given_path_count(tmp_path):
     path = write(tmp_path / "day=mon" / "odd [1].parquet", log(3))
     assert [row[-1] for row in rows_of(path, by="day")] == ["mon"] * 3

@@ -9,12 +9,16 @@ from log_files import log, pairs, rows_of, write
 
 import rocsweep
 
-FRAME = log(300).with_columns(
-    bid=pl.col("hour") * 7 % 15,
-    bot=pl.col("user") % 3 == 0,
-    day=pl.date(2027, 1, pl.col("hour") + 1),
-    id=pl.col("user").cast(pl.UInt64) + (2**64 - 100),
-    code=pl.col("hour").cast(pl.String).str.zfill(3),
+FRAME = (
+    log(300)
+    .with_columns(
+        bid=pl.col("hour") * 7 % 15,
+        bot=pl.col("user") % 3 == 0,
+        day=pl.date(2027, 1, pl.col("hour") + 1),
+        id=pl.col("user").cast(pl.UInt64) + (2**64 - 100),
+        code=pl.col("hour").cast(pl.String).str.zfill(3),
+    )
+    .with_columns(pl.col("hour").alias("self"))
 )
 
 
@@ -51,7 +55,9 @@ PREDICATES = [
     "day < DATE '2027-01-10'",
     "code = '007'",
     "substr(code, 2, 1) = '1'",
-    f"id = {2**64 - 95}",
+    f"id = {2**64 - 95} AND pctr > 0.01",
+    f"id IN ({2**64 - 95}, {2**64 - 94})",
+    "self > 9",
 ]
 
 

@@ -82,7 +82,7 @@ REFUSED = {
     "percentage": (CLEAN.replace("0.3", "30%"), "line 4, column 'pctr': '30%' is not a"),
     "infinite score": (CLEAN.replace("0.3", "inf"), "line 4, column 'pctr': the value is infinite"),
     "third label": (CLEAN + "\n8,2,0.3,US\n", "line 7, column 'click': unexpected label 2"),
-    "word for a label": (CLEAN + "8,no,0.3,US\n", "line 6, column 'click': 'no'"),
+    "word for a label": (CLEAN + "8,no,0.3,US\n", "line 6, column 'click': unexpected label 'no'"),
     "totals": (CLEAN + "Total,1,0.5,\n", "line 6 is a row of totals"),
     "thousands": (CLEAN.replace("1.5", '"1,500"'), "line 5, column 'pctr': '1,500' is ambiguous"),
     "point for thousands": (

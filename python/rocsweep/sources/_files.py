@@ -55,9 +55,13 @@ def _pruned(parts: list[Part], plan: Plan) -> list[Part]:
     if plan.predicate is None:
         return parts
     excluded: dict[object, bool] = {(): False}
+    only_in_path: set[str] | None = None
     kept = []
     for part in parts:
         values = plan.in_path(part, plan.tested)
+        if values and only_in_path is None:
+            only_in_path = _only_in_path(part, plan)
+        values = {name: value for name, value in values.items() if name in (only_in_path or ())}
         if (key := tuple(values.items())) not in excluded:
             try:
                 excluded[key] = plan.predicate.excludes(values)
@@ -66,6 +70,22 @@ def _pruned(parts: list[Part], plan: Plan) -> list[Part]:
         if not excluded[key]:
             kept.append(part)
     return kept
+
+
+def _only_in_path(part: Part, plan: Plan) -> set[str] | None:
+    """A file's own column comes before a folder of the same name. One part speaks for all."""
+    if part.size is None and not part.is_remote:
+        return None
+    try:
+        opened = _open(part, plan)
+        constants = (
+            TextReader(plan).constants(opened)
+            if isinstance(opened, Part)
+            else opened.shape.constants
+        )
+    except ValueError:  # perhaps in a folder that `where` is meant to avoid
+        return set(plan.tested)
+    return {name for name, _ in constants}
 
 
 def _identified(part: Part) -> Part:

@@ -1,5 +1,6 @@
 """Text parts to chunks: pieces are read in order, and parsed on other threads meanwhile."""
 
+import re
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +27,7 @@ FEWEST_PIECE_BYTES = 2**18
 # Memory for each byte in flight: the piece, its joined copy, and its columns as text and typed.
 BUDGET_PER_BYTE = 8
 MOST_WORKERS = 16
+JSON_START = re.compile(rb'\s*(\[\s*)?(\{\s*)?$|\s*\[?\s*\{\s*["}]')
 
 
 class _Layout:
@@ -77,6 +79,10 @@ class TextReader:
         with closing(self._blocks(parts)) as blocks:
             yield from ahead(self._chunk, self._gathered(blocks), self._workers)
 
+    def constants(self, part: Part) -> Constants:
+        with closing(self._part_blocks(part)) as blocks:
+            return next(blocks).constants
+
     def _blocks(self, parts: list[Part]) -> Generator[_Block, None, None]:
         if len(parts) == 1 or all(part.format == "text" and not part.is_remote for part in parts):
             for part in parts:
@@ -107,7 +113,7 @@ class TextReader:
             if not first:
                 yield _Block(None, (), [Piece(part.name, 1, 0, [], part.weight, True)])
                 return
-            if first.lstrip().startswith((b"{", b"[{")) or first.strip() == b"[":
+            if JSON_START.match(first):
                 lines.put_back([first])
                 pieces = lines.pieces(self._piece_bytes, quoted=False)
                 head = next(pieces)

@@ -114,7 +114,8 @@ def query(
                 selected[name] = columns[name].map_batches(convert, dtype, is_elementwise=True)
             else:
                 selected[name] = columns[name]
-    query = source.with_columns(**selected).select(pl.selectors.by_name(*selected, *also))
+    named = [column.alias(name) for name, column in selected.items()]
+    query = source.with_columns(named).select(pl.selectors.by_name(*selected, *also))
     if plan.predicate is not None:
         query = plan.predicate.apply(query)
     return query.select(*also, **{role: "\0" + role for role in plan.roles})

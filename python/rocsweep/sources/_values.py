@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from numpy.typing import NDArray
+
 from rocsweep._errors import RowError, listed
 from rocsweep.sources._engine import pl
 from rocsweep.sources._request import KEY_ROLES
@@ -23,20 +25,21 @@ class Dialect:
 
 def for_role(
     column: pl.Series, name: str, role: str, pos_label: Any, dialect: Dialect
-) -> pl.Series:
+) -> pl.Series | NDArray[Any]:
     """The column as its role needs it. Columns that aren't text keep their stored type."""
     if not isinstance(column.dtype, pl.String) or role in KEY_ROLES:
         return column
     if role != "label":
         return numbers(column, name, dialect)
-    if not isinstance(pos_label, str):
-        try:
-            return numbers(column, name, dialect)
-        except RowError:
-            if _parse(column, name, dialect)[0].is_not_null().any():
-                raise
-    # Labels that are all words go on as words, for the error that lists them.
-    return without(column.str.strip_chars(), MISSING)
+    if isinstance(pos_label, str):
+        return without(column.str.strip_chars(), MISSING)
+    parsed, is_word = _parse(column, name, dialect)
+    if is_word is None:
+        return parsed
+    # Words stay words, to be the negative class or to be listed in the error.
+    labels = parsed.to_numpy().astype(object)
+    labels[is_word.fill_null(False).to_numpy()] = column.filter(is_word).to_numpy()
+    return labels
 
 
 def as_type(column: pl.Series, name: str, dtype: pl.DataType) -> pl.Series:

@@ -23,9 +23,6 @@ class Predicate:
         except FAILURES as error:
             raise self._refusal(first_line(error)) from None
         self.names = list(dict.fromkeys(self._expression.meta.root_names()))
-        # A double cannot tell one 64-bit id from the next.
-        has_long_integer = any(int(n) > 2**53 for n in re.findall(r"(?<![\w.'])\d{16,39}\b", sql))
-        self._number = pl.Int128() if has_long_integer else pl.Float64()
         self._types: dict[tuple[tuple[str, pl.DataType], ...], Types] = {}
         for node in _bottom_up(self._expression):
             with suppress(*FAILURES):  # polars can't tell for an operator that awaits its types
@@ -84,30 +81,40 @@ class Predicate:
         ]
         if not text:
             return types
-        wanted = [self._counterpart(child, dtype) for child, dtype in operands]
+        wanted = [_counterpart(child, dtype) for child, dtype in operands]
         if _is_logic(node):
             wanted = [pl.Boolean()]
         elif _type_of(node, types) is None or (
             len(operands) == 2 and _orders(node, [child for child, _ in operands], types)
         ):
-            wanted.append(self._number)
+            wanted.append(pl.Float64())
         for dtype in wanted:
             if dtype is not None and _type_of(node, tried := _retyped(types, text, dtype)):
                 return tried
         return types
 
-    def _counterpart(self, operand: pl.Expr, dtype: pl.DataType | None) -> pl.DataType | None:
-        """The type that text takes beside this operand."""
-        if isinstance(dtype, pl.List):
-            dtype = pl.Series(dtype=dtype.inner).dtype
-        if dtype is not None and dtype.is_numeric():
-            return self._number
-        if isinstance(dtype, pl.Boolean) and operand.meta.is_literal():
-            return dtype
-        return dtype if isinstance(dtype, (pl.Date, pl.Datetime)) else None
-
     def _refusal(self, reason: str) -> RequestError:
         return RequestError(f"Cannot apply the SQL predicate {self.sql!r}: {reason}")
+
+
+def _counterpart(operand: pl.Expr, dtype: pl.DataType | None) -> pl.DataType | None:
+    """The type that text takes beside this operand."""
+    if isinstance(dtype, pl.List):
+        dtype = pl.Series(dtype=dtype.inner).dtype
+    if dtype is not None and dtype.is_numeric():
+        # A double cannot tell one 64-bit id from the next.
+        is_id = (
+            not dtype.is_float() and not operand.meta.root_names() and _largest(operand) >= 2**53
+        )
+        return pl.Int128() if is_id else pl.Float64()
+    if isinstance(dtype, pl.Boolean) and operand.meta.is_literal():
+        return dtype
+    return dtype if isinstance(dtype, (pl.Date, pl.Datetime)) else None
+
+
+def _largest(constant: pl.Expr) -> float:
+    value = pl.select(constant).row(0)[0]
+    return float(max(abs(one or 0) for one in (value if isinstance(value, list) else [value])))
 
 
 def _bottom_up(node: pl.Expr) -> Iterator[pl.Expr]:

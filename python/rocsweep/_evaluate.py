@@ -242,8 +242,9 @@ def _results(
 ) -> Comparison:
     whole, slices, skipped_rows = found
     summaries, _ = whole
-    rows = sum(summary["rows"] for summary in summaries[:1])
-    weight = sum(summary["positives"] + summary["negatives"] for summary in summaries[:1])
+    rows, weight = 0, 0.0
+    if summaries:  # a study that met no batch knows of no model
+        rows, weight = summaries[0]["rows"], summaries[0]["positives"] + summaries[0]["negatives"]
     _batches.check_any_rows(rows, weight, skipped_rows, where)
     return build_comparison(
         models,

@@ -36,6 +36,7 @@ def check_share(share: int, total: int) -> int:
     if share < MINIMUM:
         raise ValueError(
             f"A memory budget of {total / 1e6:,.0f} MB leaves {share / 1e6:,.0f} MB for the scores "
-            "beside reading them, and they need at least 16 MB. Raise memory."
+            "beside reading them, and they need 16 MB. "
+            f'Raise memory to at least "{math.ceil(MINIMUM * total / share / 1e6)}MB".'
         )
     return share

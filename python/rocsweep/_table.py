@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -55,6 +55,10 @@ class Table:
         if column not in self._columns:
             raise KeyError(f"no column {column!r}; this table has {', '.join(self._columns)}")
         return list(self._columns[column])
+
+    def __iter__(self) -> Iterator[str]:
+        """The columns' names, as for a pandas frame."""
+        return iter(self._columns)
 
     def __len__(self) -> int:
         return len(self.edges) + 1 if self._bins else 0

@@ -82,7 +82,14 @@ class Tally:
                     "Cannot merge sweeps whose scores run opposite ways: only one of them has "
                     "lower_is_positive."
                 )
-            classes = self.classes.merged(other.classes)
+            if self._is_blank() or other._is_blank():
+                classes = copy.copy((other if self._is_blank() else self).classes)
+            else:
+                classes = self.classes.merged(other.classes)
             skipped_rows = self.skipped_rows + other.skipped_rows
             self.core.merge(other.core)
             self.classes, self.skipped_rows = classes, skipped_rows
+
+    def _is_blank(self) -> bool:
+        """A bare `Sweep()` agrees with any labels, so that it can start a sum of sweeps."""
+        return self.classes.pos_label is None and not self.core.totals()[0]

@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from results_oracle import cases, check_report, check_same, close
 from scipy.stats import norm
 
-from rocsweep import compare, evaluate, group_auc_score
+from rocsweep import Sweep, _evaluate, compare, evaluate, group_auc_score
+from rocsweep.sources import Request
 
 Y = [0, 1, 0, 1]
 S = [0.1, 0.2, 0.3, 0.4]
@@ -104,6 +105,16 @@ def test_arrays_frames_and_files_agree(tmp_path):
         found = compare("y", {"a": "old", "b": "new"}, data=source, group="user", by="country")
         check_same(found.to_dict(), expected.to_dict())
         assert evaluate("y", "old", data=source).auc == expected.reports["a"].auc
+
+
+@pytest.mark.parametrize("group", [None, "user"])
+def test_one_read_can_also_fill_a_sweep(group):
+    data, sweep = sample(1000).with_columns(pl.col("old").shift()), Sweep()
+    request = Request("y", ("old",), group=group, skip_missing=True)
+    options = {"lower_is_positive": False, "memory": None, "spill_dir": None, "progress": None}
+    found = _evaluate.run(data, request, sweep=sweep, **options).reports["old"]
+    assert found == evaluate("y", "old", data=data, group=group, skip_missing=True)
+    assert sweep.report() == evaluate("y", "old", data=data, skip_missing=True)
 
 
 @pytest.mark.parametrize("weight", [None, "w"])

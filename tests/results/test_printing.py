@@ -92,6 +92,7 @@ def test_tables_print_aligned_and_as_html(kind):
     table = getattr(Sweep(Y, S), kind)([0.9, 0.25])
     lines = str(table).splitlines()
     assert len(set(map(len, lines))) == 1
+    assert lines[0].split() == list(table)
     assert lines[2].split()[:4] == ["0.3", "0.4", "100", "50"]
     cells = [[cell.text for cell in row] for row in ElementTree.XML(table._repr_html_()).iter("tr")]
     assert cells == [line.split() for line in lines]

@@ -1,6 +1,8 @@
 import copy
 import math
 import pickle
+import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -83,6 +85,12 @@ def test_sweeps_that_disagree_do_not_merge(other, message):
     assert sweep.rows == 4
 
 
+def test_a_bare_sweep_merges_with_any_labels():
+    named = Sweep(list("abab"), S, pos_label="b")
+    total = Sweep().merge(named).merge(Sweep()).update(list("abab"), S)
+    assert (total.rows, total.report().auc) == (8, 0.75)
+
+
 def test_a_third_label_is_refused_also_after_one_class_batches_and_a_pickle():
     sweep = Sweep(["click"] * 2, [0.2, 0.4], pos_label="click").update(["view"] * 2, [0.1, 0.3])
     sweep = pickle.loads(pickle.dumps(sweep))
@@ -105,6 +113,15 @@ def test_a_failure_in_a_later_file_leaves_the_sweep_as_it_was(tmp_path):
     with pytest.raises(ValueError, match=r"b\.csv"):
         sweep.update("y", "s", data=tmp_path, skip_missing=True)
     assert sweep.update(["nay", "nay"], [0.1, 0.3]).report() == evaluate(Y, S)
+
+
+def test_an_interrupted_update_leaves_the_sweep_as_it_was():
+    sweep = Sweep([1, 1], [0.2, 0.4])
+    endless = np.broadcast_to(np.int8(-1), 10**12), np.broadcast_to(np.float32(0.5), 10**12)
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        sweep.update(*endless)
+    assert sweep.update([0, 0], [0.1, 0.3]).report() == evaluate(Y, S)
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
@@ -180,6 +197,13 @@ def test_memory_sizes(memory, size):
 def test_a_size_that_is_not_one_is_refused(memory):
     with pytest.raises(ValueError, match='such as "2GB"'):
         Sweep(memory=memory)
+
+
+def test_a_budget_must_leave_room_for_the_reader():
+    data = pl.DataFrame({"y": Y, "s": S})
+    with pytest.raises(ValueError, match='at least "22MB"'):
+        evaluate("y", "s", data=data, memory="16MB")
+    assert Sweep(Y, S, memory="22MB").update("y", "s", data=data).report().rows == 8
 
 
 @pytest.mark.parametrize("memory", ["15MB", "2", 4])

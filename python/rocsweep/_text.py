@@ -33,10 +33,11 @@ class Grid(NamedTuple):
         return "\n".join(aligned)
 
     def html(self) -> str:
-        caption = f"<caption>{escape(printable(self.title))}</caption>" if self.title else ""
+        title = escape(printable(self.title))
+        caption = f'<caption style="text-align:left"><b>{title}</b></caption>' if title else ""
         head = f"<thead>{self._html_row('th', self.header)}</thead>" if self.header else ""
         body = "".join(self._html_row("td", row) for row in self.rows)
-        return f"<table>{caption}{head}<tbody>{body}</tbody></table>"
+        return f'<table style="white-space:nowrap">{caption}{head}<tbody>{body}</tbody></table>'
 
     def _html_row(self, tag: str, row: Sequence[str]) -> str:
         cells = (

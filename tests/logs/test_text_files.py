@@ -38,6 +38,7 @@ AS_CLEAN = {
     "cr crlf": CLEAN.replace("\n", "\r\r\n"),
     "no last newline": CLEAN.rstrip(),
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n") + "  \n",
+    "empty rows": CLEAN.replace("\n", ",x\n,,,,\n"),
     "title": 'Clicks; by "user, Monday\n\nsep=,\n' + CLEAN,
     "upper case": HEADER.upper() + "\n" + BODY,
     "padded": CLEAN.replace(",", " , "),

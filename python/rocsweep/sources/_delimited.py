@@ -52,6 +52,9 @@ class Delimited:
         if frame[SURPLUS].count():
             return None
         columns = {name: frame[str(at)] for name, at in positions}
+        may_have_empty_row = all(column.null_count() for column in columns.values())
+        if may_have_empty_row and b"\n" + separator.encode() * (width - 1) in data:
+            return None
         if titles and all(
             isinstance(columns[name].dtype, pl.String)
             and columns[name].str.contains(titles[at].strip(), literal=True).any()
@@ -103,7 +106,10 @@ class Delimited:
 
     def _records(self, piece: Piece) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line. Blank lines and repeats of the header are not rows."""
-        separator, width, _, titles = self.header
+        separator, width, positions, titles = self.header
+        # A spreadsheet saves a blank line as separators. Where only needed columns exist, such a
+        # line may as well be a row of missing values.
+        all_needed = len(positions) >= width
         header = list(titles or ())
         quoted = self.header.quoted and not self._has_bare_quotes(piece)
         reader = csv.reader(
@@ -117,7 +123,7 @@ class Delimited:
         try:
             for fields in reader:
                 if len(fields) == width or (len(fields) > width and not any(fields[width:])):
-                    if fields != header:
+                    if fields != header and (any(fields) or all_needed):
                         yield line, fields
                 elif len(fields) > 1 or "".join(fields).strip():
                     raise self._ragged(f"{piece.source}, line {line}", len(fields))

@@ -125,12 +125,13 @@ impl Curve {
     /// Writes the positions of the page's points that are not redundant, and returns their number.
     fn keep(&self, page: usize, runs: &Runs, kept: &mut [u32; MOST_RUNS + GROUP]) -> usize {
         let roc = self.shape == CurveShape::Roc;
-        let matters = |p: f64, n: f64, next_p: f64, next_n: f64| {
+        let matters = move |p: f64, n: f64, next_p: f64, next_n: f64| {
             if roc { (p != next_p) | (n != next_n) } else { (p != 0.0) | (next_p != 0.0) }
         };
         let (mut flags, last) = ([0u32; MOST_RUNS], runs.len() - 1);
         let (tp, fp) = (&runs.tp[..last + 2], &runs.fp[..last + 2]);
-        vectorized!(for (i, flag) in flags[..last].iter_mut().enumerate() {
+        let inner = &mut flags[..last];
+        vectorized!(for (i, flag) in inner.iter_mut().enumerate() {
             *flag = matters(
                 tp[i + 1] - tp[i],
                 fp[i + 1] - fp[i],
@@ -209,7 +210,8 @@ impl Curve {
         let Counts { positives, negatives } = self.totals();
         let (scale, reversed) = (self.segment.scale, self.shape == CurveShape::PrecisionRecall);
         let out = output.x.iter_mut().zip(output.y.iter_mut());
-        vectorized!(match self.shape {
+        let shape = self.shape;
+        vectorized!(match shape {
             CurveShape::Roc => write(runs, out, |tp, fp| (fp / negatives, tp / positives)),
             CurveShape::Counts => write(runs, out, |tp, fp| (fp, tp)),
             CurveShape::PrecisionRecall => write(runs, out, |tp, fp| (
@@ -222,9 +224,9 @@ impl Curve {
         }
         with_word!(scale.score_type, K => own_scores::<K>(scale, runs.keys, cast_slice_mut(output.thresholds), reversed));
         if reversed {
-            vectorized!(
-                [&mut *output.x, &mut *output.y].into_iter().for_each(|column| column.reverse())
-            );
+            for column in [&mut *output.x, &mut *output.y] {
+                vectorized!(column.reverse());
+            }
         }
     }
 }

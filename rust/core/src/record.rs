@@ -45,30 +45,18 @@ impl<K: Word, P: Payload> Record<K, P> {
 
     /// The reverse of [`Self::pack`], for at most a block's worth.
     pub fn unpack(records: &[Self], top: K, block: &mut Block) {
+        #[inline(always)]
+        fn fill<R: Copy, T>(column: &mut [T], records: &[R], value: impl Fn(R) -> T) {
+            vectorized!(
+                column.iter_mut().zip(records).for_each(|(out, &record)| *out = value(record))
+            );
+        }
         block.resize(records.len(), false, false);
-        vectorized!({
-            block
-                .keys_mut()
-                .iter_mut()
-                .zip(records)
-                .for_each(|(key, record)| *key = top | record.key());
-            block
-                .positive
-                .iter_mut()
-                .zip(records)
-                .for_each(|(class, record)| *class = record.is_positive().into());
-        });
-        block
-            .masses
-            .iter_mut()
-            .zip(records)
-            .for_each(|(mass, record)| *mass = record.payload.mass());
-        block
-            .norms
-            .iter_mut()
-            .zip(records)
-            .for_each(|(norm, record)| *norm = record.payload.norm());
-        block.ids.iter_mut().zip(records).for_each(|(id, record)| *id = record.payload.id());
+        fill(block.keys_mut(), records, move |record| top | record.key());
+        fill(&mut block.positive, records, |record| record.is_positive().into());
+        fill(&mut block.masses, records, |record| record.payload.mass());
+        fill(&mut block.norms, records, |record| record.payload.norm());
+        fill(&mut block.ids, records, |record| record.payload.id());
     }
 }
 

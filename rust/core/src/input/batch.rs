@@ -7,6 +7,7 @@ use super::{BLOCK_RECORDS, Block, Column, Source, TakeBlock};
 use crate::context::spans;
 use crate::error::{Error, Field, Problem, Result};
 use crate::key::{Scale, Score, Word, with_word};
+use crate::simd::vectorized;
 
 #[derive(Clone, Copy)]
 pub struct Labels<'a> {
@@ -70,7 +71,7 @@ impl<'a> Batch<'a> {
         self.labels.values.read(start, out, move |label: N| {
             let is_positive = has_positive & (label.value() == positive);
             let is_negative =
-                has_negative & (label.value() == negative) | any_other & label.is_finite();
+                has_negative & (label.value() == negative) | any_other & Number::is_finite(label);
             (is_positive.into(), is_positive | is_negative)
         })
     }
@@ -156,7 +157,8 @@ fn copy_record<K: Word>(block: &mut Block, from: usize, to: usize) {
 fn drop_absent<K: Word>(block: &mut Block) {
     let has_zero =
         |column: &[f64]| column.iter().fold(false, |found, &amount| found | (amount == 0.0));
-    if !crate::simd::vectorized!(has_zero(&block.weights) | has_zero(&block.repeats)) {
+    let (weights, repeats) = (&block.weights, &block.repeats);
+    if !vectorized!(has_zero(weights) | has_zero(repeats)) {
         return;
     }
     let mut kept = 0;

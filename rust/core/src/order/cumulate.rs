@@ -110,7 +110,7 @@ impl Cumulator {
             previous = record.word;
             (words[run % MOST_RUNS], sums[run % MOST_RUNS]) = (previous, sum);
         }
-        self.packed(&words[..=run], |word| (top | word >> 1).widen(), &sums[..=run], sink)
+        self.packed(&words[..=run], move |word| (top | word >> 1).widen(), &sums[..=run], sink)
     }
 
     fn laden<K: Word, P: Payload>(

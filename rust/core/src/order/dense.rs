@@ -1,5 +1,9 @@
 //! Where a range spans few possible keys, counting each key replaces sorting.
 
+use std::ops::AddAssign;
+
+use bytemuck::cast_slice_mut;
+
 use super::{Cumulator, Extent};
 use crate::error::Result;
 use crate::key::Word;
@@ -45,25 +49,36 @@ impl Tally {
         let first_key = (top | extent.min).widen();
         if extent.len <= u16::MAX.into() {
             let slots = self.slots.at_least::<u32>(len)?;
-            read(&mut |records| fill(slots, records, extent))?;
+            read(&mut |records| fill::<u16, K, P>(cast_slice_mut(slots), records, extent))?;
             drain(slots, first_key, extent.idle_bits(), out, sink)
         } else {
             let slots = self.slots.at_least::<u64>(len)?;
-            read(&mut |records| fill(slots, records, extent))?;
+            read(&mut |records| fill::<u32, K, P>(cast_slice_mut(slots), records, extent))?;
             drain(slots, first_key, extent.idle_bits(), out, sink)
         }
     }
 }
 
-fn fill<S: Word, K: Word, P: Payload>(
-    slots: &mut [S],
+/// `halves` are the slots' halves, the lower first.
+fn fill<H: AddAssign + From<u8>, K: Word, P: Payload>(
+    halves: &mut [H],
     records: &[Record<K, P>],
     extent: &Extent<K>,
 ) -> Result<()> {
     let (min, idle) = (extent.min, extent.idle_bits());
-    vectorized!(for &record in records {
-        let slot = &mut slots[((record.key() - min) >> idle).widen() as usize];
-        *slot = *slot + (S::ONE << (u32::from(record.is_positive()) * (S::BITS / 2)));
+    let half = move |record: Record<K, P>| {
+        ((record.key() - min) >> idle << 1 | record.word & K::ONE).widen() as u32
+    };
+    let (groups, rest) = records.as_chunks::<GROUP>();
+    vectorized!({
+        for group in groups {
+            let mut indexes = [0; GROUP];
+            indexes.iter_mut().zip(group).for_each(|(index, &record)| *index = half(record));
+            // Left in memory, the indexes are computed as one vector.
+            std::hint::black_box(&mut indexes);
+            indexes.iter().for_each(|&index| halves[index as usize] += H::from(1));
+        }
+        rest.iter().for_each(|&record| halves[half(record) as usize] += H::from(1));
     });
     Ok(())
 }
@@ -88,7 +103,7 @@ fn drain<S: Word>(
         }
         out.packed(
             &positions[..found],
-            |position| first_key + (u64::from(position) << idle),
+            move |position| first_key + (u64::from(position) << idle),
             &sums[..found],
             sink,
         )?;

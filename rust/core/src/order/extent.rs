@@ -38,23 +38,29 @@ impl<K: Word> Extent<K> {
     /// For stretches short enough that a plain sum is accurate.
     pub fn include<P: Payload>(&mut self, records: &[Record<K, P>]) {
         self.len += records.len();
-        let Self { mut min, mut max, mut any, mut every, .. } = *self;
-        let counts = vectorized!({
-            let mut positives = K::ZERO;
-            for record in records {
-                let key = record.key();
-                (min, max, any, every) = (min.min(key), max.max(key), any | key, every & key);
-                positives = positives + (record.word & K::ONE);
-            }
-            if P::WANTED.masses {
-                records.iter().fold(Counts::default(), |sum, record| sum + record.counts())
-            } else {
-                let positives = positives.widen() as f64;
-                Counts { positives, negatives: records.len() as f64 - positives }
-            }
+        let Self { min, max, any, every, .. } = *self;
+        let positives;
+        (self.min, self.max, self.any, self.every, positives) = vectorized!({
+            let start = (min, max, any, every, K::ZERO);
+            records.iter().fold(start, |(min, max, any, every, positives), record| {
+                let (key, class) = (record.key(), record.word & K::ONE);
+                (min.min(key), max.max(key), any | key, every & key, positives + class)
+            })
         });
-        self.counts += counts;
-        (self.min, self.max, self.any, self.every) = (min, max, any, every);
+        self.counts += if P::WANTED.masses {
+            // Four sums at once hide the latency of each.
+            let mut sums = [Counts::default(); 4];
+            let (fours, rest) = records.as_chunks::<4>();
+            let mut add = |records: &[Record<K, P>]| {
+                sums.iter_mut().zip(records).for_each(|(sum, record)| *sum = *sum + record.counts())
+            };
+            fours.iter().for_each(|four| add(four));
+            add(rest);
+            (sums[0] + sums[1]) + (sums[2] + sums[3])
+        } else {
+            let positives = positives.widen() as f64;
+            Counts { positives, negatives: records.len() as f64 - positives }
+        };
     }
 
     pub fn merge(&mut self, other: &Self) {

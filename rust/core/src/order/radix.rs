@@ -7,6 +7,7 @@
 use super::Extent;
 use crate::key::Word;
 use crate::record::{Payload, Record};
+use crate::simd::vectorized;
 
 const MOST_DIGIT_BITS: u32 = 11;
 /// Bits sorted by counting, beyond log₂ of the length.
@@ -30,41 +31,39 @@ impl Sorter {
         if records.len() <= REACH {
             return self.settle(records, spare, |_| K::ZERO);
         }
-        let (min, idle) = (extent.min, extent.idle_bits());
-        let bits = u64::BITS - extent.span().leading_zeros();
-        let wanted = records.len().ilog2() + SPARE_BITS;
-        if bits == 0 {
+        if extent.min == extent.max {
             return;
         }
+        // Digits are read straight from the word. The leading one may wrap around, and then
+        // its counts are cumulated from the smallest key's.
+        let (min, max, lowest) =
+            ((extent.min << 1).widen(), (extent.max << 1).widen(), extent.idle_bits() + 1);
+        let end = lowest + u64::BITS - extent.span().leading_zeros();
+        let wanted = records.len().ilog2() + SPARE_BITS;
+        let bits = end - lowest;
         if bits <= MOST_DIGIT_BITS.min(wanted - 3) {
-            let digit = |record: Record<K, P>| ((record.key() - min) >> idle).widen() as usize;
             let offsets = self.zeroed(1 << bits);
-            records.iter().for_each(|&record| offsets[digit(record)] += 1);
-            cumulate(offsets);
-            deal(records, spare, offsets, digit);
+            count(records, [(offsets, lowest)]);
+            cumulate(offsets, min >> lowest);
+            deal(records, spare, offsets, lowest);
             return records.copy_from_slice(spare);
         }
 
         // Two bits more are cheaper than the insertion pass that they make needless.
         let counted = if bits <= wanted + 2 { bits } else { wanted };
         let digit_bits = counted.div_ceil(2).min(MOST_DIGIT_BITS);
-        let unsorted_bits = bits.saturating_sub(2 * digit_bits);
-        let shift = idle + unsorted_bits;
-        let prefix = |record: Record<K, P>| (record.key() - min) >> shift;
+        let mut shift = end.saturating_sub(2 * digit_bits).max(lowest);
+        shift += u32::from(
+            (max >> shift >> digit_bits) - (min >> shift >> digit_bits) >= 1 << digit_bits,
+        );
         let (low, high) = self.zeroed(2 << digit_bits).split_at_mut(1 << digit_bits);
-        let (low_mask, high_mask) = (low.len() - 1, high.len() - 1);
-        let low_digit = |record| prefix(record).widen() as usize & low_mask;
-        let high_digit = |record| (prefix(record) >> digit_bits).widen() as usize & high_mask;
-        for &record in records.iter() {
-            low[low_digit(record)] += 1;
-            high[high_digit(record)] += 1;
-        }
-        cumulate(low);
-        cumulate(high);
-        deal(records, spare, low, low_digit);
-        deal(spare, records, high, high_digit);
-        if unsorted_bits > 0 {
-            self.settle(records, spare, prefix);
+        count(records, [(low, shift), (high, shift + digit_bits)]);
+        cumulate(low, 0);
+        cumulate(high, min >> shift >> digit_bits);
+        deal(records, spare, low, shift);
+        deal(spare, records, high, shift + digit_bits);
+        if shift > lowest {
+            self.settle(records, spare, |record| record.word >> shift);
         }
     }
 
@@ -112,20 +111,55 @@ impl Sorter {
     }
 }
 
-/// Counts into starting offsets.
-fn cumulate(offsets: &mut [u32]) {
+/// `table` has a length that is a power of two, which sets the digit's width.
+#[inline(always)]
+fn entry<K: Word>(table: &mut [u32], word: K, shift: u32) -> &mut u32 {
+    let mask = table.len() - 1;
+    &mut table[(word >> shift).widen() as usize & mask]
+}
+
+/// Runs `step` on each item, four to a loop.
+#[inline(always)]
+fn unrolled<T: Copy>(items: &[T], mut step: impl FnMut(T)) {
+    let (fours, rest) = items.as_chunks::<4>();
+    fours.iter().for_each(|four| four.iter().for_each(|&item| step(item)));
+    rest.iter().for_each(|&item| step(item));
+}
+
+fn count<K: Word, P: Payload, const DIGITS: usize>(
+    records: &[Record<K, P>],
+    digits: [(&mut [u32], u32); DIGITS],
+) {
+    vectorized!({
+        let mut digits = digits;
+        assert!(digits.iter().all(|(table, _)| !table.is_empty()));
+        unrolled(records, |record| {
+            digits.iter_mut().for_each(|(table, shift)| *entry(table, record.word, *shift) += 1)
+        });
+    });
+}
+
+/// Counts into starting offsets, going round from the digit of `first`.
+fn cumulate(table: &mut [u32], first: u64) {
+    let (wrapped, leading) = table.split_at_mut(first as usize % table.len());
     let mut total = 0;
-    for offset in offsets {
-        total += std::mem::replace(offset, total);
+    for part in [leading, wrapped] {
+        part.iter_mut().for_each(|entry| total += std::mem::replace(entry, total));
     }
 }
 
-#[inline(always)]
-fn deal<T: Copy>(from: &[T], to: &mut [T], offsets: &mut [u32], digit: impl Fn(T) -> usize) {
-    for &item in from {
-        let offset = &mut offsets[digit(item)];
-        let at = *offset;
-        *offset = at + 1;
-        to[at as usize] = item;
-    }
+fn deal<K: Word, P: Payload>(
+    from: &[Record<K, P>],
+    to: &mut [Record<K, P>],
+    offsets: &mut [u32],
+    shift: u32,
+) {
+    vectorized!({
+        let (to, offsets, shift) = (to, offsets, shift);
+        assert!(!offsets.is_empty());
+        unrolled(from, |record| {
+            let offset = entry(offsets, record.word, shift);
+            to[std::mem::replace(offset, *offset + 1) as usize] = record;
+        });
+    });
 }

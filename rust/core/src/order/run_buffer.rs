@@ -32,7 +32,8 @@ impl RunBuffer {
 
     #[inline(always)]
     pub fn set_keys<T: Copy>(&mut self, marks: &[T], key: impl Fn(T) -> u64) {
-        vectorized!(self.keys.iter_mut().zip(marks).for_each(|(out, &mark)| *out = key(mark)));
+        let keys = &mut self.keys;
+        vectorized!(keys.iter_mut().zip(marks).for_each(|(out, &mark)| *out = key(mark)));
     }
 
     /// From running counts with the positives in the upper half and the negatives in the lower.

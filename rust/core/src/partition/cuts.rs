@@ -61,23 +61,37 @@ impl<K: Word> Cuts<K> {
         self.range(K::TOP) as usize
     }
 
-    /// Never falls as the key rises: each term is a rising step function.
-    #[inline(always)]
     fn range(&self, key: K) -> u32 {
-        let offset = key.max(self.low).min(self.high) - self.low;
-        // SAFETY: the key is clamped to `high`, whose cell is the table's last.
-        let cell =
-            unsafe { *self.cells.get_unchecked((offset >> self.cell_shift).widen() as usize) };
-        let by_table =
-            (cell >> 8).wrapping_add((offset >> (cell & (K::BITS - 1))).widen() as u32) & 0xff_ffff;
-        by_table
-            + u32::from(key >= K::TOP)
-            + u32::from(key >= self.commonest)
-            + u32::from(key > self.commonest)
+        let mut range = [0];
+        self.ranges(&[key], &mut range);
+        range[0]
     }
 
+    /// A key's range never falls as the key rises: each term is a rising step function.
     pub fn ranges(&self, keys: &[K], out: &mut [u32]) {
-        vectorized!(out.iter_mut().zip(keys).for_each(|(out, &key)| *out = self.range(key)));
+        let Self { low, high, cell_shift, commonest, .. } = *self;
+        let cells = &self.cells[..];
+        let offset = move |key: K| key.max(low).min(high) - low;
+        // The look-ups have a loop of their own, so that the other two vectorize.
+        vectorized!({
+            out.iter_mut()
+                .zip(keys)
+                .for_each(|(out, &key)| *out = (offset(key) >> cell_shift).widen() as u32);
+            let (eights, rest) = out.as_chunks_mut::<8>();
+            eights
+                .iter_mut()
+                .for_each(|eight| eight.iter_mut().for_each(|out| *out = cells[*out as usize]));
+            rest.iter_mut().for_each(|out| *out = cells[*out as usize]);
+            for (out, &key) in out.iter_mut().zip(keys) {
+                let by_table = (*out >> 8)
+                    .wrapping_add((offset(key) >> (*out & (K::BITS - 1))).widen() as u32)
+                    & 0xff_ffff;
+                *out = by_table
+                    + u32::from(key >= K::TOP)
+                    + u32::from(key >= commonest)
+                    + u32::from(key > commonest);
+            }
+        });
     }
 }
 

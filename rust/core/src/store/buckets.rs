@@ -112,6 +112,8 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
                 let at = *cursor;
                 *cursor = at + 1;
                 arena[at] = item;
+                // Stores retire in order, so each miss would hold up all that follow.
+                prefetch(arena.as_ptr().wrapping_add(at).cast::<u8>().wrapping_add(64), 1);
                 (at + 1).is_multiple_of(Lane::<T>::CELL)
             });
             match filled {

@@ -103,7 +103,7 @@ def _warnings(model: Series, say: Words) -> list[str]:
         warnings.append(say("The AUC is undefined: {reason}.", reason=say(report.reason)))
     if (interval := report.auc_interval()) and interval[1] < 0.5:
         warnings.append(say("The AUC is clearly under 0.5, so the score may run the other way."))
-    return [model.label(warning) for warning in warnings]
+    return [f"{printable(model.name)}: {text}" if model.name else text for text in warnings]
 
 
 def _remarks(models: Sequence[Series], say: Words) -> list[str]:

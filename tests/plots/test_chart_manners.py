@@ -55,6 +55,15 @@ def test_names_stay_text_in_an_overview_which_pyplot_never_sees():
     assert pyplot.get_fignums() == []
 
 
+def test_long_names_lose_their_middle_and_leave_the_charts_room():
+    names = [f"{'gradient_boosting_' * 5}{depth}" for depth in (4, 8)]
+    figure = plot.overview(comparison(names, by=np.resize([f"{name}!" for name in names], 4_000)))
+    text = rendered_text(figure)
+    assert all(end in text for end in ["boosting_4:", "boosting_8:", "ing_4!", "ing_8!"])
+    figure.draw_without_rendering()
+    assert min(ax.bbox.width for ax in figure.axes) > 2.5 * figure.dpi
+
+
 def test_a_second_call_adds_to_the_axes():
     _, ax = pyplot.subplots()
     ax.plot([0.2], [0.6], "k*", label="in production")
@@ -122,7 +131,7 @@ def test_of_a_thousand_slices_the_largest_are_named():
     assert len(texts) == 9
     assert any(text.startswith("777: ") for text in texts)
     assert "993 others (200 drawn)" in texts
-    assert plot.intervals(slices).get_title() == "AUC (largest 20 of 1,000)"
+    assert plot.intervals(slices).get_title() == "AUC\n(largest 20 of 1,000)"
 
 
 @pytest.mark.parametrize("name", ["roc", "pr", "ks"])

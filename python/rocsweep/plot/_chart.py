@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from rocsweep._text import printable
+from rocsweep._text import _width, printable
 from rocsweep.plot._fonts import families_for
 from rocsweep.plot._words import Language, Words
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 SIZE = (5.6, 4.8)
 GREY = "#8a8f98"
-_LONGEST_NAME = 40
 _KEY_LETTERS = 7
 """The width of the sample line beside a legend's text."""
 _SPARE_COLOURS = (
@@ -60,11 +59,19 @@ def make_room_for_legends(figure: Figure) -> None:
     figure.set_figheight(figure.get_figheight() + rows * max(heights, default=0) / figure.dpi)
 
 
-def shorten(name: str) -> str:
+def letters(text: str) -> int:
+    """The width of the longest line."""
+    return max(map(_width, text.split("\n")))
+
+
+def shorten(name: str, width: int = 44) -> str:
     """Names often differ only at one end, so a long one loses its middle."""
-    name = printable(name)
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
+    name = short = printable(name)
+    kept = width // 2
+    while letters(short) > width:
+        short = f"{name[: kept - 1]}…{name[-kept:]}"
+        kept -= 1
+    return short
 
 
 class Chart:
@@ -147,7 +154,7 @@ class Chart:
             return None
 
         place: dict[str, Any] = {"loc": corner, "framealpha": 0.85, "edgecolor": "none"}
-        longest = _KEY_LETTERS + max(len(t) + sum(not c.isascii() for c in t) for _, t in entries)
+        longest = _KEY_LETTERS + max(letters(text) for _, text in entries)
         fitting = _letters_across(ax)
         crowded = len(models) > room or longest > 0.9 * fitting
         # Without a layout engine, nothing would make space for a legend outside the axes.

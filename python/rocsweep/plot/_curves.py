@@ -73,7 +73,7 @@ def pr(results: Results, *, ax: Axes | None = None, language: Language = "en") -
             ("Best F1", "o", first.best_f1),
             ("Break-even", "D", first.break_even),
         ]:
-            text = f"{say(name)} {fixed(value)}" if lineup.alone else say(name)
+            text = lineup.alone.label(f"{say(name)} {fixed(value)}") if lineup.alone else say(name)
             chart.guide([], [], text, linestyle="none", marker=marker, markersize=5.5)
         if shared:
             level = _prevalence(first)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rocsweep._comparison import Comparison
 from rocsweep._printing import _p_value
 from rocsweep._text import finite, fixed, key_names
-from rocsweep.plot._chart import GREY, Chart, shorten
+from rocsweep.plot._chart import GREY, Chart, letters, shorten
 from rocsweep.plot._series import Results, Series, all_series, largest
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rocsweep.plot._words import Language
 
 MOST_ROWS = 20
+_ROW_LETTERS = 26
 
 
 class _Estimate(NamedTuple):
@@ -71,12 +72,16 @@ def differences(
             figures = [fixed(estimate.value, sign="+"), *p_text(p_value)]
             _note(chart, len(names), parting.join(figures))
             _draw(chart, [estimate], chart.colour(index), first_row=len(names))
-            names.append(shorten(str(d.model)) + (parting + say(metric) if grouped else ""))
+            names.append(
+                shorten(str(d.model), _ROW_LETTERS) + (parting + say(metric) if grouped else "")
+            )
     _label_rows(chart, names)
     chart.ax.axvline(0, color=GREY, linewidth=1, linestyle="--")
-    title = say("Difference from {baseline}", baseline=shorten(str(tested[0].baseline)))
+    title = say(
+        "Difference from {baseline}", baseline=shorten(str(tested[0].baseline), _ROW_LETTERS)
+    )
     if len(shown) < len(tested):
-        title += f" ({say('first {shown} of {count}', shown=len(shown), count=len(tested))})"
+        title += f"\n({say('first {shown} of {count}', shown=len(shown), count=len(tested))})"
     return chart.finish(title, say("AUC difference with 95% interval"), "")
 
 
@@ -149,7 +154,7 @@ def _draw_beside(
 
 
 def _name_rows(chart: Chart, series: Sequence[Series]) -> None:
-    _label_rows(chart, [shorten(one.name) for one in series])
+    _label_rows(chart, [shorten(one.name, _ROW_LETTERS) for one in series])
     for row, one in enumerate(series):
         if one.report.reason:
             across = chart.ax.get_yaxis_transform()
@@ -159,10 +164,10 @@ def _name_rows(chart: Chart, series: Sequence[Series]) -> None:
 
 
 def _label_rows(chart: Chart, names: Sequence[str]) -> None:
-    chart.ax.set_yticks(range(len(names)), names, fontsize="small" if len(names) > 10 else None)
+    chart.ax.set_yticks(range(len(names)), names, fontsize="small")
     chart.ax.set_ylim(len(names) - 0.4, -0.6)
     chart.ax.tick_params(axis="y", length=0)
-    chart.ax.locator_params(axis="x", nbins=4)
+    chart.ax.locator_params(axis="x", nbins=3 if max(map(letters, names)) > 15 else 4)
     chart.write(*chart.ax.get_yticklabels())
 
 
@@ -175,4 +180,4 @@ def _title(chart: Chart, title: str, shown: int, count: int) -> str:
     if shown == count:
         return chart.say(title)
     cut = chart.say("largest {shown} of {count}", shown=shown, count=f"{count:,}")
-    return f"{chart.say(title)} ({cut})"
+    return f"{chart.say(title)}\n({cut})"

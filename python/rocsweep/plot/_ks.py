@@ -33,7 +33,7 @@ def ks(results: Results, *, ax: Axes | None = None, language: Language = "en") -
     tpr_name, fpr_name = say("True positive rate"), say("False positive rate")
     ends = _fit_axis(chart, lineup.reports) if lineup.reports else (0.0, 1.0)
     corners = [partial(_corners, rate=rate, ends=ends) for rate in ("tpr", "fpr")]
-    two_colours = lineup.alone and not chart.earlier_models
+    two_colours = lineup.alone is not None and not chart.earlier_models
     for one, colour in lineup.draw(chart, *corners):
         report = one.report
         gap = say(
@@ -42,9 +42,8 @@ def ks(results: Results, *, ax: Axes | None = None, language: Language = "en") -
         steps: dict[str, Any] = {"drawstyle": "steps-post", "color": colour}
         tpr, fpr = _line(report, "tpr", ends), _line(report, "fpr", ends)
         if two_colours:
-            prefix = one.label("")
-            chart.model_line(*tpr, prefix + tpr_name, **steps)
-            chart.model_line(*fpr, prefix + fpr_name, **steps | {"color": chart.colour(1)})
+            chart.model_line(*tpr, one.label(tpr_name), **steps)
+            chart.model_line(*fpr, one.label(fpr_name), **steps | {"color": chart.colour(1)})
             _mark_gap(chart, report, chart.ax.xaxis.label.get_color(), gap)
         else:
             chart.model_line(*tpr, one.label(gap), **steps)
@@ -63,9 +62,14 @@ def ks(results: Results, *, ax: Axes | None = None, language: Language = "en") -
     return chart.finish(*labels, room=2 if two_colours else 0)
 
 
+def _scores(report: Report) -> Floats:
+    """The thresholds that flag something. An axis that reaches the largest floats overflows."""
+    return np.clip(report.curve.thresholds[1:], -1e150, 1e150)
+
+
 def _line(report: Report, rate: str, ends: tuple[float, float]) -> tuple[Floats, Floats]:
     """From the end of the axis that flags nothing. Each rate holds until the next threshold."""
-    thresholds, rates = report.curve.thresholds[1:], getattr(report.curve, rate)
+    thresholds, rates = _scores(report), getattr(report.curve, rate)
     low, high = min(ends[0], thresholds.min()), max(ends[1], thresholds.max())
     start, stop = (low, high) if report.lower_is_positive else (high, low)
     return np.r_[start, thresholds, stop], np.r_[rates, 1]
@@ -85,9 +89,9 @@ def _widest(report: Report) -> int:
 
 def _mark_gap(chart: Chart, report: Report, colour: Any, text: str = "") -> None:
     index = _widest(report)
-    threshold = report.curve.thresholds[index]
     rates = [report.curve.fpr[index], report.curve.tpr[index]]
-    if np.isfinite(threshold):
+    if index:
+        threshold = _scores(report)[index - 1]
         chart.ax.plot([threshold] * 2, rates, color=colour, linewidth=1.2, zorder=4)
         chart.mark([threshold] * 2, rates, colour)
     else:  # the classes never part, and flagging nothing is as good as any threshold
@@ -105,6 +109,7 @@ def _label_gap(
     height, lift = (low, -10) if rightwards == rising else (high, 10)
     if not 0.09 < height < 0.91:
         height, lift = (low + high) / 2, 0
+        text = text.replace(" at ", "\nat ").replace("\N{FULLWIDTH COMMA}", "\n")
     note = ax.annotate(
         text,
         (threshold, height),
@@ -124,9 +129,11 @@ def _fit_axis(chart: Chart, reports: list[Report]) -> tuple[float, float]:
     scores, shares = (np.concatenate(column) for column in zip(*bodies, strict=True))
     scale = _scales.for_scores(scores, shares)
     low, high = scores.min(), scores.max()
+    if chart.ax.get_xscale() == "log" and low > 0:
+        scale = _scales.LOG  # the user's choice, or an earlier call's
 
     # The tails are shown too, unless they would squeeze the body.
-    everything = np.concatenate([report.curve.thresholds[1:] for report in reports])
+    everything = np.concatenate([_scores(report) for report in reports])
     if scale == _scales.LINEAR:
         reach = (high - low) / 4
         low = everything.min() if everything.min() >= low - reach else low
@@ -149,4 +156,4 @@ def _body(report: Report) -> tuple[Floats, Floats]:
     inside = (ahead[1:] > _TAIL) & (behind[:-1] < 1 - _TAIL)
     if widest := _widest(report):
         inside[widest - 1] = True
-    return curve.thresholds[1:][inside], np.diff(curve.tpr + curve.fpr)[inside]
+    return _scores(report)[inside], np.diff(curve.tpr + curve.fpr)[inside]

@@ -121,7 +121,7 @@ def use(ax: Axes, which: Literal["x", "y"], scale: Scale) -> None:
         few = scale.name == "log" and high < 100 * low
         return plain(value, place) if few and f"{value:e}"[0] in "25" else ""
 
-    fewer_ticks = {"log": {"numticks": 8}, "logit": {"nbins": 5}, "symlog": {"numticks": 6}}
+    fewer_ticks = {"log": {"numticks": 8}, "logit": {"nbins": 6}, "symlog": {"numticks": 6}}
     axis.get_major_locator().set_params(**fewer_ticks[scale.name])
     axis.set_major_formatter(ticker.FuncFormatter(plain))
     axis.set_minor_formatter(ticker.FuncFormatter(plain_if_few))

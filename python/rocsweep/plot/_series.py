@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from rocsweep import _text
 from rocsweep._comparison import Comparison, Difference
 from rocsweep._report import Report
-from rocsweep.plot._chart import GREY, Chart, shorten
+from rocsweep.plot._chart import GREY, Chart, letters, shorten
 
 if TYPE_CHECKING:
     from rocsweep._curve import Floats
@@ -26,9 +26,11 @@ class Series(NamedTuple):
     report: Report
     difference: Difference | None = None
 
-    def label(self, *figures: str) -> str:
-        listed = ", ".join(figures)
-        return f"{shorten(self.name)}: {listed}" if self.name else listed
+    def label(self, figures: str) -> str:
+        if not self.name:
+            return figures
+        name = shorten(self.name)
+        return f"{name}: {figures}" if letters(name + figures) < 58 else f"{name}:\n{figures}"
 
 
 def all_series(results: Results) -> list[Series]:
@@ -78,7 +80,7 @@ class Lineup:
         self._others = len(others)
         self._grey = largest([one for one in others if not obstacle(one.report)], MOST_GREY)
         self.reports = [one.report for one in self._named if not obstacle(one.report)]
-        self.alone = len(series) == 1
+        self.alone = series[0] if len(series) == 1 else None
 
     def draw(
         self, chart: Chart, *shapes: Callable[[Report], tuple[Floats, Floats]]

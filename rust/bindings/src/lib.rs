@@ -9,6 +9,8 @@ mod study;
 mod sweep;
 mod threads;
 
+use std::sync::LazyLock;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -41,10 +43,13 @@ fn cap_instruction_set() -> PyResult<()> {
 
 #[pyfunction]
 fn default_memory() -> u64 {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-    system.total_memory().min(container) / 2
+    static HALF_OF_MEMORY: LazyLock<u64> = LazyLock::new(|| {
+        let mut system = sysinfo::System::new();
+        system.refresh_memory();
+        let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+        system.total_memory().min(container) / 2
+    });
+    *HALF_OF_MEMORY
 }
 
 #[pymodule]

@@ -123,7 +123,7 @@ impl Sweep {
             "youden" => Goal::Youden,
             "f1" => Goal::F1,
             "top_left" => Goal::TopLeft,
-            "cost" => Goal::Cost { false_positive: fp_cost, false_negative: fn_cost },
+            "cost" => Goal::cost(fp_cost, fn_cost),
             "precision" => Goal::Precision,
             "recall" => Goal::Recall,
             _ => return Err(PyValueError::new_err(format!("unknown goal {goal:?}"))),

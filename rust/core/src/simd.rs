@@ -75,6 +75,21 @@ pub(crate) fn dispatch<R>(body: impl FnOnce() -> R) -> R {
     }
 }
 
+/// Runs `step` on each item, four to a loop, for work that does not vectorize.
+#[inline(always)]
+pub(crate) fn unrolled<T: Copy>(items: &[T], mut step: impl FnMut(T)) {
+    let (fours, rest) = items.as_chunks::<4>();
+    for &[a, b, c, d] in fours {
+        step(a);
+        step(b);
+        step(c);
+        step(d);
+    }
+    for &item in rest {
+        step(item);
+    }
+}
+
 /// Values that [`nonzero`] takes at a time.
 pub(crate) const GROUP: usize = 16;
 
@@ -131,6 +146,38 @@ pub(crate) fn prefetch(start: *const u8, bytes: usize) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = (start, bytes);
+}
+
+/// A column that is about to be read: where, and the bytes from one row to the next.
+#[derive(Clone, Copy)]
+pub(crate) struct Upcoming {
+    pub address: usize,
+    pub stride: isize,
+}
+
+impl Default for Upcoming {
+    fn default() -> Self {
+        Self { address: ACTIVE.as_ptr().addr(), stride: 0 }
+    }
+}
+
+impl Upcoming {
+    /// How far ahead of the rows being read to look.
+    const ROWS: isize = 1024;
+
+    pub fn after(first: *const u8, stride: isize) -> Self {
+        Self { address: first.addr().wrapping_add_signed(Self::ROWS.wrapping_mul(stride)), stride }
+    }
+
+    pub fn after_slice<T>(values: &[T]) -> Self {
+        Self::after(values.as_ptr().cast(), size_of::<T>() as isize)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self, row: usize) {
+        let address = self.address.wrapping_add_signed((row as isize).wrapping_mul(self.stride));
+        prefetch(std::ptr::without_provenance(address), 1);
+    }
 }
 
 #[cfg(target_arch = "x86_64")]

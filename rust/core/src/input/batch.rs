@@ -68,7 +68,14 @@ impl<'a> Batch<'a> {
         let ((has_positive, positive), (has_negative, negative)) =
             (own(self.labels.positive), own(self.labels.negative));
         let any_other = self.labels.negative.is_none();
-        self.labels.values.read(start, out, move |label: N| {
+        let labels = self.labels.values;
+        if has_positive && has_negative {
+            return labels.read(start, out, move |label: N| {
+                let is_positive = label.value() == positive;
+                (is_positive.into(), is_positive | (label.value() == negative))
+            });
+        }
+        labels.read(start, out, move |label: N| {
             let is_positive = has_positive & (label.value() == positive);
             let is_negative =
                 has_negative & (label.value() == negative) | any_other & Number::is_finite(label);
@@ -200,6 +207,8 @@ impl Source for Batch<'_> {
                 return Err(self.first_fault(span));
             }
             with_word!(self.scale.score_type, K => drop_absent::<K>(block));
+            let columns = [self.scores, self.labels.values, self.weights.unwrap_or(self.scores)];
+            block.upcoming = columns.map(|column| column.upcoming(span.start));
             block.weigh();
             take(block)?;
         }

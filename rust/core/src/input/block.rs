@@ -3,6 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::key::Word;
+use crate::simd::{Upcoming, vectorized};
 use crate::sum::Counts;
 
 pub const BLOCK_RECORDS: usize = 512;
@@ -33,6 +34,8 @@ pub struct Block {
     pub norms: Vec<f64>,
     /// The record's row in its source, or its group.
     pub ids: Vec<u64>,
+    /// The source's main columns, so that their next rows load while these are scattered.
+    pub upcoming: [Upcoming; 3],
 }
 
 impl Block {
@@ -81,7 +84,8 @@ impl Block {
     /// How many observations each class has here, whatever their weights.
     pub fn observations(&self) -> Counts {
         if self.repeats.is_empty() {
-            let positives: u32 = self.positive.iter().map(|&positive| u32::from(positive)).sum();
+            let classes = &self.positive;
+            let positives: u32 = vectorized!(classes.iter().map(|&class| u32::from(class)).sum());
             Counts {
                 positives: positives.into(),
                 negatives: (self.len() as u32 - positives).into(),

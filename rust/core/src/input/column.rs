@@ -9,11 +9,8 @@ use super::number::{Number, NumberType, with_number};
 use crate::context::spans;
 use crate::error::Result;
 use crate::key::{Score, ScoreType};
-use crate::simd::{prefetch, vectorized};
+use crate::simd::{Upcoming, vectorized};
 use crate::store::Buffer;
-
-/// How far ahead of a contiguous read the next bytes are requested.
-const PREFETCH_ROWS: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub struct Column<'a> {
@@ -68,6 +65,10 @@ impl<'a> Column<'a> {
         self.number_type
     }
 
+    pub(super) fn upcoming(&self, row: usize) -> Upcoming {
+        Upcoming::after(self.first.wrapping_offset(row as isize * self.stride), self.stride)
+    }
+
     /// Fills `out` from the rows at `start`. Returns whether `convert` approved of them all.
     #[inline(always)]
     pub(super) fn read<N: Number, T>(
@@ -101,7 +102,6 @@ impl<'a> Column<'a> {
             first.offset(row as isize * stride).cast::<N>().read_unaligned()
         };
         if stride == size {
-            prefetch(first.wrapping_add(PREFETCH_ROWS * size as usize), out.len() * size as usize);
             vectorized!(fill(out, move |row| at(row, size_of::<N>() as isize), convert))
         } else if stride == 2 * size {
             // The positive column of `predict_proba`.

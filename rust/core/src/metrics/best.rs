@@ -65,6 +65,19 @@ pub struct Best {
     best: Option<Candidate>,
 }
 
+impl Goal {
+    /// Only the ratio of the costs matters. Scaling by a power of two keeps it, and keeps the
+    /// total cost finite.
+    pub fn cost(false_positive: f64, false_negative: f64) -> Self {
+        let larger = false_positive.max(false_negative).max(f64::MIN_POSITIVE);
+        let scale = f64::from_bits(larger.to_bits() & f64::INFINITY.to_bits());
+        Self::Cost {
+            false_positive: false_positive / scale,
+            false_negative: false_negative / scale,
+        }
+    }
+}
+
 impl Best {
     pub fn new(population: Population, goal: Goal, constraints: Option<Constraints>) -> Self {
         let mut best = Self {

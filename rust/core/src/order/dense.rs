@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::key::Word;
 use crate::record::{Payload, Record};
 use crate::runs::{MOST_RUNS, Sink};
-use crate::simd::{GROUP, nonzero, vectorized};
+use crate::simd::{GROUP, nonzero, unrolled, vectorized};
 use crate::store::Buffer;
 
 /// A larger table would leave the cache.
@@ -65,21 +65,11 @@ fn fill<H: AddAssign + From<u8>, K: Word, P: Payload>(
     records: &[Record<K, P>],
     extent: &Extent<K>,
 ) -> Result<()> {
-    let (min, idle) = (extent.min, extent.idle_bits());
-    let half = move |record: Record<K, P>| {
-        ((record.key() - min) >> idle << 1 | record.word & K::ONE).widen() as u32
-    };
-    let (groups, rest) = records.as_chunks::<GROUP>();
-    vectorized!({
-        for group in groups {
-            let mut indexes = [0; GROUP];
-            indexes.iter_mut().zip(group).for_each(|(index, &record)| *index = half(record));
-            // Left in memory, the indexes are computed as one vector.
-            std::hint::black_box(&mut indexes);
-            indexes.iter().for_each(|&index| halves[index as usize] += H::from(1));
-        }
-        rest.iter().for_each(|&record| halves[half(record) as usize] += H::from(1));
-    });
+    let (lowest, idle) = (extent.min << 1, extent.idle_bits());
+    vectorized!(unrolled(records, |record| {
+        halves[((record.word - lowest) >> idle | record.word & K::ONE).widen() as usize] +=
+            H::from(1);
+    }));
     Ok(())
 }
 

@@ -7,7 +7,7 @@
 use super::Extent;
 use crate::key::Word;
 use crate::record::{Payload, Record};
-use crate::simd::vectorized;
+use crate::simd::{unrolled, vectorized};
 
 const MOST_DIGIT_BITS: u32 = 11;
 /// Bits sorted by counting, beyond log₂ of the length.
@@ -82,11 +82,8 @@ impl Sorter {
         prefix: impl Fn(Record<K, P>) -> K,
     ) {
         let mut next = 1;
-        while let Some(found) = records
-            .get(next - 1..)
-            .and_then(|rest| rest.windows(2).position(|pair| pair[0].key() > pair[1].key()))
-        {
-            let from = next + found;
+        while let Some(found) = records.get(next - 1..).and_then(first_descent) {
+            let from = next - 1 + found;
             let stray = records[from];
             if from >= REACH && prefix(records[from - REACH]) == prefix(stray) {
                 let start =
@@ -118,14 +115,6 @@ fn entry<K: Word>(table: &mut [u32], word: K, shift: u32) -> &mut u32 {
     &mut table[(word >> shift).widen() as usize & mask]
 }
 
-/// Runs `step` on each item, four to a loop.
-#[inline(always)]
-fn unrolled<T: Copy>(items: &[T], mut step: impl FnMut(T)) {
-    let (fours, rest) = items.as_chunks::<4>();
-    fours.iter().for_each(|four| four.iter().for_each(|&item| step(item)));
-    rest.iter().for_each(|&item| step(item));
-}
-
 fn count<K: Word, P: Payload, const DIGITS: usize>(
     records: &[Record<K, P>],
     digits: [(&mut [u32], u32); DIGITS],
@@ -133,10 +122,22 @@ fn count<K: Word, P: Payload, const DIGITS: usize>(
     vectorized!({
         let mut digits = digits;
         assert!(digits.iter().all(|(table, _)| !table.is_empty()));
-        unrolled(records, |record| {
-            digits.iter_mut().for_each(|(table, shift)| *entry(table, record.word, *shift) += 1)
-        });
+        unrolled(
+            records,
+            #[inline(always)]
+            |record| {
+                for (table, shift) in &mut digits {
+                    *entry(table, record.word, *shift) += 1;
+                }
+            },
+        );
     });
+}
+
+/// The first record whose key is below that of the one before it.
+fn first_descent<K: Word, P: Payload>(records: &[Record<K, P>]) -> Option<usize> {
+    let descends = |pair: &[Record<K, P>]| pair[0].key() > pair[1].key();
+    records.windows(2).position(descends).map(|before| before + 1)
 }
 
 /// Counts into starting offsets, going round from the digit of `first`.

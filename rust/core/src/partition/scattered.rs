@@ -58,7 +58,7 @@ impl<K: Word, P: Payload> Scattered<K, P> {
                 let (ranges, records) = (&mut ranges[..block.len()], &mut records[..block.len()]);
                 cuts.ranges(block.keys(), ranges);
                 Record::pack(block, records);
-                writer.extend(ranges, records, &mut closed)
+                writer.extend_watched(ranges, records, block.upcoming, &mut closed)
             })?;
             Ok((writer.finish(&mut closed)?, extents, observations))
         })?;

@@ -7,6 +7,7 @@ use crate::context::spans;
 use crate::error::Result;
 use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock};
 use crate::key::{Scale, ScoreType, Word, with_word};
+use crate::simd::Upcoming;
 use crate::store::Blob;
 
 /// Records read from disk at a time.
@@ -86,11 +87,16 @@ impl ChunkSource<'_> {
             for part in spans(0..span.len(), BLOCK_RECORDS) {
                 block.resize(part.len(), weights.is_some(), repeats.is_some());
                 self.copy_keys(&keys[part.clone()], scale, block);
-                copy_part(positive, &part, &mut block.positive);
-                weights.inspect(|weights| copy_part(weights, &part, &mut block.weights));
-                repeats.inspect(|repeats| copy_part(repeats, &part, &mut block.repeats));
+                block.upcoming[0] = Upcoming::after_slice(&keys[part.clone()]);
+                block.upcoming[1] = copy_part(positive, &part, &mut block.positive);
+                for (values, out) in [(repeats, &mut block.repeats), (weights, &mut block.weights)]
+                {
+                    if let Some(values) = values {
+                        block.upcoming[2] = copy_part(values, &part, out);
+                    }
+                }
                 match groups {
-                    Some(groups) => copy_part(groups, &part, &mut block.ids),
+                    Some(groups) => block.upcoming[2] = copy_part(groups, &part, &mut block.ids),
                     None => block
                         .ids
                         .iter_mut()
@@ -107,7 +113,7 @@ impl ChunkSource<'_> {
 
     fn copy_keys<K: Word>(&self, keys: &[K], scale: Scale, block: &mut Block) {
         if scale.score_type == self.score_type {
-            copy_part(keys, &(0..keys.len()), block.keys_mut());
+            block.keys_mut().copy_from_slice(keys);
         } else {
             // Mixed types always widen to 64 bits.
             let widened = block.keys_mut::<u64>().iter_mut().zip(keys);
@@ -116,13 +122,10 @@ impl ChunkSource<'_> {
     }
 }
 
-fn copy_part<T: Copy>(values: &[T], part: &Range<usize>, out: &mut [T]) {
-    let values = &values[part.clone()];
-    crate::simd::prefetch(
-        values.as_ptr().wrapping_add(2 * BLOCK_RECORDS).cast(),
-        size_of_val(values),
-    );
-    out.copy_from_slice(values);
+/// Returns where the column goes on.
+fn copy_part<T: Copy>(values: &[T], part: &Range<usize>, out: &mut [T]) -> Upcoming {
+    out.copy_from_slice(&values[part.clone()]);
+    Upcoming::after_slice(&values[part.clone()])
 }
 
 impl Source for ChunkSource<'_> {

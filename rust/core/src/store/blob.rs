@@ -19,18 +19,22 @@ pub struct Store {
     memory: usize,
     spill_dir: Option<PathBuf>,
     held: Arc<AtomicUsize>,
-    open: Mutex<Open>,
+    shelf: Shelf,
+    open: Mutex<OpenFile>,
 }
 
-/// Where the next blob goes. The links are weak, so that only blobs keep storage alive.
+/// The links here and in a shelf are weak, so that only blobs keep storage alive.
 #[derive(Default)]
-struct Open {
-    slab: Weak<Slab>,
-    slab_used: usize,
+struct OpenFile {
     file: Weak<SpillFile>,
     /// A forked child shares the file with its parent, and must not append to it.
-    file_owner: u32,
+    owner: u32,
 }
+
+/// Where the next blob goes in memory. One blob keeps its whole slab alive, so blobs that will
+/// outlive the others need a shelf of their own.
+#[derive(Default)]
+pub struct Shelf(Mutex<(Weak<Slab>, usize)>);
 
 /// Memory shared by many small blobs, so that they get huge pages too.
 pub struct Slab {
@@ -66,7 +70,13 @@ enum Home {
 
 impl Store {
     pub fn new(memory: usize, spill_dir: Option<PathBuf>) -> Self {
-        Self { memory, spill_dir, held: Arc::default(), open: Mutex::default() }
+        Self {
+            memory,
+            spill_dir,
+            held: Arc::default(),
+            shelf: Shelf::default(),
+            open: Mutex::default(),
+        }
     }
 
     pub fn unbounded() -> Self {
@@ -79,7 +89,16 @@ impl Store {
 
     /// A blob of `len` bytes, which `fill` receives zeroed and aligned to 8.
     pub(crate) fn write(&self, len: usize, fill: impl FnOnce(&mut [u8])) -> Result<Blob> {
-        if let Some((slab, offset)) = self.reserve(len.next_multiple_of(8))? {
+        self.write_on(&self.shelf, len, fill)
+    }
+
+    pub(crate) fn write_on(
+        &self,
+        shelf: &Shelf,
+        len: usize,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<Blob> {
+        if let Some((slab, offset)) = self.reserve(shelf, len.next_multiple_of(8))? {
             // SAFETY: `reserve` gives out each part of a slab once, and within its bounds.
             fill(unsafe { std::slice::from_raw_parts_mut(slab.first.add(offset), len) });
             return Ok(Blob { home: Home::Memory(slab), offset: offset as u64, len });
@@ -95,51 +114,47 @@ impl Store {
     }
 
     /// The same bytes, counted against this budget.
-    pub(crate) fn adopt(&self, blob: &Blob) -> Result<Blob> {
+    pub(crate) fn adopt(&self, shelf: &Shelf, blob: &Blob) -> Result<Blob> {
         match (&blob.home, blob.piece::<u8>()) {
             (Home::Memory(slab), Piece::Memory(bytes)) if !Arc::ptr_eq(&slab.held, &self.held) => {
-                self.put(bytes)
+                self.write_on(shelf, bytes.len(), |copy| copy.copy_from_slice(bytes))
             }
             _ => Ok(blob.clone()),
         }
     }
 
-    fn reserve(&self, len: usize) -> Result<Option<(Arc<Slab>, usize)>> {
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
-        let roomy = open.slab.upgrade().filter(|slab| open.slab_used + len <= slab.buffer.bytes());
-        let slab = match roomy {
-            Some(slab) => slab,
-            None => {
-                let held = self.held.load(Ordering::Relaxed);
-                let largest = LARGEST_SLAB.min(self.memory / 32);
-                let bytes = held.next_power_of_two().min(largest).max(len);
-                if held + bytes > self.memory / 2 {
+    fn reserve(&self, shelf: &Shelf, len: usize) -> Result<Option<(Arc<Slab>, usize)>> {
+        let (open, used) = &mut *shelf.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let slab = match open.upgrade() {
+            Some(slab) if *used + len <= slab.buffer.bytes() => slab,
+            full => {
+                let grown = full.map_or(0, |slab| (4 * slab.buffer.bytes()).next_power_of_two());
+                let bytes = grown.min(LARGEST_SLAB).min(self.memory / 32).max(len);
+                if self.held.load(Ordering::Relaxed) + bytes > self.memory / 2 {
                     return Ok(None);
                 }
                 let mut buffer = Buffer::of::<u8>(bytes)?;
                 self.held.fetch_add(bytes, Ordering::Relaxed);
                 let first = buffer.items_mut().as_mut_ptr();
                 let slab = Arc::new(Slab { first, buffer, held: Arc::clone(&self.held) });
-                (open.slab, open.slab_used) = (Arc::downgrade(&slab), 0);
+                (*open, *used) = (Arc::downgrade(&slab), 0);
                 slab
             }
         };
-        open.slab_used += len;
-        Ok(Some((slab, open.slab_used - len)))
+        *used += len;
+        Ok(Some((slab, *used - len)))
     }
 
     fn file(&self) -> Result<Arc<SpillFile>> {
         let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
         let process = std::process::id();
-        if let Some(file) = open
-            .file
-            .upgrade()
-            .filter(|file| open.file_owner == process && file.len() < LARGEST_FILE)
+        if let Some(file) =
+            open.file.upgrade().filter(|file| open.owner == process && file.len() < LARGEST_FILE)
         {
             return Ok(file);
         }
         let file = Arc::new(SpillFile::create(self.spill_dir.as_deref())?);
-        (open.file, open.file_owner) = (Arc::downgrade(&file), process);
+        (open.file, open.owner) = (Arc::downgrade(&file), process);
         Ok(file)
     }
 }

@@ -9,7 +9,7 @@ use bytemuck::{Pod, cast_slice};
 use super::{Buffer, Piece, SpillFile};
 use crate::context::Context;
 use crate::error::Result;
-use crate::simd::prefetch;
+use crate::simd::{Upcoming, prefetch};
 
 const WRITE_BYTES: usize = 1 << 17;
 
@@ -95,32 +95,65 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
         Ok(Self { context, lane })
     }
 
-    /// Adds each item to its bucket. `closed` sees every item exactly once, by the time that
-    /// [`Self::finish`] returns, in stretches of one bucket that are still in the cache.
-    #[inline(always)]
-    pub fn extend(
+    pub fn extend(&mut self, buckets: &[u32], items: &[T]) -> Result<()> {
+        self.extend_watched(buckets, items, [], &mut |_, _| ())
+    }
+
+    /// Adds each item to its bucket, and fetches the `upcoming` input meanwhile. `closed` sees
+    /// every item exactly once, by the time that [`Self::finish`] returns, in stretches of one
+    /// bucket that are still in the cache.
+    pub fn extend_watched<const COLUMNS: usize>(
         &mut self,
         buckets: &[u32],
         items: &[T],
+        upcoming: [Upcoming; COLUMNS],
         closed: &mut dyn FnMut(usize, &[T]),
     ) -> Result<()> {
-        let mut pending = buckets.iter().zip(items);
-        loop {
-            let (arena, cursors) = (self.lane.arena.items_mut::<T>(), &mut self.lane.cursors[..]);
-            let filled = pending.find(|&(&bucket, &item)| {
-                let cursor = &mut cursors[bucket as usize];
-                let at = *cursor;
-                *cursor = at + 1;
-                arena[at] = item;
-                // Stores retire in order, so each miss would hold up all that follow.
-                prefetch(arena.as_ptr().wrapping_add(at).cast::<u8>().wrapping_add(64), 1);
-                (at + 1).is_multiple_of(Lane::<T>::CELL)
-            });
-            match filled {
-                Some((&bucket, _)) => self.advance(bucket as usize, closed)?,
-                None => return Ok(()),
-            }
+        let mut next = 0;
+        while let Some(last) = Self::fill(
+            self.lane.arena.items_mut(),
+            &mut self.lane.cursors,
+            buckets,
+            items,
+            next,
+            upcoming,
+        ) {
+            self.advance(buckets[last] as usize, closed)?;
+            next = last + 1;
         }
+        Ok(())
+    }
+
+    /// Adds items from `next` on, until one fills its cell, and returns that one's index.
+    #[inline(never)]
+    fn fill<const COLUMNS: usize>(
+        arena: &mut [T],
+        cursors: &mut [usize],
+        buckets: &[u32],
+        items: &[T],
+        mut next: usize,
+        upcoming: [Upcoming; COLUMNS],
+    ) -> Option<usize> {
+        let mut add = |bucket: u32, item: T| {
+            let cursor = &mut cursors[bucket as usize];
+            let at = std::mem::replace(cursor, *cursor + 1);
+            arena[at] = item;
+            // Stores retire in order, so each miss would hold up all that follow.
+            prefetch(arena.as_ptr().wrapping_add(at).cast::<u8>().wrapping_add(64), 1);
+            (at + 1).is_multiple_of(Lane::<T>::CELL)
+        };
+        let eights =
+            buckets[next..].as_chunks::<8>().0.iter().zip(items[next..].as_chunks::<8>().0);
+        for (buckets, items) in eights {
+            upcoming.iter().for_each(|column| column.prefetch(next));
+            for index in 0..8 {
+                if add(buckets[index], items[index]) {
+                    return Some(next + index);
+                }
+            }
+            next += 8;
+        }
+        (next..items.len()).find(|&index| add(buckets[index], items[index]))
     }
 
     #[inline(never)]
@@ -131,6 +164,7 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
         lane.next_cell[end / cell - 1] = fresh as u32;
         lane.next_cell.push(0);
         lane.cursors[bucket] = fresh * cell;
+        prefetch(lane.arena.items::<T>().as_ptr().wrapping_add((fresh + 2) * cell).cast(), 128);
         if (fresh + 1) * cell == lane.arena.items::<T>().len() {
             self.close_cells(closed);
             self.spill()?;

@@ -7,8 +7,8 @@ mod file;
 
 use std::ops::Range;
 
-pub(crate) use blob::Blob;
 pub use blob::Store;
+pub(crate) use blob::{Blob, Shelf};
 pub(crate) use buckets::{BucketWriter, Buckets};
 pub(crate) use buffer::Buffer;
 use bytemuck::{Pod, cast_slice_mut};

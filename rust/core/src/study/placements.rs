@@ -193,7 +193,7 @@ impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
                 }),
             }
         }));
-        writer.extend(&self.buckets, &self.placed, &mut |_, _| ())
+        writer.extend(&self.buckets, &self.placed)
     }
 
     fn join(&mut self, later: Self) -> Result<()> {

@@ -83,7 +83,7 @@ fn attempt(
                 }
             }
             blobs.push(store.put(&ids)?);
-            writer.extend(&buckets, &witnesses, &mut |_, _| ())?;
+            writer.extend(&buckets, &witnesses)?;
             ids.clear();
             buckets.clear();
             witnesses.clear();

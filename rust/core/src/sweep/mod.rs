@@ -24,7 +24,7 @@ use crate::metrics::Population;
 use crate::partition::{Load, Partition, partition};
 use crate::ranges::sweep;
 use crate::rows::{Census, Chunk, ChunkSource, Ids, Table, Window, ingest};
-use crate::store::Store;
+use crate::store::{Shelf, Store};
 use crate::sum::Counts;
 
 /// Rows of one batch that are taken in before it is asked whether to order them.
@@ -122,14 +122,17 @@ impl Sweep {
         if Arc::ptr_eq(&self.store, &other.store) {
             return self.absorb(context, other);
         }
-        let adopt = |blob| context.check().and_then(|()| self.store.adopt(blob));
+        let (chunks, pages) = (Shelf::default(), Shelf::default());
+        let adopt = |shelf, blob| context.check().and_then(|()| self.store.adopt(shelf, blob));
         let mut adopted = other.clone();
         for (own, chunk) in adopted.waiting.iter_mut().zip(&other.waiting) {
-            *own = Arc::new(Chunk { blob: adopt(&chunk.blob)?, ..Chunk::clone(chunk) });
+            *own = Arc::new(Chunk { blob: adopt(&chunks, &chunk.blob)?, ..Chunk::clone(chunk) });
         }
         for (own, segment) in adopted.segments.iter_mut().zip(&other.segments) {
-            let pages =
-                segment.pages.iter().map(|page| Ok(Page { blob: adopt(&page.blob)?, ..*page }));
+            let pages = segment
+                .pages
+                .iter()
+                .map(|page| Ok(Page { blob: adopt(&pages, &page.blob)?, ..*page }));
             *own = Arc::new(Segment { pages: pages.collect::<Result<_>>()?, ..**segment });
         }
         self.absorb(context, &adopted)

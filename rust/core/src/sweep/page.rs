@@ -7,7 +7,7 @@ use crate::key::{ScoreType, Word, with_word};
 use crate::order::RunBuffer;
 use crate::runs::Runs;
 use crate::simd::vectorized;
-use crate::store::{Blob, Store};
+use crate::store::{Blob, Shelf, Store};
 use crate::sum::Counts;
 
 /// What follows a page's keys. Each column is padded to a multiple of 8 bytes.
@@ -90,7 +90,13 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn write(store: &Store, runs: &Runs, score_type: ScoreType, exact: bool) -> Result<Self> {
+    pub fn write(
+        store: &Store,
+        shelf: &Shelf,
+        runs: &Runs,
+        score_type: ScoreType,
+        exact: bool,
+    ) -> Result<Self> {
         let totals = runs.totals();
         let encoding = match runs.norms {
             Some(_) => Encoding::WithNorms,
@@ -98,7 +104,7 @@ impl Page {
             None => Encoding::Floats,
         };
         let shape = Shape { runs: runs.len(), score_type, encoding };
-        let blob = store.write(shape.bytes(), |bytes| shape.encode(runs, bytes))?;
+        let blob = store.write_on(shelf, shape.bytes(), |bytes| shape.encode(runs, bytes))?;
         Ok(Self {
             shape,
             blob,

@@ -1,6 +1,7 @@
 //! Runs kept in order, so that later questions need no sort.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::page::{Page, PageReader};
 use crate::context::{Context, spans};
@@ -10,7 +11,7 @@ use crate::key::{Scale, ScoreType, Word, with_word};
 use crate::metrics::Population;
 use crate::ranges::Ranges;
 use crate::runs::{Runs, Sink};
-use crate::store::Store;
+use crate::store::{Shelf, Store};
 use crate::sum::{Counts, RunningCounts};
 
 pub struct Segment {
@@ -47,13 +48,19 @@ impl Ranges for Segment {
 
 pub struct SegmentWriter<'a> {
     store: &'a Store,
+    shelf: Arc<Shelf>,
     exact: bool,
     pub segment: Segment,
 }
 
 impl<'a> SegmentWriter<'a> {
     pub fn new(store: &'a Store, scale: Scale, exact: bool) -> Self {
-        Self { store, exact, segment: Segment { scale, pages: Vec::new(), runs: 0 } }
+        Self {
+            store,
+            shelf: Arc::default(),
+            exact,
+            segment: Segment { scale, pages: Vec::new(), runs: 0 },
+        }
     }
 
     pub fn of(store: &'a Store, population: Population) -> Self {
@@ -63,12 +70,16 @@ impl<'a> SegmentWriter<'a> {
 
 impl Sink for SegmentWriter<'_> {
     fn fork(&self, _: usize) -> Result<Self> {
-        Ok(Self::new(self.store, self.segment.scale, self.exact))
+        Ok(Self {
+            shelf: Arc::clone(&self.shelf),
+            ..Self::new(self.store, self.segment.scale, self.exact)
+        })
     }
 
     fn runs(&mut self, runs: &Runs) -> Result<()> {
         self.segment.pages.push(Page::write(
             self.store,
+            &self.shelf,
             runs,
             self.segment.scale.score_type,
             self.exact,

@@ -232,7 +232,12 @@ impl Curve {
 }
 
 fn own_scores<K: Word>(scale: Scale, keys: &[u64], out: &mut [K], reversed: bool) {
-    scale.map_keys(keys, out, |scale, key| K::truncate(scale.bits(key)));
+    scale.map_keys(
+        keys,
+        out,
+        #[inline(always)]
+        |scale, key| K::truncate(scale.bits(key)),
+    );
     if reversed {
         vectorized!(out.reverse());
     }

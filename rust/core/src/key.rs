@@ -194,7 +194,9 @@ impl Scale {
     pub(crate) fn map_keys<T>(self, keys: &[u64], out: &mut [T], convert: impl Fn(Self, u64) -> T) {
         #[inline(always)]
         fn fill<T>(scale: Scale, keys: &[u64], out: &mut [T], convert: impl Fn(Scale, u64) -> T) {
-            out.iter_mut().zip(keys).for_each(|(out, &key)| *out = convert(scale, key));
+            for (out, &key) in out.iter_mut().zip(keys) {
+                *out = convert(scale, key);
+            }
         }
         // A constant type takes the match out of the loop.
         vectorized!(match self.score_type {
@@ -205,7 +207,12 @@ impl Scale {
     }
 
     pub(crate) fn floats(self, keys: &[u64], out: &mut [f64]) {
-        self.map_keys(keys, out, Self::float);
+        self.map_keys(
+            keys,
+            out,
+            #[inline(always)]
+            |scale, key| scale.float(key),
+        );
     }
 
     /// The threshold that flags no row.

@@ -1,5 +1,7 @@
 //! Runs of tied scores, in order: all that a metric ever sees.
 
+use std::ops::Range;
+
 use crate::error::Result;
 use crate::simd::vectorized;
 use crate::sum::Counts;
@@ -77,7 +79,7 @@ impl Runs<'_> {
     }
 
     /// Only the runs in `span`. Their counts still start from the whole stretch's start.
-    pub fn part(&self, span: std::ops::Range<usize>) -> Self {
+    pub fn part(&self, span: Range<usize>) -> Self {
         let counts = span.start..=span.end;
         Self {
             keys: &self.keys[span],
@@ -88,56 +90,86 @@ impl Runs<'_> {
         }
     }
 
-    /// Σ `term` over the runs. Pass a closure marked `#[inline(always)]` if it is large.
+    /// Σ `term` over the runs.
     #[inline(always)]
     pub fn sum(&self, term: impl Fn(Run) -> f64) -> f64 {
-        self.sum_with(
-            self.tp,
+        self.sums(
+            [],
             #[inline(always)]
-            |run, _| term(run),
-        )
+            move |run, []| [term(run)],
+        )[0]
     }
 
-    /// As [`Self::sum`], with one more value for each run.
+    /// Several sums in one pass, with a value for each run from each of the `columns`. Mark the
+    /// closure `#[inline(always)]`, or it will not vectorize.
     #[inline(always)]
-    pub fn sum_with(&self, values: &[f64], term: impl Fn(Run, f64) -> f64) -> f64 {
-        // Separate sums let the loop vectorize, in one order on every instruction set.
-        const LANES: usize = 32;
-        #[inline(always)]
-        fn add(
-            sums: &mut [f64],
-            runs: &Runs,
-            values: &[f64],
-            first: usize,
-            term: &impl Fn(Run, f64) -> f64,
-        ) {
-            let len = sums.len();
-            let (tp, fp, values) = (
-                &runs.tp[first..][..len + 1],
-                &runs.fp[first..][..len + 1],
-                &values[first..][..len],
-            );
-            let at = |index: usize| Counts { positives: tp[index], negatives: fp[index] };
-            for (lane, sum) in sums.iter_mut().enumerate() {
-                *sum += term(Run { start: at(lane), end: at(lane + 1) }, values[lane]);
-            }
-        }
+    pub fn sums<const COLUMNS: usize, const SUMS: usize>(
+        &self,
+        columns: [&[f64]; COLUMNS],
+        terms: impl Fn(Run, [f64; COLUMNS]) -> [f64; SUMS],
+    ) -> [f64; SUMS] {
+        let (tp, fp, len) = (self.tp, self.fp, self.len());
         vectorized!({
-            let mut sums = [0.0; LANES];
-            let whole = self.len() / LANES;
-            for chunk in 0..whole {
-                add(&mut sums, self, values, chunk * LANES, &term);
-            }
-            add(&mut sums[..self.len() % LANES], self, values, whole * LANES, &term);
-            let mut width = LANES;
-            while width > 1 {
-                width /= 2;
-                for lane in 0..width {
-                    sums[lane] += sums[lane + width];
+            // Separate sums let the loop vectorize, in one order on every instruction set.
+            let mut lanes = [[0.0; LANES]; SUMS];
+            if len < LANES {
+                add_terms(&mut lanes, [tp, fp], columns, 0..len, 0, &terms);
+            } else {
+                for first in (0..len).step_by(LANES) {
+                    // The last step overlaps the one before, and leaves out what that took.
+                    let start = first.min(len - LANES);
+                    add_terms(
+                        &mut lanes,
+                        [tp, fp],
+                        columns,
+                        start..start + LANES,
+                        first - start,
+                        &terms,
+                    );
                 }
             }
-            sums[0]
+            let mut sums = [0.0; SUMS];
+            for (sum, lanes) in sums.iter_mut().zip(&lanes) {
+                // Otherwise the compiler splits the lanes above to suit this last step.
+                let mut lanes = std::hint::black_box(*lanes);
+                for width in [16, 8, 4, 2, 1] {
+                    for lane in 0..width {
+                        lanes[lane] += lanes[lane + width];
+                    }
+                }
+                *sum = lanes[0];
+            }
+            sums
         })
+    }
+}
+
+const LANES: usize = 32;
+
+#[inline(always)]
+fn add_terms<const COLUMNS: usize, const SUMS: usize>(
+    lanes: &mut [[f64; LANES]; SUMS],
+    [tp, fp]: [&[f64]; 2],
+    mut columns: [&[f64]; COLUMNS],
+    span: Range<usize>,
+    skipped: usize,
+    terms: &impl Fn(Run, [f64; COLUMNS]) -> [f64; SUMS],
+) {
+    let len = (span.end - span.start).min(LANES);
+    let (tp, fp) = (&tp[span.start..][..len + 1], &fp[span.start..][..len + 1]);
+    for column in &mut columns {
+        *column = &column[span.start..][..len];
+    }
+    for lane in 0..len {
+        let at = |index: usize| Counts { positives: tp[index], negatives: fp[index] };
+        let mut values = [0.0; COLUMNS];
+        for (value, column) in values.iter_mut().zip(columns) {
+            *value = column[lane];
+        }
+        let terms = terms(Run { start: at(lane), end: at(lane + 1) }, values);
+        for (lanes, term) in lanes.iter_mut().zip(terms) {
+            lanes[lane] += if lane >= skipped { term } else { 0.0 };
+        }
     }
 }
 

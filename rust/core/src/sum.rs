@@ -65,6 +65,14 @@ impl Counts {
         Self { positives: reciprocal(self.positives), negatives: reciprocal(self.negatives) }
     }
 
+    #[inline(always)]
+    pub(crate) fn times(self, factors: Self) -> Self {
+        Self {
+            positives: self.positives * factors.positives,
+            negatives: self.negatives * factors.negatives,
+        }
+    }
+
     /// `mass` in one class.
     #[inline(always)]
     pub(crate) fn of(positive: bool, mass: f64) -> Self {

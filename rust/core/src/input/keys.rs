@@ -41,6 +41,27 @@ struct Dictionary<K> {
     null: Option<u32>,
     /// For each code, its key and first row.
     entries: Vec<(Option<K>, usize)>,
+    /// The codes of small whole numbers, the usual keys, which need no hashing; `u32::MAX` if unseen.
+    small: Vec<u32>,
+}
+
+impl Dictionary<u64> {
+    const SMALL: u64 = 1 << 14;
+
+    #[inline(always)]
+    fn code_of_number(&mut self, number: u64, row: usize) -> u32 {
+        match self.small.get(number as usize) {
+            Some(&code) if code != u32::MAX => code,
+            _ => {
+                let code = self.code(Some(&number), row);
+                if number < Self::SMALL {
+                    self.small.resize(self.small.len().max(number as usize + 1), u32::MAX);
+                    self.small[number as usize] = code;
+                }
+                code
+            }
+        }
+    }
 }
 
 impl<K: Hash + Eq> Dictionary<K> {
@@ -75,8 +96,8 @@ pub fn factorize(
             in_stripes(context, limit, codes, |dictionary: &mut Dictionary<u64>, start, codes| {
                 let mut identities = [0; BLOCK_RECORDS];
                 column.read_identities(start, &mut identities[..codes.len()]);
-                for (row, (code, identity)) in (start..).zip(codes.iter_mut().zip(&identities)) {
-                    *code = dictionary.code(Some(identity), row);
+                for (row, (code, identity)) in (start..).zip(codes.iter_mut().zip(identities)) {
+                    *code = dictionary.code_of_number(identity, row);
                 }
             })
         }

@@ -43,12 +43,19 @@ impl Fold for Auc {
         if !self.population.exact {
             let unit = self.population.totals.reciprocals();
             let (p, n) = (unit.positives, unit.negatives);
-            self.right += runs.sum(|run| {
-                (run.negatives() * n) * ((above.positives + run.middle().positives) * p)
-            });
-            self.wrong += runs.sum(|run| {
-                (run.positives() * p) * ((above.negatives + run.middle().negatives) * n)
-            });
+            let [right, wrong] = runs.sums(
+                [],
+                #[inline(always)]
+                move |run, []| {
+                    let ahead = above + run.middle();
+                    [
+                        (run.negatives() * n) * (ahead.positives * p),
+                        (run.positives() * p) * (ahead.negatives * n),
+                    ]
+                },
+            );
+            self.right += right;
+            self.wrong += wrong;
             return;
         }
         let whole = |count: f64| u128::from(count as u64);

@@ -82,9 +82,11 @@ impl Bins {
         while start < runs.len() {
             let index = self.bin_of(runs, start);
             let end = prefix_end(start + 1..runs.len(), |run| self.bin_of(runs, run) == index);
-            let score_sum = runs.part(start..end).sum_with(&scores[start..end], |run, score| {
-                (run.positives() + run.negatives()) * score
-            });
+            let [score_sum] = runs.part(start..end).sums(
+                [&scores[start..end]],
+                #[inline(always)]
+                |run, [score]| [(run.positives() + run.negatives()) * score],
+            );
             let sums = [runs.tp[end] - runs.tp[start], runs.fp[end] - runs.fp[start], score_sum]
                 .map(Sum::from);
             let score = |run: usize| self.population.scale.score(runs.keys[run]);

@@ -6,6 +6,8 @@ use crate::runs::Runs;
 use crate::sum::{Counts, Sum};
 
 const CLIP: f64 = 1e-15;
+/// The largest argument of [`ln_1p`].
+const NARROW: f64 = 1.0 / 256.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Losses {
@@ -33,24 +35,38 @@ impl LossSums {
             self.sums = None;
         }
         let (Some([log_loss, brier]), unit) = (&mut self.sums, self.unit) else { return };
-        *log_loss += -runs.sum_with(
-            scores,
-            #[inline(always)]
-            |run, score| {
-                let score = if score < CLIP {
-                    CLIP
-                } else if score > 1.0 - CLIP {
-                    1.0 - CLIP
-                } else {
-                    score
-                };
-                (run.positives() * unit) * ln(score) + (run.negatives() * unit) * ln(1.0 - score)
-            },
-        );
-        *brier += unit
-            * runs.sum_with(scores, |run, score| {
-                run.positives() * (1.0 - score) * (1.0 - score) + run.negatives() * score * score
-            });
+        let (low, high) = (scores[scores.len() - 1], scores[0]);
+        let sums = if high - low < NARROW * low.min(1.0 - high) && low >= CLIP && high <= 1.0 - CLIP
+        {
+            // In a large sample, the scores here are so close that a short series serves.
+            let (ln_low, ln_rest, per_low, per_rest) =
+                (ln(low), ln(1.0 - low), low.recip(), (low - 1.0).recip());
+            sum_losses(
+                runs,
+                scores,
+                unit,
+                #[inline(always)]
+                move |score| {
+                    [
+                        ln_low + ln_1p((score - low) * per_low),
+                        ln_rest + ln_1p((score - low) * per_rest),
+                    ]
+                },
+            )
+        } else {
+            sum_losses(
+                runs,
+                scores,
+                unit,
+                #[inline(always)]
+                |score| {
+                    let score = score.clamp(CLIP, 1.0 - CLIP);
+                    [ln(score), ln(1.0 - score)]
+                },
+            )
+        };
+        *log_loss += -sums[0];
+        *brier += sums[1];
     }
 
     pub fn append(&mut self, later: Self) {
@@ -63,6 +79,29 @@ impl LossSums {
     pub fn value(&self) -> Option<Losses> {
         self.sums.map(|[log_loss, brier]| Losses { log_loss: log_loss.get(), brier: brier.get() })
     }
+}
+
+/// `logs` gives ln(score) and ln(1 − score).
+#[inline(always)]
+fn sum_losses(runs: &Runs, scores: &[f64], unit: f64, logs: impl Fn(f64) -> [f64; 2]) -> [f64; 2] {
+    runs.sums(
+        [scores],
+        #[inline(always)]
+        move |run, [score]| {
+            let ([ln_score, ln_rest], rest) = (logs(score), 1.0 - score);
+            let (positives, negatives) = (run.positives() * unit, run.negatives() * unit);
+            [
+                positives * ln_score + negatives * ln_rest,
+                positives * rest * rest + negatives * score * score,
+            ]
+        },
+    )
+}
+
+/// ln(1 + x) for |x| up to `NARROW`, to within 1e-15.
+#[inline(always)]
+fn ln_1p(x: f64) -> f64 {
+    x * (1.0 + x * (-1.0 / 2.0 + x * (1.0 / 3.0 + x * (-1.0 / 4.0 + x * (1.0 / 5.0)))))
 }
 
 /// The logarithm of a positive normal number, to 2e-15 of its size. Unlike the system's, it
@@ -86,6 +125,13 @@ fn ln(x: f64) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn short_series_agrees_with_the_system() {
+        for x in (-1000..=1000).map(|step| f64::from(step) / 1000.0 * super::NARROW) {
+            assert!((super::ln_1p(x) - x.ln_1p()).abs() <= 1e-15, "{x}");
+        }
+    }
+
     #[test]
     fn ln_agrees_with_the_system() {
         for step in 1..200_000 {

@@ -33,8 +33,13 @@ impl Fold for AveragePrecision {
 
     fn add(&mut self, runs: &Runs) {
         let above = runs.above;
-        self.steps += runs.sum(|run| run.positives() * precision(above + run.end));
-        self.positives += runs.sum(|run| run.positives());
+        let [steps, positives] = runs.sums(
+            [],
+            #[inline(always)]
+            move |run, []| [run.positives() * precision(above + run.end), run.positives()],
+        );
+        self.steps += steps;
+        self.positives += positives;
     }
 
     fn append(&mut self, later: Self) {

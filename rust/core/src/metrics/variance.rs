@@ -29,49 +29,26 @@ impl AucVariance {
     }
 }
 
-/// `own` and `other` pick a class's count; `unit` holds the reciprocals of the totals.
+/// Σ weight, Σ weight · offset and Σ weight · offset², of each class. A run's offset is from the
+/// middle of these runs, which is near enough that the squares lose nothing to cancellation.
 #[inline(always)]
-fn placements(
+fn moments<const COLUMNS: usize>(
     runs: &Runs,
-    norms: Option<&[f64]>,
     unit: Counts,
-    own: impl Fn(Counts) -> f64,
-    other: impl Fn(Counts) -> f64,
-) -> Spread {
-    #[inline(always)]
-    fn spread(
-        runs: &Runs,
-        values: &[f64],
-        total: Option<f64>,
-        weight: impl Fn(Run, f64) -> f64,
-        place: impl Fn(Run) -> f64,
-    ) -> Spread {
-        let total = total.unwrap_or_else(|| runs.sum_with(values, &weight));
-        let mean = runs.sum_with(values, |run, value| weight(run, value) * place(run)) / total;
-        let squares = runs.sum_with(values, |run, value| {
-            weight(run, value) * (place(run) - mean) * (place(run) - mean)
-        });
-        Spread { weight: total, mean, squares }
-    }
-
-    let (own_unit, other_unit) = (own(unit), other(unit));
-    let place = |run: Run| other(run.middle()) * other_unit;
-    let local = match norms {
-        Some(norms) => {
-            spread(runs, norms, None, |_, norm| (norm * own_unit) * (norm * own_unit), place)
-        }
-        None => {
-            let square = own_unit * own_unit;
-            spread(
-                runs,
-                runs.tp,
-                Some(own(runs.totals()) * square),
-                |run, _| (own(run.end) - own(run.start)) * square,
-                place,
-            )
-        }
-    };
-    Spread { mean: local.mean + other(runs.above) * other_unit, ..local }
+    columns: [&[f64]; COLUMNS],
+    weights: impl Fn(Run, [f64; COLUMNS]) -> [f64; 2],
+) -> [f64; 6] {
+    let here = runs.totals();
+    runs.sums(
+        columns,
+        #[inline(always)]
+        move |run, values| {
+            let [p, n] = weights(run, values);
+            let x = (run.middle().negatives - 0.5 * here.negatives) * unit.negatives;
+            let y = (run.middle().positives - 0.5 * here.positives) * unit.positives;
+            [p, p * x, p * x * x, n, n * y, n * y * y]
+        },
+    )
 }
 
 impl Fold for AucVariance {
@@ -81,22 +58,26 @@ impl Fold for AucVariance {
 
     fn add(&mut self, runs: &Runs) {
         let unit = self.totals.reciprocals();
-        let (positives, negatives) =
-            (|counts: Counts| counts.positives, |counts: Counts| counts.negatives);
-        self.positives.merge(placements(
-            runs,
-            runs.norms.map(|norms| norms[0]),
-            unit,
-            positives,
-            negatives,
-        ));
-        self.negatives.merge(placements(
-            runs,
-            runs.norms.map(|norms| norms[1]),
-            unit,
-            negatives,
-            positives,
-        ));
+        let (p, n) = (unit.positives, unit.negatives);
+        let sums = match runs.norms {
+            Some(norms) => moments(runs, unit, norms, move |_, [positives, negatives]| {
+                [(positives * p) * (positives * p), (negatives * n) * (negatives * n)]
+            }),
+            None => moments(runs, unit, [], move |run, []| {
+                [run.positives() * (p * p), run.negatives() * (n * n)]
+            }),
+        };
+        let spread = |sums: &[f64], centre: f64| {
+            let offset = sums[1] / sums[0];
+            Spread {
+                weight: sums[0],
+                mean: centre + offset,
+                squares: (sums[2] - offset * sums[1]).max(0.0),
+            }
+        };
+        let middle = runs.above + Run { start: Counts::default(), end: runs.totals() }.middle();
+        self.positives.merge(spread(&sums[..3], middle.negatives * n));
+        self.negatives.merge(spread(&sums[3..], middle.positives * p));
     }
 
     fn append(&mut self, later: Self) {

@@ -7,6 +7,8 @@ use crate::key::Word;
 use crate::simd::vectorized;
 
 const MOST_CELL_BITS: u32 = 12;
+/// Aligning the first cell can add one. A power of two, so that an index needs no check.
+const MOST_CELLS: usize = 2 << MOST_CELL_BITS;
 
 pub struct Cuts<K> {
     /// Keys are clamped to the sample's bounds. `low` is a multiple of the cell's width.
@@ -14,7 +16,7 @@ pub struct Cuts<K> {
     high: K,
     cell_shift: u32,
     /// For each cell, `base << 8 | shift`: a key's range is `base + (offset >> shift)` in 24 bits.
-    cells: Vec<u32>,
+    cells: Box<[u32; MOST_CELLS]>,
     /// The sample's commonest key, which gets a range of its own.
     commonest: K,
 }
@@ -30,13 +32,13 @@ impl<K: Word> Cuts<K> {
         let low = min >> cell_shift << cell_shift;
         let commonest = commonest(sample);
 
-        let mut cells = vec![0u32; ((high - low) >> cell_shift).widen() as usize + 1];
+        let mut cells = Box::new([0u32; MOST_CELLS]);
         for &key in sample.iter().filter(|&&key| key != commonest) {
             cells[((key - low) >> cell_shift).widen() as usize] += 1;
         }
         let quota = (sample.len() / ranges).max(1) as u32;
         let (mut range, mut filled) = (0u32, 0);
-        for (index, cell) in (0u64..).zip(&mut cells) {
+        for (index, cell) in (0..=((high - low) >> cell_shift).widen()).zip(&mut *cells) {
             let count = *cell;
             if filled > 0 && filled + count > quota + quota / 2 {
                 (range, filled) = (range + 1, 0);
@@ -70,7 +72,7 @@ impl<K: Word> Cuts<K> {
     /// A key's range never falls as the key rises: each term is a rising step function.
     pub fn ranges(&self, keys: &[K], out: &mut [u32]) {
         let Self { low, high, cell_shift, commonest, .. } = *self;
-        let cells = &self.cells[..];
+        let cells = &*self.cells;
         let offset = move |key: K| key.max(low).min(high) - low;
         // The look-ups have a loop of their own, so that the other two vectorize.
         vectorized!({
@@ -78,10 +80,10 @@ impl<K: Word> Cuts<K> {
                 .zip(keys)
                 .for_each(|(out, &key)| *out = (offset(key) >> cell_shift).widen() as u32);
             let (eights, rest) = out.as_chunks_mut::<8>();
-            eights
-                .iter_mut()
-                .for_each(|eight| eight.iter_mut().for_each(|out| *out = cells[*out as usize]));
-            rest.iter_mut().for_each(|out| *out = cells[*out as usize]);
+            eights.iter_mut().for_each(|eight| {
+                eight.iter_mut().for_each(|out| *out = cells[*out as usize % MOST_CELLS])
+            });
+            rest.iter_mut().for_each(|out| *out = cells[*out as usize % MOST_CELLS]);
             for (out, &key) in out.iter_mut().zip(keys) {
                 let by_table = (*out >> 8)
                     .wrapping_add((offset(key) >> (*out & (K::BITS - 1))).widen() as u32)

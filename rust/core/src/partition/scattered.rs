@@ -156,12 +156,7 @@ impl<K: Word, P: Payload> Ranges for Scattered<K, P> {
                 out.skip(counts);
             } else {
                 let (records, spare) = scratch.at_least(2 * extent.len)?.split_at_mut(extent.len);
-                let mut gathered = 0;
-                read(&mut |piece| {
-                    records[gathered..gathered + piece.len()].copy_from_slice(piece);
-                    gathered += piece.len();
-                    Ok(())
-                })?;
+                self.buckets.gather(context, range, records)?;
                 sorter.sort(records, spare, extent);
                 out.sorted(records, top, counts.reciprocals(), sink)?;
             }

@@ -9,11 +9,12 @@ use crate::context::{Context, spans};
 use crate::error::{Error, Result};
 use crate::input::{Batch, Block, Keys, Source, Wanted};
 use crate::key::{Scale, ScoreType, with_word};
+use crate::simd::{unrolled, vectorized};
 use crate::store::{Blob, Buffer, Piece, Store};
 
 const CHUNK_ROWS: usize = 1 << 16;
 /// Larger, so that each slice's share of a chunk is still worth a read.
-const SLICED_CHUNK_ROWS: usize = 1 << 18;
+const SLICED_CHUNK_ROWS: usize = 1 << 17;
 
 /// One batch of rows with all their columns.
 pub struct Table<'a> {
@@ -153,13 +154,14 @@ fn build(store: &Store, table: &Table, rows: Range<usize>) -> Result<(Chunk, Cen
             let mut staged = Buffer::of::<u8>(layout.bytes)?;
             let mut decoded = decode(table, rows.clone(), &layout, staged.items_mut())?;
             let destinations;
-            (slices, destinations) = by_slice(&codes[rows.clone()], &decoded.origins);
+            (slices, destinations) = by_slice(&codes[rows.clone()], decoded.origins.as_deref());
             if let Some(Keys::Text(_)) = table.groups {
-                let unordered = decoded.origins.clone();
-                unordered
-                    .iter()
-                    .zip(&destinations)
-                    .for_each(|(&row, &at)| decoded.origins[at as usize] = row);
+                let mut ordered = vec![0; decoded.records];
+                for (record, &at) in destinations.iter().enumerate() {
+                    ordered[at as usize] =
+                        decoded.origins.as_ref().map_or(record as u32, |origins| origins[record]);
+                }
+                decoded.origins = Some(ordered);
             }
             (
                 store.write(layout.bytes, |bytes| {
@@ -170,7 +172,9 @@ fn build(store: &Store, table: &Table, rows: Range<usize>) -> Result<(Chunk, Cen
         }
     };
     let text = match table.groups {
-        Some(Keys::Text(keys)) => Some(text::store_pieces(store, keys, rows, &decoded.origins)?),
+        Some(Keys::Text(keys)) => {
+            Some(text::store_pieces(store, keys, rows, decoded.origins.as_deref())?)
+        }
         _ => None,
     };
     Ok((Chunk { blob, layout, records: decoded.records, text, slices }, decoded.census))
@@ -179,12 +183,13 @@ fn build(store: &Store, table: &Table, rows: Range<usize>) -> Result<(Chunk, Cen
 struct Decoded {
     records: usize,
     census: Census,
-    /// Each record's row, from the chunk's first. Empty if there are no groups or slices.
-    origins: Vec<u32>,
+    /// Each record's row, from the chunk's first, where that is needed and not just its index.
+    origins: Option<Vec<u32>>,
 }
 
 fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) -> Result<Decoded> {
-    let keyed = table.groups.is_some() || table.slices.is_some();
+    let keyed = (table.groups.is_some() || table.slices.is_some())
+        && layout.weights.or(layout.repeats).is_some();
     let mut census =
         Census { rows: rows.len() as u64, weighted: layout.weights.is_some(), ..Census::new(0) };
     let mut origins = Vec::with_capacity(if keyed { rows.len() } else { 0 });
@@ -228,26 +233,42 @@ fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) 
         return Err(Error::Changed);
     }
     if let (Some(Keys::Numbers(keys)), Some(place)) = (table.groups, layout.groups) {
-        let mut identities = vec![0; rows.len()];
-        keys.read_identities(rows.start, &mut identities);
         let out = cast_slice_mut::<u8, u64>(&mut bytes[place.start..]);
-        out.iter_mut().zip(&origins).for_each(|(out, &row)| *out = identities[row as usize]);
+        if keyed {
+            let mut identities = vec![0; rows.len()];
+            keys.read_identities(rows.start, &mut identities);
+            out.iter_mut().zip(&origins).for_each(|(out, &row)| *out = identities[row as usize]);
+        } else {
+            keys.read_identities(rows.start, &mut out[..rows.len()]);
+        }
     }
-    Ok(Decoded { records: counts[0], census, origins })
+    Ok(Decoded { records: counts[0], census, origins: keyed.then_some(origins) })
 }
 
 /// A counting sort: each slice's end and rows, and where each record goes.
-fn by_slice(codes: &[u32], origins: &[u32]) -> (Vec<[u32; 2]>, Vec<u32>) {
-    let mut slices = vec![[0, 0]; codes.iter().max().map_or(0, |&last| last as usize + 1)];
-    codes.iter().for_each(|&code| slices[code as usize][1] += 1);
-    let slice_of = |row: &u32| codes[*row as usize] as usize;
-    origins.iter().for_each(|row| slices[slice_of(row)][0] += 1);
+fn by_slice(codes: &[u32], origins: Option<&[u32]>) -> (Vec<[u32; 2]>, Vec<u32>) {
+    let slices =
+        vectorized!(codes.iter().fold(0, |slices, &code| slices.max(code.saturating_add(1))));
+    let count = |codes: &[u32]| {
+        let mut counts = vec![0u32; slices as usize];
+        let table = &mut counts[..];
+        unrolled(codes, |code| table[code as usize] += 1);
+        counts
+    };
+    let rows = count(codes);
+    let (mut destinations, mut cursors) = match origins {
+        None => (codes.to_vec(), rows.clone()),
+        Some(origins) => {
+            let codes: Vec<u32> = origins.iter().map(|&row| codes[row as usize]).collect();
+            let records = count(&codes);
+            (codes, records)
+        }
+    };
     let mut total = 0;
-    slices.iter_mut().for_each(|[cursor, _]| total += std::mem::replace(cursor, total));
-    let destinations = origins.iter().map(|row| {
-        let cursor = &mut slices[slice_of(row)][0];
-        std::mem::replace(cursor, *cursor + 1)
-    });
-    let destinations = destinations.collect();
-    (slices, destinations)
+    cursors.iter_mut().for_each(|cursor| total += std::mem::replace(cursor, total));
+    for slot in &mut destinations {
+        let cursor = &mut cursors[*slot as usize];
+        *slot = std::mem::replace(cursor, *cursor + 1);
+    }
+    (cursors.into_iter().zip(rows).map(<[u32; 2]>::from).collect(), destinations)
 }

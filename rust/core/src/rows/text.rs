@@ -32,12 +32,12 @@ fn piece(bytes: &[u8], tag: u8) -> TextPiece {
     [word(low), word(high) | u64::from(tag) << 56]
 }
 
-/// The keys of `rows`, in the order of `origins`, which count from the first of those rows.
+/// The keys of `rows`, in the order of any `origins`, which count from the first of those rows.
 pub fn store_pieces(
     store: &Store,
     text: &dyn Text,
     rows: Range<usize>,
-    origins: &[u32],
+    origins: Option<&[u32]>,
 ) -> Result<Blob> {
     let (mut pieces, mut starts, mut null) = (Vec::with_capacity(rows.len()), vec![0], None);
     starts.reserve(rows.len());
@@ -56,6 +56,7 @@ pub fn store_pieces(
     if let Some(row) = null {
         return Err(Error::BadRow { field: Field::Group, row, problem: Problem::Missing });
     }
+    let Some(origins) = origins else { return store.put(&pieces) };
     let keys = origins.iter().map(|&row| &pieces[starts[row as usize]..starts[row as usize + 1]]);
     store.write(keys.clone().map(size_of_val).sum(), |bytes| {
         let mut out = bytemuck::cast_slice_mut::<u8, TextPiece>(bytes).iter_mut();

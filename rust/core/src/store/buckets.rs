@@ -226,6 +226,12 @@ impl<T> Default for Buckets<T> {
     }
 }
 
+impl<T> FromIterator<Self> for Buckets<T> {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        Self { lanes: parts.into_iter().flat_map(|part| part.lanes).collect() }
+    }
+}
+
 impl<T: Pod> Buckets<T> {
     pub fn append(&mut self, later: Self) {
         self.lanes.extend(later.lanes);
@@ -237,6 +243,16 @@ impl<T: Pod> Buckets<T> {
 
     pub fn pieces(&self, bucket: usize) -> Vec<Piece<'_, T>> {
         self.lanes.iter().flat_map(|lane| lane.pieces(bucket)).collect()
+    }
+
+    /// `out` is as long as the bucket.
+    pub fn gather(&self, context: &Context, bucket: usize, out: &mut [T]) -> Result<()> {
+        let mut filled = 0;
+        self.read(context, bucket, |items| {
+            out[filled..filled + items.len()].copy_from_slice(items);
+            filled += items.len();
+            Ok(())
+        })
     }
 
     pub fn read(

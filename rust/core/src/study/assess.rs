@@ -1,8 +1,8 @@
 //! All models on one set of records: the whole study, or one slice of it.
 
 use super::groups::{self, GroupAuc, Role};
-use super::paired;
 use super::placements::{Amount, Dealer, Placed, Route};
+use super::{group_first, paired};
 use crate::context::Context;
 use crate::error::Result;
 use crate::input::{Joined, Source};
@@ -10,6 +10,7 @@ use crate::key::{Scale, Word, with_word};
 use crate::metrics::{Detail, Population, Summary, SummaryFold};
 use crate::partition::{Load, partition};
 use crate::ranges::sweep;
+use crate::record::Tagged;
 use crate::rows::{ChunkSource, Ids, Window};
 use crate::runs::{Both, Fold};
 use crate::scalar::summarize_source;
@@ -104,7 +105,12 @@ impl Assessment<'_> {
     }
 
     /// The first model's group AUC, and nothing else.
-    pub fn group_auc(&self, context: &Context) -> Result<GroupAuc> {
+    pub fn group_auc(&self, context: &Context, totals: Counts) -> Result<GroupAuc> {
+        let population = Population { scale: self.scales[0], totals, exact: !self.weighted };
+        let quick = with_placed!(self, 0, K, A => group_first::group_auc::<K, Tagged<A>>(context, &self.source(0), population))?;
+        if let Some(group_auc) = quick {
+            return Ok(group_auc);
+        }
         let route = self.route(context);
         with_placed!(self, 0, K, A => {
             let swept = self.place::<K, A, _>(context, 0, route, |_| ())?;

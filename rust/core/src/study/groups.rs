@@ -27,37 +27,72 @@ pub struct GroupAuc {
 pub struct Group {
     key: u64,
     before_tie: Counts,
-    counts: RunningCounts,
-    doubled_pairs: Sum,
+    /// Plain sums of the latest few records, which are quick and still accurate.
+    recent: Totals<Counts, f64>,
+    recent_records: u32,
+    /// Everything earlier, which only large groups have, and its counts.
+    settled: Option<Box<Totals<RunningCounts, Sum>>>,
+    settled_counts: Counts,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Totals<C, S> {
+    counts: C,
+    doubled_pairs: S,
     /// Σ mass · placement.
-    placed: RunningCounts,
+    placed: C,
 }
 
 impl Group {
+    const MOST_RECENT: u32 = 256;
+
     #[inline(always)]
     pub fn add(&mut self, key: u64, mass: Counts, placement: f64) {
-        let so_far = self.counts.get();
+        let so_far = self.counts();
         if key != self.key {
             (self.key, self.before_tie) = (key, so_far);
         }
+        let recent = &mut self.recent;
         // A tied pair is counted, at half credit, when the later of the two arrives.
-        self.doubled_pairs += mass.negatives * (so_far.positives + self.before_tie.positives)
+        recent.doubled_pairs += mass.negatives * (so_far.positives + self.before_tie.positives)
             + mass.positives * (so_far.negatives - self.before_tie.negatives);
-        self.counts += mass;
-        self.placed +=
-            Counts { positives: mass.positives * placement, negatives: mass.negatives * placement };
+        recent.counts = recent.counts + mass;
+        recent.placed =
+            recent.placed + mass.times(Counts { positives: placement, negatives: placement });
+        self.recent_records += 1;
+        if self.recent_records == Self::MOST_RECENT {
+            self.settle();
+        }
     }
 
+    #[cold]
+    fn settle(&mut self) {
+        let all = self.all();
+        **self.settled.get_or_insert_default() = all;
+        (self.settled_counts, self.recent, self.recent_records) =
+            (all.counts.get(), Totals::default(), 0);
+    }
+
+    fn all(&self) -> Totals<RunningCounts, Sum> {
+        let mut all = self.settled.as_deref().copied().unwrap_or_default();
+        all.counts += self.recent.counts;
+        all.doubled_pairs += self.recent.doubled_pairs;
+        all.placed += self.recent.placed;
+        all
+    }
+
+    #[inline(always)]
     pub fn counts(&self) -> Counts {
-        self.counts.get()
+        self.settled_counts + self.recent.counts
     }
 
     /// `auc` is that of all rows.
     pub fn outcome(&self, id: u64, auc: f64) -> Outcome {
-        let (counts, placed) = (self.counts(), self.placed.get());
+        let (counts, all) = (self.counts(), self.all());
+        let placed = all.placed.get();
         Outcome {
             id,
-            auc: (self.doubled_pairs.get() / (2.0 * counts.positives * counts.negatives))
+            auc: (all.doubled_pairs.get() / (2.0 * counts.positives * counts.negatives))
                 .clamp(0.0, 1.0),
             deviations: [
                 placed.positives - auc * counts.positives,
@@ -126,11 +161,7 @@ impl GroupSums {
     /// Takes in groups, each with its scaled counts.
     pub fn extend(&mut self, groups: impl Iterator<Item = (Counts, Outcome)>) {
         let (totals, scale) = (self.population.totals, Self::scale(self.population));
-        let unit = Counts {
-            positives: totals.positives * scale.positives,
-            negatives: totals.negatives * scale.negatives,
-        }
-        .reciprocals();
+        let unit = totals.times(scale).reciprocals();
         let (unscale, whole_unit) = (scale.reciprocals(), totals.total().recip());
         for (counts, outcome) in groups {
             let usable = !outcome.auc.is_nan();
@@ -226,11 +257,7 @@ pub fn reduce<K: Word, A: Amount>(
     let parts = context.map((0..buckets).collect(), |bucket| {
         let (mut part, mut kept) = (empty(), Vec::new());
         let apply = |group: &mut Group, record: Placed<K, A>| {
-            let mass = Counts::of(record.is_positive(), record.amount.get());
-            let mass = Counts {
-                positives: mass.positives * scale.positives,
-                negatives: mass.negatives * scale.negatives,
-            };
+            let mass = Counts::of(record.is_positive(), record.amount.get()).times(scale);
             group.add(record.key.widen(), mass, record.placement());
         };
         by_id(

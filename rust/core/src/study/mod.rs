@@ -2,6 +2,7 @@
 
 mod assess;
 mod by_id;
+mod group_first;
 mod groups;
 mod paired;
 mod placements;
@@ -150,5 +151,7 @@ impl Study {
 pub fn group_auc(context: &Context, batch: Batch, groups: Keys) -> Result<GroupAuc> {
     let mut study = Study::new(Store::unbounded(), batch.scale.lower_is_positive);
     study.update(context, Table { models: vec![batch], groups: Some(groups), slices: None })?;
-    study.assessment(&study.scales(), &study.text_ids(context)?, None).group_auc(context)
+    study
+        .assessment(&study.scales(), &study.text_ids(context)?, None)
+        .group_auc(context, study.census.totals.get())
 }

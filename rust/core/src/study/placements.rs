@@ -6,7 +6,8 @@ use bytemuck::{Pod, Zeroable};
 use crate::context::Context;
 use crate::error::Result;
 use crate::key::Word;
-use crate::runs::{Member, Runs, Sink};
+use crate::runs::{MOST_RUNS, Member, Runs, Sink};
+use crate::simd::vectorized;
 use crate::store::{BucketWriter, Buckets};
 use crate::sum::Counts;
 
@@ -174,25 +175,33 @@ impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
             }
         };
         let (route, unit) = (self.route, self.unit);
-        self.buckets.clear();
-        self.buckets.extend(members.iter().map(|member| route.bucket(member.id)));
-        self.placed.clear();
-        self.placed.extend(members.iter().map(|member| {
-            let run = member.run as usize;
-            let magnitude = placement(runs, run, member.positive, unit).abs();
-            Placed {
+        // For each class, each run's placement with the class's sign.
+        let mut signed = [[0.0; MOST_RUNS]; 2];
+        let [negatives, positives] = &mut signed;
+        let runs = *runs;
+        vectorized!(for (run, (negative, positive)) in
+            negatives.iter_mut().zip(positives).take(runs.len()).enumerate()
+        {
+            *negative = -placement(&runs, run, false, unit).abs();
+            *positive = placement(&runs, run, true, unit).abs();
+        });
+        self.buckets.resize(members.len(), 0);
+        self.placed.resize(members.len(), Placed::zeroed());
+        for ((bucket, placed), member) in self.buckets.iter_mut().zip(&mut self.placed).zip(members)
+        {
+            let run = member.run as usize % MOST_RUNS;
+            *bucket = route.bucket(member.id);
+            *placed = Placed {
                 id: member.id,
                 key: K::truncate(runs.keys[run]),
-                signed_placement: f64::from_bits(
-                    magnitude.to_bits() | u64::from(!member.positive) << 63,
-                ),
+                signed_placement: signed[usize::from(member.positive)][run],
                 amount: A::new(if let Route::Hashed { .. } = route {
                     member.mass
                 } else {
                     member.norm
                 }),
-            }
-        }));
+            };
+        }
         writer.extend(&self.buckets, &self.placed)
     }
 

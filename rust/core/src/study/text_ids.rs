@@ -90,11 +90,8 @@ fn attempt(
         }
         Ok((blobs, writer.finish(&mut |_, _| ())?))
     })?;
-    let (mut ids, mut witnesses) = (Vec::new(), Buckets::default());
-    for (blobs, buckets) in parts {
-        ids.extend(blobs);
-        witnesses.append(buckets);
-    }
+    let (ids, witnesses): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+    let witnesses = Buckets::from_iter(witnesses);
     let agreed = context.map((0..route.buckets()).collect(), |bucket| {
         let mut agree = true;
         let compare = |first: &mut Option<TextPiece>, witness: Witness| {
@@ -103,7 +100,7 @@ fn attempt(
         by_id(&half.one_thread(), &witnesses, bucket, |witness| witness.tag, compare, |_| Ok(()))?;
         Ok(agree)
     })?;
-    Ok(agreed.iter().all(|&agree| agree).then_some(ids))
+    Ok(agreed.iter().all(|&agree| agree).then(|| ids.concat()))
 }
 
 #[cfg(test)]

@@ -1,0 +1,86 @@
+//! Group AUC alone. With no placements to find, rows need not be ordered as a whole: they are
+//! dealt by group first, and each bucket is sorted within the cache.
+
+use bytemuck::Zeroable;
+
+use super::by_id::States;
+use super::groups::{Group, GroupAuc, GroupSums};
+use super::placements::Route;
+use crate::context::{Context, spans};
+use crate::error::Result;
+use crate::input::{BLOCK_RECORDS, Block, Source};
+use crate::key::Word;
+use crate::metrics::Population;
+use crate::order::{Extent, Sorter};
+use crate::record::{Payload, Record};
+use crate::simd::vectorized;
+use crate::store::{BucketWriter, Buckets, Buffer, Piece};
+
+const RECORDS_PER_BUCKET: usize = 1 << 13;
+const MOST_BUCKETS: usize = 1024;
+
+/// `None` where one bucket is far larger than the rest, which would leave threads idle.
+pub fn group_auc<K: Word, P: Payload>(
+    context: &Context,
+    source: &dyn Source,
+    population: Population,
+) -> Result<Option<GroupAuc>> {
+    let hashes = source.rows().div_ceil(RECORDS_PER_BUCKET).clamp(1, MOST_BUCKETS);
+    let buckets = deal::<K, P>(context, source, hashes)?;
+    let lengths: Vec<_> = context.map((0..2 * hashes).collect(), |bucket| {
+        Ok(buckets.pieces(bucket).iter().map(Piece::len).sum::<usize>())
+    })?;
+    if lengths.iter().any(|&len| len > (4 * source.rows() / hashes).max(1 << 19)) {
+        return Ok(None);
+    }
+
+    let scale = GroupSums::scale(population);
+    let tasks = spans(0..hashes, hashes.div_ceil(8 * context.threads)).collect();
+    let parts = context.map(tasks, |hashes| {
+        let (mut sorter, mut scratch, mut groups) =
+            (Sorter::default(), Buffer::empty(), States::<Group>::default());
+        let mut sums = GroupSums::new(population);
+        for hash in hashes {
+            for (bucket, top) in [(2 * hash, K::ZERO), (2 * hash + 1, K::TOP)] {
+                let (records, spare) =
+                    scratch.at_least(2 * lengths[bucket])?.split_at_mut(lengths[bucket]);
+                buckets.gather(context, bucket, records)?;
+                sorter.sort(records, spare, &Extent::of(records));
+                for &record in records.iter() {
+                    let group = groups.entry({ record.payload }.id()).or_default();
+                    group.add((top | record.key()).widen(), record.counts().times(scale), 0.0);
+                }
+            }
+            sums.extend(groups.drain().map(|(id, group)| (group.counts(), group.outcome(id, 0.0))));
+        }
+        Ok(sums)
+    })?;
+    let mut whole = GroupSums::new(population);
+    parts.into_iter().for_each(|part| whole.merge(part));
+    Ok(Some(whole.group_auc()))
+}
+
+/// Two buckets for each hash, since a record does not hold its key's top bit.
+fn deal<K: Word, P: Payload>(
+    context: &Context,
+    source: &dyn Source,
+    hashes: usize,
+) -> Result<Buckets<Record<K, P>>> {
+    let route = Route::Hashed { buckets: hashes };
+    let parts = context.map(context.stripes(source.rows()), |rows| {
+        let mut writer = BucketWriter::new(context.one_thread(), 2 * hashes, rows.len())?;
+        let (mut buckets, mut records) = ([0; BLOCK_RECORDS], [Record::zeroed(); BLOCK_RECORDS]);
+        source.read(rows, &mut Block::new(P::WANTED), &mut |block| {
+            context.check()?;
+            let (buckets, records) = (&mut buckets[..block.len()], &mut records[..block.len()]);
+            let routed = buckets.iter_mut().zip(block.ids.iter().zip(block.keys::<K>()));
+            vectorized!(for (bucket, (&id, &key)) in routed {
+                *bucket = 2 * route.bucket(id) + u32::from(key >= K::TOP);
+            });
+            Record::pack(block, records);
+            writer.extend_watched(buckets, records, block.upcoming, &mut |_, _| ())
+        })?;
+        writer.finish(&mut |_, _| ())
+    })?;
+    Ok(parts.into_iter().collect())
+}

@@ -74,7 +74,9 @@ def __getattr__(name: str) -> Any:
         return import_module(f"rocsweep.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'rocsweep' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"rocsweep.{_HOMES.get(name, 'metrics')}"), name)
+    value = globals()[name] = getattr(
+        import_module(f"rocsweep.{_HOMES.get(name, 'metrics')}"), name
+    )
     return value
 
 

@@ -133,7 +133,9 @@ def curve(
     Thresholds of pr and counts hold the scores exactly, in a type of 4 or 8 bytes.
     """
 
-def group_auc(labels: _Labels, scores: _Array, weights: _Array | None, groups: _Keys) -> _Groups: ...
+def group_auc(
+    labels: _Labels, scores: _Array, weights: _Array | None, groups: _Keys
+) -> _Groups: ...
 def summarize(
     labels: _Labels,
     scores: _Array,

@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::error::Result;
 use crate::input::{Block, Wanted};
 use crate::key::Word;
 use crate::simd::vectorized;
@@ -14,6 +15,8 @@ pub struct Record<K, P> {
     pub word: K,
     pub payload: P,
 }
+
+pub type TakeRecords<'a, K, P> = &'a mut dyn FnMut(&[Record<K, P>]) -> Result<()>;
 
 impl<K: Word, P: Payload> Record<K, P> {
     /// The key without its top bit.

@@ -3,14 +3,13 @@
 use super::{Extent, RunBuffer};
 use crate::error::Result;
 use crate::key::Word;
-use crate::record::{Payload, Record};
+use crate::record::{Payload, Record, TakeRecords};
 use crate::runs::{MOST_RUNS, Member, Runs, Sink};
 use crate::simd::vectorized;
 use crate::sum::{Counts, RunningCounts};
 
 /// Hands over records, a stretch at a time. It may be called more than once.
-pub type ReadRecords<'a, K, P> =
-    &'a dyn Fn(&mut dyn FnMut(&[Record<K, P>]) -> Result<()>) -> Result<()>;
+pub type ReadRecords<'a, K, P> = &'a dyn Fn(TakeRecords<K, P>) -> Result<()>;
 
 pub struct Cumulator {
     above: RunningCounts,

@@ -7,7 +7,7 @@ use bytemuck::cast_slice_mut;
 use super::{Cumulator, Extent};
 use crate::error::Result;
 use crate::key::Word;
-use crate::record::{Payload, Record};
+use crate::record::{Payload, Record, TakeRecords};
 use crate::runs::{MOST_RUNS, Sink};
 use crate::simd::{GROUP, nonzero, unrolled, vectorized};
 use crate::store::Buffer;
@@ -41,7 +41,7 @@ impl Tally {
         &mut self,
         extent: &Extent<K>,
         top: K,
-        read: impl FnOnce(&mut dyn FnMut(&[Record<K, P>]) -> Result<()>) -> Result<()>,
+        read: impl FnOnce(TakeRecords<K, P>) -> Result<()>,
         out: &mut Cumulator,
         sink: &mut dyn Sink,
     ) -> Result<()> {

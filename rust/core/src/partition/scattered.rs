@@ -11,7 +11,7 @@ use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock, Wanted};
 use crate::key::Word;
 use crate::order::{Cumulator, Extent, Sorter, Tally};
 use crate::ranges::Ranges;
-use crate::record::{Payload, Record};
+use crate::record::{Payload, Record, TakeRecords};
 use crate::runs::Sink;
 use crate::store::{BucketWriter, Buckets, Buffer, Piece};
 use crate::sum::Counts;
@@ -143,9 +143,7 @@ impl<K: Word, P: Payload> Ranges for Scattered<K, P> {
         for range in ranges.filter(|&range| self.extents[range].len > 0) {
             let (extent, top) = (&self.extents[range], self.top(range));
             let counts = extent.counts.get();
-            let read = |take: &mut dyn FnMut(&[Record<K, P>]) -> Result<()>| {
-                self.buckets.read(context, range, take)
-            };
+            let read = |take: TakeRecords<K, P>| self.buckets.read(context, range, take);
             if extent.min == extent.max {
                 out.tie((top | extent.min).widen(), counts, &read, sink)?;
             } else if Tally::suits::<K, P>(extent) {

@@ -107,8 +107,8 @@ impl Route {
     pub fn bucket(self, id: u64) -> u32 {
         match self {
             Self::Hashed { buckets } => {
-                (((id ^ id >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) * buckets as u64 >> 32)
-                    as u32
+                let hash = (id ^ id >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
+                ((hash * buckets as u64) >> 32) as u32
             }
             Self::Consecutive { bits, .. } => (id >> bits) as u32,
         }

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rocsweep._core import get_threads, set_threads
+from rocsweep._core import VERSION, get_threads, set_threads
 
 if TYPE_CHECKING:
     from rocsweep import callbacks, plot
@@ -51,6 +51,8 @@ __all__ = [
     "scorer",
     "set_threads",
 ]
+
+__version__ = VERSION
 
 # Names load on first use, which keeps the import quick and the optional libraries optional.
 _HOMES = {

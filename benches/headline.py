@@ -10,6 +10,7 @@ import argparse
 from functools import partial
 
 import numpy as np
+
 from workloads import balanced, best_time, ctr, limit_threads, machine
 
 ROWS = 10_000_000
@@ -63,7 +64,7 @@ def average_precision(rows):
     import rocsweep
 
     labels, scores = ctr(rows)
-    flags, table = labels.astype(bool), frame(y=labels.astype(np.uint32), s=scores)
+    flags, table = labels.astype(bool), frame(y=labels.astype(np.uint32), s=scores.astype("f8"))
     query = polars_ds.query_binary_metrics("y", "s")
     return {
         OURS: lambda: rocsweep.average_precision_score(labels, scores),
@@ -214,7 +215,7 @@ OWN_YARDSTICKS = {"np.sort of the scores", "one evaluate", "the unsliced report"
 
 
 def measure(rows, entries):
-    """Nanoseconds a row. rocsweep is timed first and last, so that one noisy spell cannot decide."""
+    """Nanoseconds a row. rocsweep is timed first and last, so that no one noisy spell decides."""
     seconds, answer = best_time(entries[OURS])
     costs = {}
     for name, call in entries.items():

@@ -73,11 +73,17 @@ pub fn scalar_columns<'py>(
     let figures = run(py, records, |context| {
         rocsweep_core::scalar_columns(context, labels, classes, scores, weights, metric)
     })?;
-    let array = |part: fn(&(f64, Counts)) -> f64| PyArray1::from_iter(py, figures.iter().map(part));
+    let array = |part: fn(&(f64, Counts)) -> f64| {
+        let array = new_array(py, figures.len())?;
+        for (cell, figure) in array.readwrite().as_slice_mut()?.iter_mut().zip(&figures) {
+            *cell = part(figure);
+        }
+        PyResult::Ok(array)
+    };
     Ok((
-        array(|figure| figure.0),
-        array(|figure| figure.1.positives),
-        array(|figure| figure.1.negatives),
+        array(|figure| figure.0)?,
+        array(|figure| figure.1.positives)?,
+        array(|figure| figure.1.negatives)?,
     ))
 }
 

@@ -1,6 +1,7 @@
 //! `rocsweep._core`: borrows arrays, releases the GIL, and maps errors. `_core.pyi` documents it.
 
 mod arrays;
+mod container;
 mod errors;
 mod functions;
 mod keys;
@@ -9,12 +10,13 @@ mod study;
 mod sweep;
 mod threads;
 
-use std::sync::LazyLock;
-
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use rocsweep_core::InstructionSet;
+use rocsweep_core::{InstructionSet, ReserveAllocator};
+
+#[global_allocator]
+static ALLOCATOR: ReserveAllocator = ReserveAllocator;
 
 const INSTRUCTION_SETS: [(&str, InstructionSet); 3] = [
     ("scalar", InstructionSet::Scalar),
@@ -41,17 +43,6 @@ fn cap_instruction_set() -> PyResult<()> {
     Ok(())
 }
 
-#[pyfunction]
-fn default_memory() -> u64 {
-    static HALF_OF_MEMORY: LazyLock<u64> = LazyLock::new(|| {
-        let mut system = sysinfo::System::new();
-        system.refresh_memory();
-        let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-        system.total_memory().min(container) / 2
-    });
-    *HALF_OF_MEMORY
-}
-
 #[pymodule]
 mod _core {
     #[pymodule_export]
@@ -68,12 +59,13 @@ mod _core {
     use super::threads::{get_threads, set_threads};
     use super::*;
     #[pymodule_export]
-    use super::{default_memory, instruction_set};
+    use super::{container::default_memory, instruction_set};
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         module.add("SAVED_MAGIC", PyBytes::new(module.py(), &rocsweep_core::MAGIC))?;
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+        ReserveAllocator::refill().map_err(errors::to_python)?;
         cap_instruction_set()
     }
 }

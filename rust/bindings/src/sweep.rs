@@ -1,13 +1,12 @@
-//! The core's `Sweep`, for Python: shared between threads, and changed by whole calls only.
+//! The core's `Sweep`, for Python: changed by whole calls only.
 
 use std::fs::File;
 use std::io::BufReader;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::sync::MutexExt;
 use pyo3::types::{PyBytes, PyDict};
 use rocsweep_core::{BinRule, Constraints, Context, Goal, Result, Store};
 
@@ -20,8 +19,17 @@ use crate::threads::{run, try_run};
 pub struct Sweep(Mutex<rocsweep_core::Sweep>);
 
 impl Sweep {
-    pub fn lock(&self, py: Python) -> MutexGuard<'_, rocsweep_core::Sweep> {
-        self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
+    /// Threads take turns under Python's lock. What finds this one taken is a signal handler that
+    /// runs inside a call, and would wait for ever.
+    pub fn lock(&self) -> PyResult<MutexGuard<'_, rocsweep_core::Sweep>> {
+        match self.0.try_lock() {
+            Ok(sweep) => Ok(sweep),
+            Err(TryLockError::Poisoned(sweep)) => Ok(sweep.into_inner()),
+            Err(TryLockError::WouldBlock) => Err(PyRuntimeError::new_err(
+                "This sweep is in the middle of a call. In a signal handler, set a flag or raise, \
+                 and use the sweep once that call has ended.",
+            )),
+        }
     }
 
     pub fn ask<R: Send>(
@@ -29,14 +37,14 @@ impl Sweep {
         py: Python,
         question: impl FnOnce(&mut rocsweep_core::Sweep, &Context) -> Result<R> + Send,
     ) -> PyResult<R> {
-        let sweep = &mut *self.lock(py);
+        let sweep = &mut *self.lock()?;
         run(py, sweep.size(), |context| question(sweep, context))
     }
 
     /// Adds `other`, which nothing else holds. Only a short step follows the last look for a
     /// signal, so an interrupted call has changed nothing.
     fn absorb(&self, py: Python, other: &rocsweep_core::Sweep) -> PyResult<()> {
-        let sweep = &mut *self.lock(py);
+        let sweep = &mut *self.lock()?;
         if sweep.merge_is_quick(other) {
             return run(py, 0, |context| sweep.merge(context, other));
         }
@@ -62,18 +70,23 @@ impl Sweep {
     }
 
     #[getter]
-    fn lower_is_positive(&self, py: Python) -> bool {
-        self.lock(py).lower_is_positive()
+    fn lower_is_positive(&self) -> PyResult<bool> {
+        Ok(self.lock()?.lower_is_positive())
     }
 
-    fn totals(&self, py: Python) -> (u64, f64, f64, bool) {
-        let sweep = self.lock(py);
+    fn totals(&self) -> PyResult<(u64, f64, f64, bool)> {
+        let sweep = self.lock()?;
         let population = sweep.population();
-        (sweep.rows(), population.totals.positives, population.totals.negatives, population.exact)
+        Ok((
+            sweep.rows(),
+            population.totals.positives,
+            population.totals.negatives,
+            population.exact,
+        ))
     }
 
-    fn empty_like(&self, py: Python) -> Self {
-        Self(self.lock(py).empty_like().into())
+    fn empty_like(&self) -> PyResult<Self> {
+        Ok(Self(self.lock()?.empty_like().into()))
     }
 
     fn update(
@@ -84,13 +97,13 @@ impl Sweep {
         trials: Option<Array>,
     ) -> PyResult<()> {
         let (py, batch) = (scores.py(), batch(&labels, &scores, &weights, &trials)?);
-        let mut staged = self.lock(py).empty_like();
+        let mut staged = self.lock()?.empty_like();
         run(py, batch.rows(), |context| staged.update(context, batch))?;
         self.absorb(py, &staged)
     }
 
     fn merge(&self, py: Python, other: &Self) -> PyResult<()> {
-        let other = other.lock(py).clone();
+        let other = other.lock()?.clone();
         self.absorb(py, &other)
     }
 
@@ -147,13 +160,13 @@ impl Sweep {
     }
 
     fn save(&self, py: Python, path: PathBuf, note: &str) -> PyResult<()> {
-        let sweep = &mut *self.lock(py);
+        let sweep = &mut *self.lock()?;
         try_run(py, sweep.size(), |context| sweep.save(context, note, &path))?
             .map_err(|error| about_file(error, Some(&path)))
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>, note: &str) -> PyResult<Bound<'py, PyBytes>> {
-        let sweep = &mut *self.lock(py);
+        let sweep = &mut *self.lock()?;
         let len = run(py, sweep.size(), |context| sweep.saved_len(context, note))?;
         PyBytes::new_with(py, len, |bytes| {
             run(py, sweep.size(), |context| sweep.write(context, note, bytes))

@@ -8,7 +8,7 @@ use std::time::Duration;
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use rocsweep_core::{Context, ROWS_PER_THREAD};
+use rocsweep_core::{Context, ROWS_PER_THREAD, ReserveAllocator};
 
 const MOST_THREADS: usize = 4096;
 /// A call of fewer records ends before anyone could press Ctrl-C.
@@ -92,6 +92,7 @@ pub fn try_run<R: Send>(
     records: usize,
     work: impl FnOnce(&Context) -> R + Send,
 ) -> PyResult<R> {
+    ReserveAllocator::refill().map_err(crate::errors::to_python)?;
     let (threads, stop) = (get_threads()?, AtomicBool::new(false));
     if records < 2 * ROWS_PER_THREAD {
         return Ok(py.detach(|| work(&Context::new(None, &stop))));
@@ -111,7 +112,8 @@ pub fn try_run<R: Send>(
                     Err(RecvTimeoutError::Timeout) => {}
                     done => return done.ok().map(Ok),
                 }
-                if let Err(signal) = Python::attach(|py| py.check_signals()) {
+                // A daemon thread may still be here when the interpreter shuts down.
+                if let Some(Err(signal)) = Python::try_attach(|py| py.check_signals()) {
                     stop.store(true, Ordering::Relaxed);
                     return Some(Err(signal));
                 }

@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use rayon::ThreadPool;
 
 use crate::error::{Error, Result};
+use crate::store::reserve;
 
 /// Fewer rows than this are not worth waking a thread for.
 pub const ROWS_PER_THREAD: usize = 1 << 15;
@@ -50,7 +51,7 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.stop.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+        if self.stop.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { reserve::check() }
     }
 
     /// `0..rows`, cut evenly among the threads that it can keep busy.

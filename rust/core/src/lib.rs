@@ -33,7 +33,7 @@ pub use metrics::{
 pub use rows::Table;
 pub use scalar::{Metric, scalar, scalar_columns, summarize};
 pub use simd::InstructionSet;
-pub use store::Store;
+pub use store::{ReserveAllocator, Store};
 pub use study::{Contrast, GroupAuc, ModelOutcome, Outcome, Study, group_auc};
 pub use sum::Counts;
 pub use sweep::{MAGIC, Sweep};

@@ -11,7 +11,7 @@ use crate::metrics::{
 };
 use crate::partition::{Load, partition};
 use crate::ranges::{Ranges, sweep};
-use crate::store::Buffer;
+use crate::store::{Buffer, reserve};
 use crate::sum::Counts;
 
 #[derive(Clone, Copy)]
@@ -70,6 +70,7 @@ pub fn scalar_columns(
     let assess = |context: &Context, columns: Range<usize>| {
         let (mut label_copies, mut score_copies, mut results) =
             (Buffer::empty(), Buffer::empty(), Vec::new());
+        reserve::grow(&mut results, columns.len())?;
         for tile in spans(columns, if rows > LONG_ROWS { 1 } else { GATHERED_COLUMNS }) {
             context.check()?;
             for (values, scores) in labels
@@ -90,7 +91,15 @@ pub fn scalar_columns(
         return assess(context, 0..columns);
     }
     let shares = spans(0..columns, columns.div_ceil(context.threads)).collect();
-    Ok(context.map(shares, |columns| assess(&context.one_thread(), columns))?.concat())
+    let mut all = Vec::new();
+    reserve::grow(&mut all, columns)?;
+    all.extend(
+        context
+            .map(shares, |columns| assess(&context.one_thread(), columns))?
+            .into_iter()
+            .flatten(),
+    );
+    Ok(all)
 }
 
 pub fn summarize(context: &Context, batch: Batch) -> Result<Summary> {

@@ -20,6 +20,7 @@ enum Memory {
 
 impl Buffer {
     pub fn of<T: Pod>(len: usize) -> Result<Self> {
+        super::reserve::check()?;
         let bytes = len.saturating_mul(size_of::<T>());
         let memory = if bytes < HUGE_PAGE {
             try_zeroed_vec(bytes.div_ceil(8)).ok().map(Memory::Heap)

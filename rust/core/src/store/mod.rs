@@ -4,6 +4,7 @@ mod blob;
 mod buckets;
 mod buffer;
 mod file;
+pub(crate) mod reserve;
 
 use std::ops::Range;
 
@@ -13,6 +14,7 @@ pub(crate) use buckets::{BucketWriter, Buckets};
 pub(crate) use buffer::Buffer;
 use bytemuck::{Pod, cast_slice_mut};
 use file::SpillFile;
+pub use reserve::ReserveAllocator;
 
 use crate::context::spans;
 use crate::error::Result;

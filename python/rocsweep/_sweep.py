@@ -56,12 +56,14 @@ class Sweep:
 
     @property
     def lower_is_positive(self) -> bool:
-        return self._tally.core.lower_is_positive
+        with self._tally.lock:
+            return self._tally.core.lower_is_positive
 
     @property
     def rows(self) -> int:
         """How many input rows have been added."""
-        return self._tally.core.totals()[0]
+        with self._tally.lock:
+            return self._tally.core.totals()[0]
 
     def update(
         self,

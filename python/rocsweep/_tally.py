@@ -5,8 +5,10 @@ from __future__ import annotations
 import copy
 import json
 import os
+import sys
 import threading
-from typing import TYPE_CHECKING
+import weakref
+from typing import TYPE_CHECKING, NoReturn
 
 from rocsweep import _core
 from rocsweep._batches import Names, hand_over
@@ -30,7 +32,8 @@ class Tally:
         self.skipped_rows = 0
         self.memory = memory
         self.spill_dir = spill_dir
-        self.lock = threading.RLock()
+        self.lock: threading.RLock | _Abandoned = threading.RLock()
+        _TALLIES.add(self)
 
     @classmethod
     def empty(
@@ -53,7 +56,8 @@ class Tally:
         return json.dumps({"labels": self.classes.state(), "skipped_rows": self.skipped_rows})
 
     def add(self, batch: Batch, names: Names) -> None:
-        hand_over(batch, names, self.classes, self._update)
+        with self.lock:
+            hand_over(batch, names, self.classes, self._update)
 
     def _update(
         self, labels: _Labels, scores: list[_Array], weights: _Array | None, trials: _Array | None
@@ -63,7 +67,8 @@ class Tally:
     def stage(self, memory: int) -> Tally:
         """An empty tally for several batches, which `absorb` then takes all at once or not at all.
 
-        The two share one budget, which first shrinks to `memory` to leave room for a reader.
+        The two share one lock and one budget, which first shrinks to `memory` to leave room for
+        a reader.
         """
         with self.lock:
             if memory < self.memory:
@@ -71,12 +76,14 @@ class Tally:
                 smaller.merge(self.core)
                 self.core, self.memory = smaller, memory
             classes = copy.copy(self.classes)
-            return Tally(self.core.empty_like(), classes, self.memory, self.spill_dir)
+            stage = Tally(self.core.empty_like(), classes, self.memory, self.spill_dir)
+            stage.lock = self.lock
+            return stage
 
     def absorb(self, other: Tally) -> None:
         # One order for all threads, so that a.absorb(b) beside b.absorb(a) cannot deadlock.
-        first, second = sorted((self, other), key=id)
-        with first.lock, second.lock:
+        first, second = sorted((self.lock, other.lock), key=id)
+        with first, second:
             if self.core.lower_is_positive != other.core.lower_is_positive:
                 raise ValueError(
                     "Cannot merge sweeps whose scores run opposite ways: only one of them has "
@@ -93,3 +100,30 @@ class Tally:
     def _is_blank(self) -> bool:
         """A bare `Sweep()` agrees with any labels, so that it can start a sum of sweeps."""
         return self.classes.pos_label is None and not self.core.totals()[0]
+
+
+class _Abandoned:
+    """Stands in for a lock whose holder a fork left behind, perhaps halfway through a change."""
+
+    def __enter__(self) -> NoReturn:
+        raise RuntimeError(
+            "Another thread was using this sweep when the process forked, so the child's copy is "
+            "incomplete. Fork between calls, or give the child a copy.copy of the sweep."
+        )
+
+    def __exit__(self, *_: object) -> None: ...
+
+
+def _refuse_abandoned_tallies() -> None:
+    for tally in _TALLIES:
+        if isinstance(tally.lock, _Abandoned):
+            continue
+        if tally.lock.acquire(blocking=False):
+            tally.lock.release()
+        else:
+            tally.lock = _Abandoned()
+
+
+_TALLIES: weakref.WeakSet[Tally] = weakref.WeakSet()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_refuse_abandoned_tallies)

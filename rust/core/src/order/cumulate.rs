@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::key::Word;
 use crate::record::{Payload, Record, TakeRecords};
 use crate::runs::{MOST_RUNS, Member, Runs, Sink};
-use crate::simd::vectorized;
+use crate::simd::{unrolled, vectorized};
 use crate::sum::{Counts, RunningCounts};
 
 /// Hands over records, a stretch at a time. It may be called more than once.
@@ -53,7 +53,7 @@ impl Cumulator {
             return Ok(());
         }
         self.buffer.set_keys(marks, key);
-        self.buffer.set_counts(sums);
+        self.buffer.set_packed_counts(sums);
         sink.runs(&self.runs(sums.len()))?;
         self.pass(sums.len());
         Ok(())
@@ -100,16 +100,40 @@ impl Cumulator {
         top: K,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        let (mut words, mut sums) = ([K::ZERO; MOST_RUNS], [0u32; MOST_RUNS]);
-        let (mut run, mut sum, mut previous) = (0, 0, records[0].word);
+        // One running sum holds three fields: the run's index, the records and the positives.
+        const FIELD: u32 = 11;
+        const MASK: u32 = (1 << FIELD) - 1;
+        const _: () = assert!(MOST_RUNS == 1 << (u32::BITS - 2 * FIELD));
+        let step = |record: Record<K, P>| 1 << FIELD | u32::from(record.is_positive());
+        let (mut steps, mut sums) = ([step(records[0]); MOST_RUNS], [0u32; MOST_RUNS]);
+        let pairs = steps[1..].iter_mut().zip(records.iter().zip(&records[1..]));
+        vectorized!(for (out, (before, &record)) in pairs {
+            *out = u32::from(before.key() != record.key()) << (2 * FIELD) | step(record);
+        });
         // Each record overwrites its run's entry, so there is no branch to mispredict.
-        for &record in records {
-            run += usize::from(record.word ^ previous > K::ONE);
-            sum += 1 + (record.word & K::ONE).widen() as u32 * 0xffff;
-            previous = record.word;
-            (words[run % MOST_RUNS], sums[run % MOST_RUNS]) = (previous, sum);
+        let mut sum = 0;
+        unrolled(&steps[..records.len()], |step| {
+            sum += step;
+            sums[(sum >> (2 * FIELD)) as usize] = sum;
+        });
+        let sums = &sums[..=(sum >> (2 * FIELD)) as usize];
+        let key = move |record: Record<K, P>| (top | record.key()).widen();
+        if sums.len() == records.len() {
+            self.buffer.set_keys(records, key);
+        } else {
+            let last_record = |sum: u32| records[(sum >> FIELD & MASK) as usize - 1];
+            self.buffer
+                .keys
+                .iter_mut()
+                .zip(sums)
+                .for_each(|(out, &sum)| *out = key(last_record(sum)));
         }
-        self.packed(&words[..=run], move |word| (top | word >> 1).widen(), &sums[..=run], sink)
+        self.buffer.set_counts(sums, |sum| {
+            [sum & MASK, (sum >> FIELD & MASK) - (sum & MASK)].map(|count| f64::from(count as i32))
+        });
+        sink.runs(&self.runs(sums.len()))?;
+        self.pass(sums.len());
+        Ok(())
     }
 
     fn laden<K: Word, P: Payload>(

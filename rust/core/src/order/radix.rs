@@ -5,15 +5,18 @@
 //! records settle nearly all of them, however wide the keys are.
 
 use super::Extent;
+use crate::context::spans;
 use crate::key::Word;
 use crate::record::{Payload, Record};
-use crate::simd::{unrolled, vectorized};
+use crate::simd::{GROUP, nonzero, unrolled, vectorized};
 
 const MOST_DIGIT_BITS: u32 = 11;
 /// Bits sorted by counting, beyond log₂ of the length.
 const SPARE_BITS: u32 = 5;
 /// The furthest that insertion moves a record.
 const REACH: usize = 24;
+/// Records checked for their order at a time.
+const SCAN: usize = 512;
 
 #[derive(Default)]
 pub struct Sorter {
@@ -81,30 +84,56 @@ impl Sorter {
         spare: &mut [Record<K, P>],
         prefix: impl Fn(Record<K, P>) -> K,
     ) {
+        // A record that is in order at first can fall out of order only just after one that moved.
         let mut next = 1;
-        while let Some(found) = records.get(next - 1..).and_then(first_descent) {
-            let from = next - 1 + found;
-            let stray = records[from];
-            if from >= REACH && prefix(records[from - REACH]) == prefix(stray) {
-                let start =
-                    records[..from].partition_point(|&record| prefix(record) < prefix(stray));
-                next = from
-                    + records[from..]
-                        .iter()
-                        .take_while(|&&record| prefix(record) == prefix(stray))
-                        .count();
-                let crowd = &mut records[start..next];
-                self.sort(crowd, &mut spare[start..next], &Extent::of(crowd));
-                continue;
+        for span in spans(1..records.len(), SCAN) {
+            let (mut descents, mut positions) = ([0u32; SCAN], [0; SCAN + GROUP]);
+            let pairs = descents
+                .iter_mut()
+                .zip(records[span.start - 1..].iter().zip(&records[span.clone()]));
+            vectorized!(for (descent, (before, record)) in pairs {
+                *descent = (before.key() > record.key()).into();
+            });
+            let groups = descents[..span.len().next_multiple_of(GROUP)].as_chunks().0;
+            let (_, found) = nonzero(groups, span.start as u32, &mut positions);
+            for &position in &positions[..found] {
+                next = next.max(position as usize);
+                while records.get(next).is_some_and(|record| records[next - 1].key() > record.key())
+                {
+                    next = self.insert(records, spare, next, &prefix);
+                }
             }
-            let mut to = from;
-            while to > 0 && records[to - 1].key() > stray.key() {
-                records[to] = records[to - 1];
-                to -= 1;
-            }
-            records[to] = stray;
-            next = from + 1;
         }
+    }
+
+    /// Puts `records[from]` in its place among those before, and returns where order now ends.
+    #[inline(always)]
+    fn insert<K: Word, P: Payload>(
+        &mut self,
+        records: &mut [Record<K, P>],
+        spare: &mut [Record<K, P>],
+        from: usize,
+        prefix: impl Fn(Record<K, P>) -> K,
+    ) -> usize {
+        let stray = records[from];
+        if from >= REACH && prefix(records[from - REACH]) == prefix(stray) {
+            let start = records[..from].partition_point(|&record| prefix(record) < prefix(stray));
+            let next = from
+                + records[from..]
+                    .iter()
+                    .take_while(|&&record| prefix(record) == prefix(stray))
+                    .count();
+            let crowd = &mut records[start..next];
+            self.sort(crowd, &mut spare[start..next], &Extent::of(crowd));
+            return next;
+        }
+        let mut to = from;
+        while to > 0 && records[to - 1].key() > stray.key() {
+            records[to] = records[to - 1];
+            to -= 1;
+        }
+        records[to] = stray;
+        from + 1
     }
 }
 
@@ -132,12 +161,6 @@ fn count<K: Word, P: Payload, const DIGITS: usize>(
             },
         );
     });
-}
-
-/// The first record whose key is below that of the one before it.
-fn first_descent<K: Word, P: Payload>(records: &[Record<K, P>]) -> Option<usize> {
-    let descends = |pair: &[Record<K, P>]| pair[0].key() > pair[1].key();
-    records.windows(2).position(descends).map(|before| before + 1)
 }
 
 /// Counts into starting offsets, going round from the digit of `first`.

@@ -36,9 +36,17 @@ impl RunBuffer {
         vectorized!(keys.iter_mut().zip(marks).for_each(|(out, &mark)| *out = key(mark)));
     }
 
+    /// `counts` gives the running positives and negatives.
+    #[inline(always)]
+    pub fn set_counts<T: Copy>(&mut self, sums: &[T], counts: impl Fn(T) -> [f64; 2]) {
+        let runs = self.tp[1..].iter_mut().zip(&mut self.fp[1..]).zip(sums);
+        vectorized!(for ((tp, fp), &sum) in runs {
+            [*tp, *fp] = counts(sum);
+        });
+    }
+
     /// From running counts with the positives in the upper half and the negatives in the lower.
-    pub fn set_counts<S: Word>(&mut self, sums: &[S]) {
-        let half = S::BITS / 2;
+    pub fn set_packed_counts<S: Word>(&mut self, sums: &[S]) {
         // Signed integers convert faster.
         let count = |half: S| {
             if S::BITS == 32 {
@@ -47,10 +55,8 @@ impl RunBuffer {
                 f64::from(half.widen() as u32)
             }
         };
-        vectorized!(
-            for ((tp, fp), &sum) in self.tp[1..].iter_mut().zip(&mut self.fp[1..]).zip(sums) {
-                (*tp, *fp) = (count(sum >> half), count(sum << half >> half));
-            }
-        );
+        self.set_counts(sums, move |sum| {
+            [count(sum >> (S::BITS / 2)), count(sum << (S::BITS / 2) >> (S::BITS / 2))]
+        });
     }
 }

@@ -47,7 +47,7 @@ impl Shape {
         with_word!(self.score_type, K => out.set_keys(&cast_slice::<u64, K>(keys)[..self.runs], K::widen));
         out.norms.iter_mut().for_each(Vec::clear);
         if self.encoding == Encoding::Packed {
-            return out.set_counts::<u32>(&cast_slice(rest)[..self.runs]);
+            return out.set_packed_counts::<u32>(&cast_slice(rest)[..self.runs]);
         }
         let mut columns = cast_slice::<u64, f64>(rest).chunks(self.runs);
         for (counts, column) in [&mut out.tp, &mut out.fp].into_iter().zip(&mut columns) {

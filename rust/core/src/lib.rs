@@ -12,6 +12,7 @@ mod metrics;
 mod order;
 mod partition;
 mod ranges;
+mod rare;
 mod record;
 mod rows;
 mod runs;

@@ -5,12 +5,13 @@ use std::ops::Range;
 use crate::context::{Context, ROWS_PER_THREAD, spans};
 use crate::error::{Error, Result};
 use crate::input::{Batch, Column, Labels, Matrix, Source};
-use crate::key::{Scale, Score};
+use crate::key::{Scale, Score, with_word};
 use crate::metrics::{
     Auc, AveragePrecision, Detail, Ks, PartialAuc, Population, Summary, SummaryFold, check_trials,
 };
 use crate::partition::{Load, partition};
 use crate::ranges::{Ranges, sweep};
+use crate::rare;
 use crate::store::{Buffer, reserve};
 use crate::sum::Counts;
 
@@ -34,6 +35,15 @@ pub(crate) fn partition_batch(
 
 /// The metric, which is NaN where a class that it needs is absent, and the class totals.
 pub fn scalar(context: &Context, batch: Batch, metric: Metric) -> Result<(f64, Counts)> {
+    let plain = batch.weights.or(batch.trials).is_none();
+    if matches!(metric, Metric::Auc)
+        && plain
+        && batch.rows() >= rare::FEWEST_ROWS
+        && let Some(figures) =
+            with_word!(batch.scale.score_type, K => rare::auc::<K>(context, &batch))?
+    {
+        return Ok(figures);
+    }
     let (ranges, population) = partition_batch(context, &batch)?;
     let (ranges, above) = (&*ranges, Counts::default());
     let value = match metric {

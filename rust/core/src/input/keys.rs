@@ -48,17 +48,20 @@ struct Dictionary<K> {
 impl Dictionary<u64> {
     const SMALL: u64 = 1 << 14;
 
-    #[inline(always)]
-    fn code_of_number(&mut self, number: u64, row: usize) -> u32 {
-        match self.small.get(number as usize) {
-            Some(&code) if code != u32::MAX => code,
-            _ => {
-                let code = self.code(Some(&number), row);
-                if number < Self::SMALL {
-                    self.small.resize(self.small.len().max(number as usize + 1), u32::MAX);
-                    self.small[number as usize] = code;
-                }
-                code
+    fn encode_numbers(&mut self, numbers: &[u64], start: usize, codes: &mut [u32]) {
+        let mut unseen = false;
+        for (code, &number) in codes.iter_mut().zip(numbers) {
+            *code = self.small.get(number as usize).copied().unwrap_or(u32::MAX);
+            unseen |= *code == u32::MAX;
+        }
+        if !unseen {
+            return;
+        }
+        for (row, (code, &number)) in (start..).zip(codes.iter_mut().zip(numbers)) {
+            *code = self.code(Some(&number), row);
+            if number < Self::SMALL {
+                self.small.resize(self.small.len().max(number as usize + 1), u32::MAX);
+                self.small[number as usize] = *code;
             }
         }
     }
@@ -96,9 +99,7 @@ pub fn factorize(
             in_stripes(context, limit, codes, |dictionary: &mut Dictionary<u64>, start, codes| {
                 let mut identities = [0; BLOCK_RECORDS];
                 column.read_identities(start, &mut identities[..codes.len()]);
-                for (row, (code, identity)) in (start..).zip(codes.iter_mut().zip(identities)) {
-                    *code = dictionary.code_of_number(identity, row);
-                }
+                dictionary.encode_numbers(&identities, start, codes);
             })
         }
         Keys::Text(text) => in_stripes(

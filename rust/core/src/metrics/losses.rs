@@ -36,24 +36,13 @@ impl LossSums {
         }
         let (Some([log_loss, brier]), unit) = (&mut self.sums, self.unit) else { return };
         let (low, high) = (scores[scores.len() - 1], scores[0]);
-        let sums = if high - low < NARROW * low.min(1.0 - high) && low >= CLIP && high <= 1.0 - CLIP
-        {
-            // In a large sample, the scores here are so close that a short series serves.
-            let (ln_low, ln_rest, per_low, per_rest) =
-                (ln(low), ln(1.0 - low), low.recip(), (low - 1.0).recip());
-            sum_losses(
-                runs,
-                scores,
-                unit,
-                #[inline(always)]
-                move |score| {
-                    [
-                        ln_low + ln_1p((score - low) * per_low),
-                        ln_rest + ln_1p((score - low) * per_rest),
-                    ]
-                },
-            )
-        } else {
+        let unclipped = low >= CLIP && high <= 1.0 - CLIP;
+        // In a large sample, the scores here are so close that a short series serves.
+        let (ln_low, ln_rest, per_low, per_rest) =
+            (ln(low.max(CLIP)), ln((1.0 - low).max(CLIP)), low.recip(), (low - 1.0).recip());
+        let near_low = move |score: f64| ln_low + ln_1p((score - low) * per_low);
+        let near_rest = move |score: f64| ln_rest + ln_1p((score - low) * per_rest);
+        let sums = if !unclipped || high - low >= NARROW * (1.0 - high) {
             sum_losses(
                 runs,
                 scores,
@@ -63,6 +52,22 @@ impl LossSums {
                     let score = score.clamp(CLIP, 1.0 - CLIP);
                     [ln(score), ln(1.0 - score)]
                 },
+            )
+        } else if high - low >= NARROW * low {
+            sum_losses(
+                runs,
+                scores,
+                unit,
+                #[inline(always)]
+                move |score| [ln(score), near_rest(score)],
+            )
+        } else {
+            sum_losses(
+                runs,
+                scores,
+                unit,
+                #[inline(always)]
+                move |score| [near_low(score), near_rest(score)],
             )
         };
         *log_loss += -sums[0];

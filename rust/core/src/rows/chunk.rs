@@ -37,13 +37,16 @@ impl Place {
             .copy_from_slice(cast_slice(values));
     }
 
-    fn permute<T: Pod>(self, from: &[u8], to: &mut [u8], destinations: &[u32]) {
-        let span = self.start..self.start + destinations.len() * self.width;
-        let to = cast_slice_mut::<u8, T>(&mut to[span.clone()]);
-        cast_slice(&from[span])
-            .iter()
-            .zip(destinations)
-            .for_each(|(&value, &at)| to[at as usize] = value);
+    fn permute<T: Pod>(self, from: &[u8], to: &mut [u8], order: &[u32]) {
+        let span = self.start..self.start + order.len() * self.width;
+        let (from, to) =
+            (cast_slice::<u8, T>(&from[span.clone()]), cast_slice_mut::<u8, T>(&mut to[span]));
+        let mut to = to.iter_mut();
+        unrolled(order, |record| {
+            if let Some(to) = to.next() {
+                *to = from[record as usize];
+            }
+        });
     }
 }
 
@@ -79,13 +82,13 @@ impl Layout {
         }
     }
 
-    fn permute(&self, from: &[u8], to: &mut [u8], destinations: &[u32]) {
+    fn permute(&self, from: &[u8], to: &mut [u8], order: &[u32]) {
         let optional = [self.weights, self.repeats, self.groups].into_iter().flatten();
         for place in self.keys.iter().map(|key| key.1).chain([self.positive]).chain(optional) {
             match place.width {
-                1 => place.permute::<u8>(from, to, destinations),
-                4 => place.permute::<u32>(from, to, destinations),
-                _ => place.permute::<u64>(from, to, destinations),
+                1 => place.permute::<u8>(from, to, order),
+                4 => place.permute::<u32>(from, to, order),
+                _ => place.permute::<u64>(from, to, order),
             }
         }
     }
@@ -153,20 +156,16 @@ fn build(store: &Store, table: &Table, rows: Range<usize>) -> Result<(Chunk, Cen
         Some(codes) => {
             let mut staged = Buffer::of::<u8>(layout.bytes)?;
             let mut decoded = decode(table, rows.clone(), &layout, staged.items_mut())?;
-            let destinations;
-            (slices, destinations) = by_slice(&codes[rows.clone()], decoded.origins.as_deref());
+            let order;
+            (slices, order) = by_slice(&codes[rows.clone()], decoded.origins.as_deref());
             if let Some(Keys::Text(_)) = table.groups {
-                let mut ordered = vec![0; decoded.records];
-                for (record, &at) in destinations.iter().enumerate() {
-                    ordered[at as usize] =
-                        decoded.origins.as_ref().map_or(record as u32, |origins| origins[record]);
-                }
-                decoded.origins = Some(ordered);
+                let origin = |&record: &u32| {
+                    decoded.origins.as_ref().map_or(record, |origins| origins[record as usize])
+                };
+                decoded.origins = Some(order.iter().map(origin).collect());
             }
             (
-                store.write(layout.bytes, |bytes| {
-                    layout.permute(staged.items(), bytes, &destinations)
-                })?,
+                store.write(layout.bytes, |bytes| layout.permute(staged.items(), bytes, &order))?,
                 decoded,
             )
         }
@@ -245,7 +244,7 @@ fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) 
     Ok(Decoded { records: counts[0], census, origins: keyed.then_some(origins) })
 }
 
-/// A counting sort: each slice's end and rows, and where each record goes.
+/// A counting sort: each slice's end and rows, and the records in order of slice.
 fn by_slice(codes: &[u32], origins: Option<&[u32]>) -> (Vec<[u32; 2]>, Vec<u32>) {
     let slices =
         vectorized!(codes.iter().fold(0, |slices, &code| slices.max(code.saturating_add(1))));
@@ -256,19 +255,17 @@ fn by_slice(codes: &[u32], origins: Option<&[u32]>) -> (Vec<[u32; 2]>, Vec<u32>)
         counts
     };
     let rows = count(codes);
-    let (mut destinations, mut cursors) = match origins {
-        None => (codes.to_vec(), rows.clone()),
-        Some(origins) => {
-            let codes: Vec<u32> = origins.iter().map(|&row| codes[row as usize]).collect();
-            let records = count(&codes);
-            (codes, records)
-        }
-    };
+    let by_record: Option<Vec<u32>> =
+        origins.map(|origins| origins.iter().map(|&row| codes[row as usize]).collect());
+    let mut cursors = by_record.as_deref().map_or_else(|| rows.clone(), count);
     let mut total = 0;
     cursors.iter_mut().for_each(|cursor| total += std::mem::replace(cursor, total));
-    for slot in &mut destinations {
-        let cursor = &mut cursors[*slot as usize];
-        *slot = std::mem::replace(cursor, *cursor + 1);
-    }
-    (cursors.into_iter().zip(rows).map(<[u32; 2]>::from).collect(), destinations)
+    let mut order = vec![0; total as usize];
+    let (table, slots, mut record) = (&mut cursors[..], &mut order[..], 0);
+    unrolled(by_record.as_deref().unwrap_or(codes), |code| {
+        let cursor = &mut table[code as usize];
+        slots[std::mem::replace(cursor, *cursor + 1) as usize] = record;
+        record += 1;
+    });
+    (cursors.into_iter().zip(rows).map(<[u32; 2]>::from).collect(), order)
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rocsweep._printing import _p_value
+from rocsweep._printing import p_value_text
 from rocsweep._text import UNDEFINED, amount, finite, fixed, key_names, percent, printable, score
 
 if TYPE_CHECKING:
@@ -91,11 +91,11 @@ def differences(tested: Sequence[Difference], say: Words) -> Sheet:
         return {
             "AUC difference": fixed(d.auc_difference, sign="+"),
             "95% interval": _span(say, d.low, d.high, "+"),
-            "p": _p_value(d.p_value),
+            "p": p_value_text(d.p_value),
             "Relative improvement": percent(d.relative_improvement, "+"),
             "Group AUC difference": fixed(d.gauc_difference, sign="+"),
             "95% interval (group AUC)": _span(say, d.gauc_low, d.gauc_high, "+"),
-            "p (group AUC)": _p_value(d.gauc_p_value),
+            "p (group AUC)": p_value_text(d.gauc_p_value),
             "ROC curves": verdict(d.roc_dominance, d),
             "PR curves": verdict(d.pr_dominance, d),
         }
@@ -118,9 +118,12 @@ def slices(report: Report, difference: Difference | None, say: Words) -> Sheet:
         }
         if difference and difference.slices:
             d = difference.slices[key]
-            row["AUC difference"], row["p"] = fixed(d.auc_difference, sign="+"), _p_value(d.p_value)
+            row["AUC difference"], row["p"] = (
+                fixed(d.auc_difference, sign="+"),
+                p_value_text(d.p_value),
+            )
             row["Group AUC difference"] = fixed(d.gauc_difference, sign="+")
-            row["p (group AUC)"] = _p_value(d.gauc_p_value)
+            row["p (group AUC)"] = p_value_text(d.gauc_p_value)
         row |= {
             "Group AUC": fixed(part.gauc),
             "AP": fixed(part.average_precision),

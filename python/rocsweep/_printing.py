@@ -158,13 +158,13 @@ def difference_summary(difference: Difference) -> list[tuple[str, str]]:
 
 def _tested(value: float, low: float | None, high: float | None, p_value: float | None) -> str:
     text = fixed(value, sign="+") + _interval(low, high, "+")
-    p = _p_value(p_value)
+    p = p_value_text(p_value)
     if p == UNDEFINED:
         return text
     return f"{text}, p {p}" if p.startswith("<") else f"{text}, p = {p}"
 
 
-def _p_value(value: float | None) -> str:
+def p_value_text(value: float | None) -> str:
     if value is None or math.isnan(value):
         return UNDEFINED
     return "< 0.0001" if value < 1e-4 else f"{value:.2g}"
@@ -208,9 +208,9 @@ def _slice_differences(comparison: Comparison, whole: Difference, max_slices: in
         baseline, d = baselines[key], differences[key]
         row = [name, amount(baseline.rows), fixed(baseline.auc), fixed(models[key].auc)]
         row += [fixed(d.auc_difference, sign="+"), baseline.reason or span(d.low, d.high, "+")]
-        row += [_p_value(d.p_value)]
+        row += [p_value_text(d.p_value)]
         if grouped:
-            row += [fixed(d.gauc_difference, sign="+"), _p_value(d.gauc_p_value)]
+            row += [fixed(d.gauc_difference, sign="+"), p_value_text(d.gauc_p_value)]
         rows.append(row)
     return Grid(title, header, rows)
 

@@ -22,12 +22,12 @@ class Grid(NamedTuple):
 
     def text(self) -> str:
         lines = [[printable(cell) for cell in row] for row in (self.header, *self.rows) if row]
-        widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+        widths = [max(map(display_width, column)) for column in zip(*lines, strict=True)]
         aligned = [printable(self.title)] if self.title else []
         for line in lines:
             cells = []
             for column, (cell, width) in enumerate(zip(line, widths, strict=True)):
-                padding = " " * (width - _width(cell))
+                padding = " " * (width - display_width(cell))
                 cells.append(cell + padding if column < self.left else padding + cell)
             aligned.append("  ".join(cells).rstrip())
         return "\n".join(aligned)
@@ -66,7 +66,7 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def _width(text: str) -> int:
+def display_width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(

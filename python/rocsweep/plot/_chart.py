@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from rocsweep._text import _width, printable
+from rocsweep._text import display_width, printable
 from rocsweep.plot._fonts import families_for
 from rocsweep.plot._words import Language, Words
 
@@ -61,7 +61,7 @@ def make_room_for_legends(figure: Figure) -> None:
 
 def letters(text: str) -> int:
     """The width of the longest line."""
-    return max(map(_width, text.split("\n")))
+    return max(map(display_width, text.split("\n")))
 
 
 def shorten(name: str, width: int = 44) -> str:

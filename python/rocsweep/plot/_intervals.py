@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocsweep._comparison import Comparison
-from rocsweep._printing import _p_value
+from rocsweep._printing import p_value_text
 from rocsweep._text import finite, fixed, key_names
 from rocsweep.plot._chart import GREY, Chart, letters, shorten
 from rocsweep.plot._series import Results, Series, all_series, largest
@@ -32,7 +32,7 @@ def p_text(p_value: float | None) -> list[str]:
     """Nothing, where the test is undefined."""
     if finite(p_value) is None:
         return []
-    return [f"p = {_p_value(p_value)}".replace("= <", "<")]
+    return [f"p = {p_value_text(p_value)}".replace("= <", "<")]
 
 
 def intervals(results: Results, *, ax: Axes | None = None, language: Language = "en") -> Axes:

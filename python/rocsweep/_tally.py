@@ -33,7 +33,7 @@ class Tally:
         self.memory = memory
         self.spill_dir = spill_dir
         self.lock: threading.RLock | _Abandoned = threading.RLock()
-        _TALLIES.add(self)
+        _TALLIES.add(weakref.ref(self, _TALLIES.discard))
 
     @classmethod
     def empty(
@@ -115,8 +115,8 @@ class _Abandoned:
 
 
 def _refuse_abandoned_tallies() -> None:
-    for tally in _TALLIES:
-        if isinstance(tally.lock, _Abandoned):
+    for tally in [reference() for reference in list(_TALLIES)]:
+        if tally is None or isinstance(tally.lock, _Abandoned):
             continue
         if tally.lock.acquire(blocking=False):
             tally.lock.release()
@@ -124,6 +124,7 @@ def _refuse_abandoned_tallies() -> None:
             tally.lock = _Abandoned()
 
 
-_TALLIES: weakref.WeakSet[Tally] = weakref.WeakSet()
+# A WeakSet runs Python code as a tally dies, and a Ctrl-C that lands there is lost.
+_TALLIES: set[weakref.ref[Tally]] = set()
 if sys.platform != "win32":
     os.register_at_fork(after_in_child=_refuse_abandoned_tallies)

@@ -50,6 +50,8 @@ impl Study {
         // A row here costs several times what it does in a plain sweep.
         let (overall, slices) =
             run(py, 8 * self.0.rows() as usize, |context| self.0.finish(context))?;
+        // A summary is about as large as 20 tuples.
+        results::require_room(py, 20 * slices.len() * overall.models.len())?;
         let slices = slices.into_iter().map(|slice| results::outcome(py, slice));
         Ok((results::outcome(py, overall)?, slices.collect::<PyResult<_>>()?))
     }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::BufReader;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
@@ -44,18 +45,24 @@ impl Sweep {
     /// Adds `other`, which nothing else holds. Only a short step follows the last look for a
     /// signal, so an interrupted call has changed nothing.
     fn absorb(&self, py: Python, other: &rocsweep_core::Sweep) -> PyResult<()> {
+        py.check_signals()?;
         let sweep = &mut *self.lock()?;
         if sweep.merge_is_quick(other) {
-            return run(py, 0, |context| sweep.merge(context, other));
+            // With the GIL, since a signal could come during the wait to get it back.
+            let never = AtomicBool::new(false);
+            return sweep.merge(&Context::new(None, &never), other).map_err(to_python);
         }
         let mut merged = sweep.clone();
         run(py, sweep.size() + other.size(), |context| merged.merge(context, other))?;
+        py.check_signals()?;
         *sweep = merged;
         Ok(())
     }
 
     fn bins(&self, py: Python, rule: BinRule) -> PyResult<Vec<BinTuple>> {
-        Ok(results::bins(&self.ask(py, |sweep, context| sweep.bins(context, rule))?))
+        let bins = self.ask(py, |sweep, context| sweep.bins(context, rule))?;
+        results::require_room(py, bins.len())?;
+        Ok(results::bins(&bins))
     }
 }
 

@@ -114,3 +114,27 @@ def test_sweeps_merged_across_two_ranks_equal_one_process(tmp_path, monkeypatch)
         merged = pickle.loads((tmp_path / f"report{rank}").read_bytes())
         assert (merged.rows, merged.auc, merged.ks) == (20_000, single.auc, single.ks)
         assert merged.average_precision == pytest.approx(single.average_precision, abs=1e-12)
+
+
+class ShardSweeps(torch.utils.data.Dataset):
+    """Shards large enough that each worker starts threads of its own."""
+
+    def __len__(self):
+        return 4
+
+    def __getitem__(self, shard):
+        logits, labels = logits_and_labels(400_000)
+        return rocsweep.Sweep(labels[shard::4], logits[shard::4])
+
+
+@pytest.mark.filterwarnings("ignore:.*(multi-threaded|worker processes)")
+@pytest.mark.parametrize("start", torch.multiprocessing.get_all_start_methods())
+def test_data_loader_workers_return_sweeps(start):
+    logits, labels = logits_and_labels(400_000)
+    expected = rocsweep.roc_auc_score(labels, logits)
+    whole = rocsweep.Sweep()
+    for part in torch.utils.data.DataLoader(
+        ShardSweeps(), batch_size=None, num_workers=2, multiprocessing_context=start, timeout=120
+    ):
+        whole.merge(part)
+    assert whole.report().auc == expected

@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use super::{BLOCK_RECORDS, Column};
 use crate::context::{Context, spans};
 use crate::error::Result;
+use crate::simd::Upcoming;
 
 /// A column of byte strings.
 pub trait Text: Sync {
@@ -48,12 +49,21 @@ struct Dictionary<K> {
 impl Dictionary<u64> {
     const SMALL: u64 = 1 << 14;
 
-    fn encode_numbers(&mut self, numbers: &[u64], start: usize, codes: &mut [u32]) {
-        let mut unseen = false;
-        for (code, &number) in codes.iter_mut().zip(numbers) {
-            *code = self.small.get(number as usize).copied().unwrap_or(u32::MAX);
-            unseen |= *code == u32::MAX;
+    fn encode_numbers(
+        &mut self,
+        numbers: &[u64],
+        upcoming: Upcoming,
+        start: usize,
+        codes: &mut [u32],
+    ) {
+        let small = &self.small[..];
+        for (eighth, (codes, numbers)) in codes.chunks_mut(8).zip(numbers.chunks(8)).enumerate() {
+            upcoming.prefetch(8 * eighth);
+            for (code, &number) in codes.iter_mut().zip(numbers) {
+                *code = small.get(number as usize).copied().unwrap_or(u32::MAX);
+            }
         }
+        let unseen = codes.iter().fold(false, |unseen, &code| unseen | (code == u32::MAX));
         if !unseen {
             return;
         }
@@ -99,7 +109,7 @@ pub fn factorize(
             in_stripes(context, limit, codes, |dictionary: &mut Dictionary<u64>, start, codes| {
                 let mut identities = [0; BLOCK_RECORDS];
                 column.read_identities(start, &mut identities[..codes.len()]);
-                dictionary.encode_numbers(&identities, start, codes);
+                dictionary.encode_numbers(&identities, column.upcoming(start), start, codes);
             })
         }
         Keys::Text(text) => in_stripes(

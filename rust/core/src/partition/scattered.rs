@@ -25,6 +25,9 @@ const SORT_BYTES: usize = 2 << 20;
 /// The sample is one stretch of this many rows for each range.
 const SAMPLE_STRETCH: usize = 16;
 
+const DISCARDED_TOGETHER: usize = 16;
+
+/// Each range can be visited once.
 pub struct Scattered<K, P> {
     buckets: Buckets<Record<K, P>>,
     extents: Vec<Extent<K>>,
@@ -140,7 +143,12 @@ impl<K: Word, P: Payload> Ranges for Scattered<K, P> {
         let mut out = Cumulator::new(above);
         let (mut tally, mut sorter, mut scratch) =
             (Tally::new(), Sorter::default(), Buffer::empty());
+        let mut kept = ranges.start;
         for range in ranges.filter(|&range| self.extents[range].len > 0) {
+            // The sink may be filling the disk with these records' placements.
+            if range - kept >= DISCARDED_TOGETHER {
+                self.buckets.discard(std::mem::replace(&mut kept, range)..range);
+            }
             let (extent, top) = (&self.extents[range], self.top(range));
             let counts = extent.counts.get();
             let read = |take: TakeRecords<K, P>| self.buckets.read(context, range, take);

@@ -3,6 +3,7 @@
 //! Score ranges, groups and row numbers all use it. A bucket keeps its items in arrival order.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice};
 
@@ -243,6 +244,20 @@ impl<T: Pod> Buckets<T> {
 
     pub fn pieces(&self, bucket: usize) -> Vec<Piece<'_, T>> {
         self.lanes.iter().flat_map(|lane| lane.pieces(bucket)).collect()
+    }
+
+    /// Frees the disk space of buckets that will not be read again.
+    pub fn discard(&self, buckets: Range<usize>) {
+        for (file, spills) in
+            self.lanes.iter().filter_map(|lane| Some((lane.file.as_ref()?, &lane.spills)))
+        {
+            for starts in spills {
+                file.discard(
+                    starts[buckets.start],
+                    (starts[buckets.end] - starts[buckets.start]) as usize,
+                );
+            }
+        }
     }
 
     /// `out` is as long as the bucket.

@@ -41,6 +41,18 @@ impl SpillFile {
         read_at(&self.file, bytes, offset).map_err(|source| self.failure(source))
     }
 
+    /// Gives back the space of bytes that will not be read again, where the system can.
+    pub fn discard(&self, offset: u64, len: usize) {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::fs::{FallocateFlags, fallocate};
+            let hole = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+            let _ = fallocate(&self.file, hole, offset, len as u64);
+        }
+        #[cfg(not(target_os = "linux"))]
+        let _ = (offset, len);
+    }
+
     fn failure(&self, source: io::Error) -> Error {
         Error::Spill { dir: self.dir.clone(), source }
     }

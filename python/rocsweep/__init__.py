@@ -7,6 +7,7 @@ from rocsweep._core import VERSION, get_threads, set_threads
 
 if TYPE_CHECKING:
     from rocsweep import callbacks, plot
+    from rocsweep import spark as spark
     from rocsweep._comparison import Comparison, Difference
     from rocsweep._evaluate import compare, evaluate
     from rocsweep._groups import group_auc_score
@@ -68,7 +69,7 @@ _HOMES = {
     "psi": "_psi",
     "scorer": "_scorer",
 }
-_SUBMODULES = {"callbacks", "plot"}
+_SUBMODULES = {"callbacks", "plot", "spark"}
 
 
 def __getattr__(name: str) -> Any:

@@ -228,3 +228,35 @@ class Study:
 
     def finish(self) -> tuple[_Outcome, list[_Outcome]]:
         """The outcome of all rows, and of each slice number."""
+
+    def deal(self, sender: int, homes: int, plan: Sequence[Sequence[_Cuts]]) -> Outbox:
+        """The rows as parcels for ranges of scores, on a cluster.
+
+        `plan` has each model's cuts for all rows, then for each slice number. Placements come back
+        to addresses under `homes`, of which `sender` is one. A text key must have one sender only.
+        """
+
+_Cuts: TypeAlias = tuple[int, Sequence[_Score]]
+"""(the first range's address, edges from the most positive), as in `Sweep.bins_at`."""
+
+@final
+class Outbox:
+    """(address, parcel) pairs. Those with no address are for the task that gathers the outcomes."""
+
+    def __iter__(self) -> Outbox: ...
+    def __next__(self) -> tuple[int | None, bytes]: ...
+
+@final
+class Inbox:
+    """The parcels for one address, which must arrive by sender, and in the order sent."""
+
+    def __new__(cls, memory: int, spill_dir: str | os.PathLike[str] | None) -> Inbox: ...
+    def receive(self, parcel: bytes) -> None: ...
+    def sweep(self) -> Outbox:
+        """At a range: its folds, and with groups or several models its placements for the homes."""
+
+    def reduce(self) -> Outbox:
+        """At a home: its sums over groups or paired rows."""
+
+    def outcomes(self) -> list[_Outcome]:
+        """At the end: the outcome of all rows, then of each slice number."""

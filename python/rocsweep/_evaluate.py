@@ -9,6 +9,7 @@ from rocsweep import _batches, _core, _memory, sources
 from rocsweep._batches import ARGUMENTS, Names
 from rocsweep._comparison import Comparison, build_comparison
 from rocsweep._labels import Classes
+from rocsweep._libraries import is_instance
 from rocsweep._report import Report, warn_of_gaps
 from rocsweep._study import Study
 from rocsweep._tally import Path, Tally
@@ -50,12 +51,13 @@ def evaluate(
         trials: For aggregated rows: `y_true` then counts the positives among each row's trials.
         group: A key such as the user. Adds group AUC, and clusters the standard error.
         by: A key of at most 10,000 values, such as the country. Adds a report for each.
-        data: A pandas or polars frame, an Arrow stream, or paths, globs, directories and URLs.
+        data: A pandas, polars or Spark frame, an Arrow stream, or paths, globs, folders and URLs.
         pos_label: The positive label, unless labels are {0, 1}, {-1, 1} or booleans.
         where: A SQL predicate on the columns of `data`.
         lower_is_positive: Low scores mean the positive class, as scorecard points do.
         skip_missing: Drop and count rows with a missing value, where the default is an error.
         memory: A budget such as "2GB". The default is half of what the machine allows.
+            On Spark it is each task's, and 512 MB by default.
         spill_dir: Where rows go past the budget. The default is the temporary directory.
         progress: True draws a bar while `data` is read. A function is told the rows so far, and
             the share read where that is known.
@@ -145,6 +147,7 @@ class _Options:
     ) -> None:
         self.lower_is_positive = bool(lower_is_positive)
         self.memory = _memory.parse(memory)
+        self.memory_is_set = memory is not None
         self.spill_dir = spill_dir
         self.progress = progress
 
@@ -179,7 +182,8 @@ def _compare(
         )
         found = whole, slices, skipped_rows
     else:
-        found = _read(data, _batches.request_for(batch, **reading), options)
+        read = _read_spark if is_instance(data, "pyspark.sql", "DataFrame") else _read
+        found = read(data, _batches.request_for(batch, **reading), options)
     comparison = _results(models, found, options, where)
     warn_of_gaps(comparison.reports[models[0]])
     return comparison
@@ -235,6 +239,14 @@ def _read(data: Any, request: Request, options: _Options, sweep: Sweep | None = 
         tally.skipped_rows = skipped_rows
         sweep._tally.absorb(tally)
     return whole, slices, skipped_rows
+
+
+def _read_spark(frame: Any, request: Request, options: _Options) -> _Found:
+    from rocsweep import _spark
+
+    memory = options.memory if options.memory_is_set else None
+    job = _spark.Job(request, options.lower_is_positive, memory, options.spill_dir)
+    return _spark.read(frame, job)
 
 
 def _results(

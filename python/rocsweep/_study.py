@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,15 +19,44 @@ if TYPE_CHECKING:
 MAX_SLICES = 10_000
 
 
+class SliceNumbers:
+    """A batch has codes of its own; the core needs numbers that hold for all batches."""
+
+    def __init__(self, name: str, keys: Iterable[Hashable] = ()) -> None:
+        self._name = name
+        self._known = {key: number for number, key in enumerate(keys)}
+
+    @property
+    def keys(self) -> list[Hashable]:
+        return list(self._known)
+
+    def of(self, by: Any) -> NDArray[np.uint32]:
+        found = _columns.distinct(by, MAX_SLICES, self._name)
+        if found is None:
+            raise ValueError(too_many_slices(self._name))
+        codes, keys = found
+        numbers = self.of_keys(keys)
+        same = numbers == list(range(len(numbers)))
+        return codes if same else np.array(numbers, np.uint32)[codes]
+
+    def of_keys(self, keys: Iterable[Hashable]) -> list[int]:
+        numbers = [self._known.setdefault(key, len(self._known)) for key in keys]
+        if len(self._known) > MAX_SLICES:
+            raise ValueError(too_many_slices(self._name))
+        return numbers
+
+
 class Study:
-    def __init__(self, core: _core.Study, classes: Classes, names: Names) -> None:
+    def __init__(
+        self, core: _core.Study, classes: Classes, names: Names, slices: SliceNumbers | None = None
+    ) -> None:
         self._core = core
         self._classes = classes
         self._names = names
-        self._slice_numbers: dict[Hashable, int] = {}
+        self._slices = slices or SliceNumbers(names.by)
 
     def add(self, batch: Batch) -> None:
-        slices = None if batch.by is None else self._number_slices(batch.by)
+        slices = None if batch.by is None else self._slices.of(batch.by)
         groups = None if batch.groups is None else _columns.keys(batch.groups, self._names.group)
         hand_over(
             batch,
@@ -41,18 +70,7 @@ class Study:
     def finish(self) -> tuple[_Outcome, dict[Hashable, _Outcome] | None]:
         """The outcome of all rows, and of each slice where there are any."""
         whole, parts = self._core.finish()
-        return whole, dict(zip(self._slice_numbers, parts, strict=True)) or None
-
-    def _number_slices(self, by: Any) -> NDArray[np.uint32]:
-        """A batch has codes of its own; the core needs numbers that hold for all batches."""
-        known = self._slice_numbers
-        if found := _columns.distinct(by, MAX_SLICES, self._names.by):
-            codes, keys = found
-            numbers = [known.setdefault(key, len(known)) for key in keys]
-            if len(known) <= MAX_SLICES:
-                same = numbers == list(range(len(numbers)))
-                return codes if same else np.array(numbers, np.uint32)[codes]
-        raise ValueError(too_many_slices(self._names.by))
+        return whole, dict(zip(self._slices.keys, parts, strict=True)) or None
 
 
 def too_many_slices(name: str) -> str:

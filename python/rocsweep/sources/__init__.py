@@ -47,7 +47,7 @@ def feed(
         for chunk in stack.enter_context(closing(_chunks(data, request, memory))):
             rows += (height := _height(chunk))
             if request.skip_missing and height:
-                chunk = _without_missing(chunk, request)
+                chunk = without_missing(chunk, request)
                 skipped += height - _height(chunk)
             if _height(chunk):
                 with placed(chunk.place):
@@ -87,7 +87,7 @@ def _height(chunk: Chunk) -> int:
     return len(chunk.columns.get("label", ()))
 
 
-def _without_missing(chunk: Chunk, request: Request) -> Chunk:
+def without_missing(chunk: Chunk, request: Request) -> Chunk:
     """A missing slice key is a slice of its own, so it drops no row."""
     names = request.roles()
     masks = (_columns.missing(chunk.columns[role], names[role]) for role in names if role != "by")

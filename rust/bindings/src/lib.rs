@@ -1,6 +1,7 @@
 //! `rocsweep._core`: borrows arrays, releases the GIL, and maps errors. `_core.pyi` documents it.
 
 mod arrays;
+mod cluster;
 mod container;
 mod errors;
 mod functions;
@@ -45,6 +46,8 @@ fn cap_instruction_set() -> PyResult<()> {
 
 #[pymodule]
 mod _core {
+    #[pymodule_export]
+    use super::cluster::{Inbox, Outbox};
     #[pymodule_export]
     use super::errors::BadRow;
     #[pymodule_export]

@@ -1,5 +1,6 @@
 //! The core's `Study`, for Python.
 
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use numpy::PyReadonlyArray1;
@@ -7,6 +8,7 @@ use pyo3::prelude::*;
 use rocsweep_core::{Store, Table};
 
 use crate::arrays::{Array, LabelArgument, batch};
+use crate::cluster::{self, Outbox, Plan};
 use crate::keys::KeyColumn;
 use crate::results::{self, OutcomeTuple};
 use crate::threads::run;
@@ -41,6 +43,12 @@ impl Study {
         };
         let records = table.models.iter().map(|model| model.rows()).sum();
         run(labels.0.py(), records, |context| self.0.update(context, table))
+    }
+
+    fn deal(&self, py: Python, sender: u64, homes: NonZeroU32, plan: Plan) -> PyResult<Outbox> {
+        let plan = cluster::cuts(plan);
+        run(py, self.0.rows() as usize, |context| self.0.deal(context, sender, homes, &plan))
+            .map(Outbox)
     }
 
     fn finish<'py>(

@@ -61,6 +61,8 @@ pub enum Error {
     Damaged(&'static str),
     #[error("the sweep was saved in format version {0}, by a newer rocsweep; upgrade to open it")]
     NewerVersion(u32),
+    #[error("a message between tasks is unreadable; the executors must all have the same rocsweep")]
+    Garbled,
     #[error("interrupted")]
     Interrupted,
 }

@@ -35,6 +35,7 @@ pub use rows::Table;
 pub use scalar::{Metric, scalar, scalar_columns, summarize};
 pub use simd::InstructionSet;
 pub use store::{ReserveAllocator, Store};
+pub use study::cluster::{Cuts, Inbox, Outbox};
 pub use study::{Contrast, GroupAuc, ModelOutcome, Outcome, Study, group_auc};
 pub use sum::Counts;
 pub use sweep::{MAGIC, Sweep};

@@ -95,7 +95,7 @@ impl Add for Counts {
 }
 
 /// [`Counts`] as a running [`Sum`].
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct RunningCounts {
     positives: Sum,
     negatives: Sum,

@@ -60,6 +60,10 @@ impl SummaryFold {
         }
     }
 
+    pub fn auc(&self) -> &Auc {
+        &self.auc
+    }
+
     pub fn finish(self, rows: u64, observations: Counts) -> Summary {
         let auc = self.auc.value();
         let (ks, ks_mark) = self.ks.value();

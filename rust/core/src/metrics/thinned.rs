@@ -85,8 +85,10 @@ impl Fold for Thinning {
 
     fn add(&mut self, runs: &Runs) {
         let totals = self.population.totals;
-        let (unit, whole_unit, steps) =
-            (totals.reciprocals(), totals.total().recip(), f64::from(self.detail.rate_steps));
+        // A share of 1 starts a cell, however its weights were rounded.
+        let slack = 1.0 + self.population.tolerance();
+        let (unit, whole_unit) = (totals.reciprocals(), slack / totals.total());
+        let steps = slack * f64::from(self.detail.rate_steps);
         // It never falls, and it stays the same only while all three coordinates do.
         let cell = |flagged: Counts| {
             let share = flagged.total() * whole_unit;

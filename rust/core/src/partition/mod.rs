@@ -37,6 +37,11 @@ impl Load {
             (false, false) => Self::Nothing,
         }
     }
+
+    /// A placement goes to its record's id, with its amount where records differ in that.
+    pub fn for_placements(has_amounts: bool) -> Self {
+        if has_amounts { Self::Everything } else { Self::Id }
+    }
 }
 
 pub struct Partition {

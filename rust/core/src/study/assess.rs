@@ -1,12 +1,13 @@
 //! All models on one set of records: the whole study, or one slice of it.
 
-use super::groups::{self, GroupAuc, Role};
-use super::placements::{Amount, Dealer, Placed, Route};
+use super::groups::{self, GroupAuc, GroupSums, Role};
+use super::placements::{Amount, Dealer, Placed, Route, with_placed};
+use super::reduction::{Reduction, Sums};
 use super::{group_first, paired};
 use crate::context::Context;
 use crate::error::Result;
 use crate::input::{Joined, Source};
-use crate::key::{Scale, Word, with_word};
+use crate::key::{Scale, Word};
 use crate::metrics::{Detail, Population, Summary, SummaryFold};
 use crate::partition::{Load, partition};
 use crate::ranges::sweep;
@@ -14,7 +15,7 @@ use crate::record::Tagged;
 use crate::rows::{ChunkSource, Ids, Window};
 use crate::runs::{Both, Fold};
 use crate::scalar::summarize_source;
-use crate::store::{Blob, Buckets, Store};
+use crate::store::{Buckets, Store};
 use crate::sum::Counts;
 
 #[derive(Clone, Debug)]
@@ -49,6 +50,23 @@ pub struct Outcome {
     pub contrasts: Vec<Contrast>,
 }
 
+impl Outcome {
+    /// Adds the next model, given the sums over all its placements.
+    pub(super) fn push(&mut self, mut summary: Summary, observations: Counts, sums: &Sums) {
+        if !self.models.is_empty() {
+            self.contrasts.push(match &sums.groups {
+                Some([_, difference]) => {
+                    Contrast::new(difference.clustered_variance(), difference.group_auc_variance())
+                }
+                None => Contrast::new(paired::variance(sums.squares.get(), observations), f64::NAN),
+            });
+        }
+        let own = sums.groups.as_ref().map(|[own, _]| own);
+        summary.auc_variance = own.map_or(summary.auc_variance, GroupSums::clustered_variance);
+        self.models.push(ModelOutcome { summary, groups: own.map(GroupSums::group_auc) });
+    }
+}
+
 pub struct Assessment<'a> {
     pub store: &'a Store,
     pub windows: Joined<Window<'a>>,
@@ -60,31 +78,11 @@ pub struct Assessment<'a> {
     pub detail: Detail,
 }
 
-/// What is kept of the first model for the later ones.
-#[derive(Default)]
-struct Baseline {
-    groups: groups::Baseline,
-    records: Vec<Blob>,
-}
-
 struct Swept<K, A, F> {
     fold: F,
     placed: Buckets<Placed<K, A>>,
     population: Population,
     observations: Counts,
-}
-
-/// Evaluates the expression with the key and amount types of a model's placed records.
-macro_rules! with_placed {
-    ($assessment:expr, $model:expr, $word:ident, $amount:ident => $body:expr) => {
-        with_word!($assessment.scales[$model].score_type, $word => if $assessment.weighted || $assessment.repeats {
-            type $amount = f64;
-            $body
-        } else {
-            type $amount = ();
-            $body
-        })
-    };
 }
 
 impl Assessment<'_> {
@@ -97,9 +95,9 @@ impl Assessment<'_> {
             outcome.models.push(ModelOutcome { summary, groups: None });
             return Ok(outcome);
         }
-        let mut baseline = Baseline::default();
-        for model in 0..self.scales.len() {
-            with_placed!(self, model, K, A => self.assess::<K, A>(context, model, &mut baseline, &mut outcome))?;
+        let mut reduction = Reduction::new(self.store, self.scales.len());
+        for (model, scale) in self.scales.iter().enumerate() {
+            with_placed!(scale.score_type, self.has_amounts(), K, A => self.assess::<K, A>(context, model, &mut reduction, &mut outcome))?;
         }
         Ok(outcome)
     }
@@ -107,19 +105,23 @@ impl Assessment<'_> {
     /// The first model's group AUC, and nothing else.
     pub fn group_auc(&self, context: &Context, totals: Counts) -> Result<GroupAuc> {
         let population = Population { scale: self.scales[0], totals, exact: !self.weighted };
-        let quick = with_placed!(self, 0, K, A => group_first::group_auc::<K, Tagged<A>>(context, &self.source(0), population))?;
+        let quick = with_placed!(population.scale.score_type, self.has_amounts(), K, A => group_first::group_auc::<K, Tagged<A>>(context, &self.source(0), population))?;
         if let Some(group_auc) = quick {
             return Ok(group_auc);
         }
         let route = self.route(context);
-        with_placed!(self, 0, K, A => {
+        with_placed!(self.scales[0].score_type, self.has_amounts(), K, A => {
             let swept = self.place::<K, A, _>(context, 0, route, |_| ())?;
             let reduced = groups::reduce(context, &swept.placed, route.buckets(), swept.population, 0.0, &Role::Alone)?;
             Ok(reduced.own.group_auc())
         })
     }
 
-    fn source(&self, model: usize) -> ChunkSource<'_> {
+    pub(super) fn has_amounts(&self) -> bool {
+        self.weighted || self.repeats
+    }
+
+    pub(super) fn source(&self, model: usize) -> ChunkSource<'_> {
         let ids = if self.grouped { Ids::Group } else { Ids::Position };
         ChunkSource {
             windows: &self.windows,
@@ -148,12 +150,8 @@ impl Assessment<'_> {
     ) -> Result<Swept<K, A, F>> {
         let half = &context.with_room(context.room / 2);
         let (source, scale) = (self.source(model), self.scales[model]);
-        let partition = partition(
-            half,
-            &source,
-            scale.score_type,
-            if size_of::<A>() == 0 { Load::Id } else { Load::Everything },
-        )?;
+        let partition =
+            partition(half, &source, scale.score_type, Load::for_placements(self.has_amounts()))?;
         let population = Population { scale, totals: partition.totals, exact: !self.weighted };
         let sinks =
             Both(fold(population), Dealer::new(*half, source.rows(), partition.totals, route));
@@ -170,7 +168,7 @@ impl Assessment<'_> {
         &self,
         context: &Context,
         model: usize,
-        baseline: &mut Baseline,
+        reduction: &mut Reduction,
         outcome: &mut Outcome,
     ) -> Result<()> {
         let route = self.route(context);
@@ -178,53 +176,16 @@ impl Assessment<'_> {
             self.place::<K, A, _>(context, model, route, |population| {
                 SummaryFold::new(population, self.detail)
             })?;
-        let (mut summary, mut group_auc) = (fold.finish(self.rows, observations), None);
-        let context = &context.with_room(context.room.saturating_sub(placed.bytes_in_memory()));
-        match route {
-            Route::Hashed { buckets } => {
-                let role = match model {
-                    0 if self.scales.len() == 1 => Role::Alone,
-                    0 => Role::Baseline(self.store),
-                    _ => Role::Challenger(&baseline.groups),
-                };
-                let reduced =
-                    groups::reduce(context, &placed, buckets, population, summary.auc, &role)?;
-                (summary.auc_variance, group_auc) =
-                    (reduced.own.clustered_variance(), Some(reduced.own.group_auc()));
-                if model == 0 {
-                    baseline.groups = reduced.outcomes;
-                } else {
-                    outcome.contrasts.push(Contrast::new(
-                        reduced.difference.clustered_variance(),
-                        reduced.difference.group_auc_variance(),
-                    ));
-                }
-            }
-            Route::Consecutive { bits, .. } if model == 0 => {
-                baseline.records = paired::keep_baseline(
-                    context,
-                    self.store,
-                    &placed,
-                    self.windows.rows(),
-                    bits,
-                    summary.auc,
-                )?;
-            }
-            Route::Consecutive { bits, .. } => {
-                let squares = paired::squared_differences(
-                    context,
-                    &baseline.records,
-                    &placed,
-                    bits,
-                    summary.auc,
-                    population.totals,
-                )?;
-                outcome
-                    .contrasts
-                    .push(Contrast::new(paired::variance(squares, observations), f64::NAN));
-            }
-        }
-        outcome.models.push(ModelOutcome { summary, groups: group_auc });
+        let summary = fold.finish(self.rows, observations);
+        let sums = reduction.reduce(
+            context,
+            &placed,
+            route,
+            self.windows.rows(),
+            population,
+            summary.auc,
+        )?;
+        outcome.push(summary, observations, &sums);
         Ok(())
     }
 }

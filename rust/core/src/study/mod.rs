@@ -2,11 +2,15 @@
 
 mod assess;
 mod by_id;
+pub mod cluster;
 mod group_first;
 mod groups;
 mod paired;
 mod placements;
+mod reduction;
 mod text_ids;
+
+use std::convert::identity;
 
 use assess::Assessment;
 pub use assess::{Contrast, ModelOutcome, Outcome};
@@ -80,7 +84,7 @@ impl Study {
     /// The outcome of all rows, and of each slice number.
     pub fn finish(&self, context: &Context) -> Result<(Outcome, Vec<Outcome>)> {
         let context = &self.store.context(context);
-        let (scales, text_ids) = (self.scales(), self.text_ids(context)?);
+        let (scales, text_ids) = (self.scales(), self.text_ids(context, identity)?);
         let overall = self.assessment(&scales, &text_ids, None).outcome(context)?;
 
         // Threads share a large slice, and take the others one each.
@@ -114,9 +118,9 @@ impl Study {
     }
 
     /// One blob for each chunk, or none if the keys are not text.
-    fn text_ids(&self, context: &Context) -> Result<Vec<Blob>> {
+    fn text_ids(&self, context: &Context, narrow: impl Fn(u64) -> u64 + Sync) -> Result<Vec<Blob>> {
         let texts: Vec<_> = self.chunks.iter().filter_map(|chunk| chunk.text.as_ref()).collect();
-        text_ids::text_ids(context, &self.store, &texts)
+        text_ids::text_ids(context, &self.store, &texts, narrow)
     }
 
     fn assessment<'a>(
@@ -143,15 +147,19 @@ impl Study {
             weighted: self.census.weighted,
             repeats: self.columns.trials,
             grouped: self.columns.groups.is_some(),
-            detail: if slice.is_some() { Detail::COARSE } else { Detail::FINE },
+            detail: detail(slice),
         }
     }
+}
+
+fn detail(slice: Option<usize>) -> Detail {
+    if slice.is_some() { Detail::COARSE } else { Detail::FINE }
 }
 
 pub fn group_auc(context: &Context, batch: Batch, groups: Keys) -> Result<GroupAuc> {
     let mut study = Study::new(Store::unbounded(), batch.scale.lower_is_positive);
     study.update(context, Table { models: vec![batch], groups: Some(groups), slices: None })?;
     study
-        .assessment(&study.scales(), &study.text_ids(context)?, None)
+        .assessment(&study.scales(), &study.text_ids(context, identity)?, None)
         .group_auc(context, study.census.totals.get())
 }

@@ -2,6 +2,7 @@
 //! its id into buckets, where the placements of one group or one row meet.
 
 use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
 use crate::error::Result;
@@ -61,6 +62,20 @@ impl<K: Word, A: Amount> Placed<K, A> {
     }
 }
 
+/// Evaluates the expression with the key and amount types of a model's placed records.
+macro_rules! with_placed {
+    ($score_type:expr, $has_amounts:expr, $word:ident, $amount:ident => $body:expr) => {
+        $crate::key::with_word!($score_type, $word => if $has_amounts {
+            type $amount = f64;
+            $body
+        } else {
+            type $amount = ();
+            $body
+        })
+    };
+}
+pub(super) use with_placed;
+
 /// The placement of a record of the class in this run. `unit` holds the totals' reciprocals.
 #[inline(always)]
 pub fn placement(runs: &Runs, run: usize, positive: bool, unit: Counts) -> f64 {
@@ -70,7 +85,7 @@ pub fn placement(runs: &Runs, run: usize, positive: bool, unit: Counts) -> f64 {
 }
 
 /// Which bucket an id goes to. It is the same for every model.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Route {
     Hashed {
         buckets: usize,
@@ -80,6 +95,20 @@ pub enum Route {
         buckets: usize,
         bits: u32,
     },
+    /// On a cluster, the buckets are tasks.
+    Homes {
+        buckets: usize,
+        ids: Identity,
+    },
+}
+
+/// What the ids on a cluster stand for. Those of rows and text keys hold for one sender only, so
+/// their remainder is the sender's number.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Identity {
+    Row,
+    TextGroup,
+    NumberGroup,
 }
 
 impl Route {
@@ -99,8 +128,14 @@ impl Route {
 
     pub fn buckets(self) -> usize {
         match self {
-            Self::Hashed { buckets } | Self::Consecutive { buckets, .. } => buckets,
+            Self::Hashed { buckets }
+            | Self::Consecutive { buckets, .. }
+            | Self::Homes { buckets, .. } => buckets,
         }
+    }
+
+    pub fn by_group(self) -> bool {
+        !matches!(self, Self::Consecutive { .. } | Self::Homes { ids: Identity::Row, .. })
     }
 
     #[inline(always)]
@@ -111,6 +146,12 @@ impl Route {
                 ((hash * buckets as u64) >> 32) as u32
             }
             Self::Consecutive { bits, .. } => (id >> bits) as u32,
+            // Another hash than that by which the home then fills its own buckets.
+            Self::Homes { buckets, ids: Identity::NumberGroup } => {
+                (((id ^ id >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) % buckets as u64)
+                    as u32
+            }
+            Self::Homes { buckets, .. } => (id % buckets as u64) as u32,
         }
     }
 }
@@ -195,11 +236,7 @@ impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
                 id: member.id,
                 key: K::truncate(runs.keys[run]),
                 signed_placement: signed[usize::from(member.positive)][run],
-                amount: A::new(if let Route::Hashed { .. } = route {
-                    member.mass
-                } else {
-                    member.norm
-                }),
+                amount: A::new(if route.by_group() { member.mass } else { member.norm }),
             };
         }
         writer.extend(&self.buckets, &self.placed)

@@ -30,9 +30,15 @@ fn hash(seed: u64, key: &[TextPiece]) -> u64 {
     hasher.finish()
 }
 
-/// For each blob of text pieces, a blob of its keys' numbers.
-pub fn text_ids(context: &Context, store: &Store, texts: &[&Blob]) -> Result<Vec<Blob>> {
-    with_hash(context, store, texts, hash)
+/// For each blob of text pieces, a blob of its keys' numbers. `narrow` maps a hash into the
+/// numbers that may be used.
+pub fn text_ids(
+    context: &Context,
+    store: &Store,
+    texts: &[&Blob],
+    narrow: impl Fn(u64) -> u64 + Sync,
+) -> Result<Vec<Blob>> {
+    with_hash(context, store, texts, |seed, key| narrow(hash(seed, key)))
 }
 
 fn with_hash(

@@ -1,0 +1,76 @@
+"""`evaluate` and `compare` on a Spark DataFrame, in two jobs.
+
+The first reads the source, checks its rows, keeps a packed snapshot of them on the executors'
+disks, and plans the ranges of scores. The second deals the snapshot to those ranges and sweeps
+them. The driver receives the plan and the finished outcomes, and nothing else.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame
+
+from rocsweep._spark import _intake, _plan, _post, _tasks
+from rocsweep._spark._job import Job
+from rocsweep._spark._post import LAST
+from rocsweep._spark._select import select
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Outcome
+
+__all__ = ["Job", "read"]
+
+ATTEMPTS = 3
+
+
+def read(frame: DataFrame, job: Job) -> tuple[_Outcome, dict[Hashable, _Outcome] | None, int]:
+    """The outcome of all rows, that of each slice, and the skipped rows."""
+    rows, checks = select(frame, job.request)
+    for _ in range(ATTEMPTS):
+        taken = _post.first_stage(rows, job, partial(_intake.take_in, checks))
+        taken.persist(StorageLevel.DISK_ONLY)
+        try:
+            plans, digest = _post.collect(taken.where("`to` < 0"), job, _plan.make_plan, None)
+            if not plans:  # the frame has no partitions
+                return ([], []), None, 0
+            [plan] = plans
+            if not plan.cuts:
+                return ([], []), None, plan.skipped_rows
+            outcomes = _sweep(taken.where(f"`to` != {LAST}"), job, plan, digest)
+        finally:
+            taken.unpersist()
+        # None come if a lost part of the snapshot was read again, and gave other rows.
+        if outcomes:
+            slices = dict(zip(plan.slices, outcomes[1:], strict=True))
+            return outcomes[0], slices or None, plan.skipped_rows
+    raise RuntimeError(
+        f"In {ATTEMPTS} attempts, Spark had to compute part of the frame again and got other rows, "
+        "or the same rows in another order. Write the frame to a table, and evaluate that."
+    )
+
+
+def _sweep(snapshot: DataFrame, job: Job, plan: _plan.Plan, digest: int) -> list[_Outcome]:
+    ranges, homes = range(plan.ranges), range(plan.homes)
+    home_tasks = min(plan.homes, plan.ranges)
+    if plan.by_text:
+        letters = _post.stage(snapshot, job, partial(_tasks.send_home, plan), None, homes)
+        letters = _post.shuffle(letters, home_tasks)
+        letters = _post.stage(letters, job, partial(_tasks.deal, plan), digest, ranges)
+        seal = plan.homes
+    else:
+        letters = _post.stage(snapshot, job, partial(_tasks.deal, plan), None, ranges)
+        seal = digest
+
+    letters = _post.shuffle(letters, plan.ranges)
+    if job.request.group is None and len(job.request.scores) == 1:
+        letters, seal = _post.stage(letters, job, _tasks.sweep, seal, [LAST]), plan.ranges
+    else:
+        letters = _post.stage(letters, job, _tasks.sweep, seal, [LAST, *homes])
+        letters = _post.shuffle(letters, home_tasks)
+        letters = _post.stage(letters, job, _tasks.reduce, plan.ranges, [LAST])
+        seal = plan.ranges + plan.homes
+    return _post.collect(letters, job, _tasks.outcomes, seal)[0]

@@ -1,0 +1,100 @@
+"""The one read of the source: rows are checked, sampled and packed into a snapshot."""
+
+from __future__ import annotations
+
+import pickle
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from rocsweep import _columns, sources
+from rocsweep._batches import Names
+from rocsweep._errors import RowError
+from rocsweep._labels import Classes
+from rocsweep._spark._job import Job
+from rocsweep._spark._post import LAST, Sent, gathered
+from rocsweep._spark._select import HASH, Check
+from rocsweep._study import SliceNumbers, Study
+from rocsweep.sources import Batch
+from rocsweep.sources._faults import placed
+from rocsweep.sources._request import Chunk
+
+_CHUNK_BYTES = 2**22
+
+
+@dataclass
+class Note:
+    """What the plan needs to know of one partition."""
+
+    partition: int
+    classes: Classes
+    by_text: bool = False
+    skipped_rows: int = 0
+    rows: Counter[int] = field(default_factory=Counter)
+    """By the partition's own slice numbers. Without slices, all are under 0."""
+    slices: list[Hashable] = field(default_factory=list)
+    samples: list[list[Any]] = field(default_factory=list)
+    """For each chunk, some rows' slice numbers, and then their scores under each model."""
+
+
+def take_in(checks: list[Check], job: Job, partition: int, batches: Iterator[Any]) -> Sent:
+    names, note = Names.of(job.request), Note(partition, Classes(job.request.pos_label))
+    slices, random, start = SliceNumbers(names.by), np.random.default_rng(partition), 0
+    for table in joined(pa.table(batch) for batch in batches if batch.num_rows):
+        chunk = as_chunk(table, partition, start)
+        start += len(table)
+        with placed(chunk.place):
+            for check in checks:
+                _require(chunk.columns.pop(check.column), check)
+        if job.request.skip_missing:
+            chunk = sources.without_missing(chunk, job.request)
+        kept, batch = pa.table(chunk.columns), chunk.batch()
+        note.skipped_rows += len(table) - len(kept)
+        if len(kept):
+            with placed(chunk.place):
+                # Only to check the rows, so that a bad one stops the job before any shuffle.
+                Study(job.study(), note.classes, names).add(batch._replace(by=None))
+            codes = np.zeros(len(kept), np.uint32) if batch.by is None else slices.of(batch.by)
+            note.rows.update(dict(enumerate(np.bincount(codes).tolist())))
+            picked = random.choice(len(kept), random.binomial(len(kept), 1 / job.rows_per_sample))
+            note.samples.append([codes[picked], *_scores(batch, names, picked)])
+            note.by_text = HASH in chunk.columns
+            yield partition, pack(kept)
+    note.slices = slices.keys
+    yield LAST, pickle.dumps(note)
+
+
+def joined(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """In tables large enough that the cost of a call doesn't show."""
+    for some in gathered(tables, pa.Table.get_total_buffer_size, _CHUNK_BYTES):
+        yield pa.concat_tables(some).combine_chunks()
+
+
+def as_chunk(table: pa.Table, partition: int, start: int = 0) -> Chunk:
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    return Chunk(columns, lambda row: f"Row {start + row} of partition {partition}")
+
+
+def pack(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())
+
+
+def unpack(parcel: bytes) -> pa.Table:
+    return pa.ipc.open_stream(parcel).read_all()
+
+
+def _require(sound: pa.ChunkedArray, check: Check) -> None:
+    """A null is a missing score, which is dealt with as any other."""
+    if (row := sound.index(False).as_py()) >= 0:
+        raise RowError(check.argument, row, check.problem)
+
+
+def _scores(batch: Batch, names: Names, rows: Any) -> list[Any]:
+    return [column[rows] for column in map(_columns.numbers, batch.scores, names.scores)]

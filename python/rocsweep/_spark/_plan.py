@@ -1,0 +1,95 @@
+"""From the partitions' notes to ranges of scores that give each task about as many rows."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rocsweep._batches import Names
+from rocsweep._errors import listed
+from rocsweep._labels import Classes
+from rocsweep._spark._intake import Note
+from rocsweep._spark._job import Job
+from rocsweep._spark._post import Sent, for_driver
+from rocsweep._study import MAX_SLICES, SliceNumbers
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Cuts
+
+
+@dataclass
+class Plan:
+    classes: Classes
+    skipped_rows: int = 0
+    slices: list[Hashable] = field(default_factory=list)
+    by_text: bool = False
+    cuts: list[list[_Cuts]] = field(default_factory=list)
+    """Each model's, for all rows and then for each slice. Empty where there are no rows."""
+    ranges: int = 0
+    homes: int = 0
+    """The tasks in which the placements of a group, or of a row, meet."""
+
+
+def make_plan(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
+    request, names = job.request, Names.of(job.request)
+    plan, slices = Plan(Classes(request.pos_label)), SliceNumbers(names.by)
+    rows, samples, partitions = np.zeros(MAX_SLICES, np.int64), [], 0
+    for parcel in parcels:
+        note: Note = pickle.loads(parcel)
+        plan.classes = _merged(plan.classes, note.classes, names.label)
+        plan.skipped_rows += note.skipped_rows
+        plan.by_text |= note.by_text
+        partitions = note.partition + 1
+        numbers = np.array(slices.of_keys(note.slices) or [0], np.uint32)
+        rows[numbers[list(note.rows)]] += np.array(list(note.rows.values()), np.int64)
+        samples += [[numbers[codes], *scores] for codes, *scores in note.samples]
+    if total := int(rows.sum()):
+        plan.slices = slices.keys
+        task_rows = min(max(-(-total // partitions), job.fewest_task_rows), job.most_task_rows)
+        codes, *scores = map(np.concatenate, zip(*samples, strict=True))
+        by_slice = np.split(np.argsort(codes), np.cumsum(np.bincount(codes, minlength=MAX_SLICES)))
+        cutter = _Cutter(task_rows, job.lower_is_positive)
+        plan.cuts.append([cutter.cut(total, model) for model in scores])
+        for count, picked in zip(rows[: len(plan.slices)].tolist(), by_slice, strict=False):
+            plan.cuts.append([cutter.cut(count, model[picked]) for model in scores])
+        plan.ranges = cutter.addresses
+        # Paired rows go back to their partition, which alone can tell them apart.
+        plan.homes = partitions if request.group is None else -(-total // task_rows)
+    return for_driver([plan])
+
+
+class _Cutter:
+    """Hands out addresses. Small slices stay whole, and share one."""
+
+    def __init__(self, task_rows: int, lower_is_positive: bool) -> None:
+        self._task_rows = task_rows
+        self._direction = 1 if lower_is_positive else -1
+        self._room = 0
+        self.addresses = 0
+
+    def cut(self, rows: int, sample: Any) -> _Cuts:
+        if rows <= self._room:
+            self._room -= rows
+            return self.addresses - 1, []
+        ranges = min(-(-rows // self._task_rows), len(sample) or 1)
+        quantiles = np.sort(sample)[np.arange(1, ranges) * len(sample) // ranges]
+        edges = np.unique(quantiles)[:: self._direction].tolist()
+        first = self.addresses
+        self.addresses += len(edges) + 1
+        self._room = self._task_rows - rows
+        return first, edges
+
+
+def _merged(classes: Classes, other: Classes, name: str) -> Classes:
+    try:
+        return classes.merged(other)
+    except ValueError:
+        raise ValueError(
+            f"{name} holds both {listed([classes.negative])} and {listed([other.negative])}, and "
+            f"the positive label is {listed([classes.positive])}. There must be two labels at "
+            "most: drop the other rows, map them to a class, or correct pos_label."
+        ) from None

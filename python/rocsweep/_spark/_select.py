@@ -1,0 +1,98 @@
+"""The user's frame, cut down to a column for each role, of a type that Arrow hands over exactly."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import Column, DataFrame, types
+from pyspark.sql import functions as sql
+
+from rocsweep.sources import Request, RequestError, _names
+from rocsweep.sources._faults import first_line
+
+HASH = "hash"
+"""Of a text key. It decides which task numbers that key."""
+
+_NUMBERS = (types.BooleanType, types.IntegralType, types.FloatType, types.DoubleType)
+_NESTED = (types.ArrayType, types.MapType, types.StructType, types.UserDefinedType)
+
+
+class Check(NamedTuple):
+    """A further column, which is false in a bad row."""
+
+    column: str
+    argument: str
+    problem: str
+
+
+def select(frame: DataFrame, request: Request) -> tuple[DataFrame, list[Check]]:
+    roles, fields = request.roles(), frame.schema.fields
+    positions = _names.require(list(roles.values()), [field.name for field in fields], "The frame")
+    # By position, so that no name is ever parsed.
+    frame = _passing(frame, request.where).toDF(*(f"c{at}" for at in range(len(fields))))
+    columns, checks = {}, []
+    for role, name in roles.items():
+        column, kind = sql.col(f"c{positions[name]}"), fields[positions[name]].dataType
+        if role.startswith("score"):
+            column, check = _score(column, kind, name, request)
+            if check is not None:
+                checks.append(Check(f"sound {role}", name, check[1]))
+                columns[checks[-1].column] = check[0]
+        elif isinstance(kind, _NESTED):
+            raise ValueError(f"{name} must hold one value a row, but is {kind.simpleString()}.")
+        elif role == "group" and not isinstance(kind, _NUMBERS):
+            column = _text(column, kind)
+            columns[HASH] = sql.hash(column)
+        elif role != "by" and isinstance(kind, types.DecimalType):
+            column = column.cast("double")
+        columns[role] = column
+    return frame.select(*(column.alias(role) for role, column in columns.items())), checks
+
+
+def _passing(frame: DataFrame, where: str | None) -> DataFrame:
+    if where is None:
+        return frame
+    try:
+        passing = frame.where(where)
+        _ = passing.select("*").schema  # Spark Connect reads the predicate only now
+    except AnalysisException as error:
+        raise RequestError(f"Spark cannot filter by {where!r}: {first_line(error)}") from None
+    return passing
+
+
+def _text(column: Column, kind: types.DataType) -> Column:
+    if isinstance(kind, types.TimestampType):  # as local time, an hour a year would occur twice
+        column = sql.unix_micros(column)
+    return column if isinstance(kind, types.BinaryType) else column.cast("string")
+
+
+def _score(
+    column: Column, kind: types.DataType, name: str, request: Request
+) -> tuple[Column, tuple[Column, str] | None]:
+    """The scores, and where they need one, a check with the problem that it finds."""
+    if isinstance(kind, _NUMBERS):
+        return column, None
+    if isinstance(kind, types.DecimalType):
+        if kind.scale == 0 and kind.precision <= 18:
+            return column.cast("long"), None
+        floats = column.cast("double")
+        problem = "float64 cannot hold all of this decimal's digits. Round the column, or cast it."
+        # Such a round trip shows that different decimals stay different.
+        return floats, (floats.try_cast(kind) == column, problem)
+    if kind.simpleString() == "vector":
+        from pyspark.ml.functions import vector_to_array
+
+        column = sql.when(column.isNotNull(), vector_to_array(column))
+    elif not (isinstance(kind, types.ArrayType) and isinstance(kind.elementType, _NUMBERS)):
+        raise ValueError(
+            f"{name} is {kind.simpleString()}, where real numbers are needed. Convert it first."
+        )
+    if request.pos_label not in (None, 0, 1):
+        raise ValueError(
+            f"{name} holds the scores of classes 0 and 1, and pos_label is neither. "
+            "Pass the label column that the model was fitted to, or one class's scores."
+        )
+    problem = "the vector does not hold two classes. Pass one class's scores as a column."
+    is_pair = sql.array_size(column) == 2
+    return sql.get(column, int(request.pos_label != 0)), (is_pair, problem)

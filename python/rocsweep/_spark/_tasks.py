@@ -1,0 +1,55 @@
+"""The stages of the second job. The core's `study::cluster` says what they tell each other."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+
+import numpy as np
+
+from rocsweep import _core
+from rocsweep._batches import Names
+from rocsweep._spark._intake import as_chunk, joined, pack, unpack
+from rocsweep._spark._job import Job
+from rocsweep._spark._plan import Plan
+from rocsweep._spark._post import Sent, for_driver
+from rocsweep._spark._select import HASH
+from rocsweep._study import SliceNumbers, Study
+
+
+def send_home(plan: Plan, _job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
+    """Brings the rows of each text key to one task, which can then number the keys exactly."""
+    for table in map(unpack, parcels):
+        homes = table[HASH].to_numpy() % plan.homes
+        ordered, start = table.drop_columns(HASH).take(np.argsort(homes, kind="stable")), 0
+        for home, rows in enumerate(np.bincount(homes).tolist()):
+            if rows:
+                yield home, pack(ordered.slice(start, rows))
+                start += rows
+
+
+def deal(plan: Plan, job: Job, sender: int, parcels: Iterator[bytes]) -> Sent:
+    names, core = Names.of(job.request), job.study()
+    study = Study(core, copy.copy(plan.classes), names, SliceNumbers(names.by, plan.slices))
+    for table in joined(map(unpack, parcels)):
+        study.add(as_chunk(table, sender).batch())
+    return core.deal(sender, plan.homes, plan.cuts)
+
+
+def sweep(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
+    return _received(job, parcels).sweep()
+
+
+def reduce(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
+    return _received(job, parcels).reduce()
+
+
+def outcomes(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
+    return for_driver(_received(job, parcels).outcomes())
+
+
+def _received(job: Job, parcels: Iterator[bytes]) -> _core.Inbox:
+    inbox = _core.Inbox(*job.budget())
+    for parcel in parcels:
+        inbox.receive(parcel)
+    return inbox

@@ -1,0 +1,83 @@
+"""An exact evaluator for `pyspark.ml`'s `CrossValidator` and `TrainValidationSplit`."""
+
+from __future__ import annotations
+
+import math
+
+from pyspark.ml import evaluation
+from pyspark.ml.param import Param, Params, TypeConverters
+from pyspark.ml.param.shared import HasLabelCol, HasWeightCol
+from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
+from pyspark.sql import DataFrame
+
+from rocsweep._evaluate import evaluate
+
+__all__ = ["Evaluator"]
+
+_GAINS = ("auc", "gini", "ks", "average_precision", "best_f1", "gauc")
+_LOSSES = ("log_loss", "normalized_entropy", "brier")
+
+
+def _text_param(name: str, doc: str) -> Param[str]:
+    return Param(Params._dummy(), name, doc, TypeConverters.toString)
+
+
+class Evaluator(
+    evaluation.Evaluator,
+    HasLabelCol,
+    HasWeightCol,
+    DefaultParamsReadable["Evaluator"],
+    DefaultParamsWritable,
+):
+    """One figure of `evaluate`'s report. It is NaN, with a warning, where a class is absent.
+
+    Args:
+        metricName: "auc", "gini", "ks", "average_precision", "best_f1" or "gauc"; or one of the
+            losses "log_loss", "normalized_entropy" and "brier", which need probabilities.
+        scoreCol: Numbers, or a vector of two classes such as "rawPrediction".
+        groupCol: A key such as the user, for "gauc".
+    """
+
+    metricName = _text_param("metricName", ", ".join(_GAINS + _LOSSES))
+    scoreCol = _text_param("scoreCol", "scores, or a vector of the two classes' scores")
+    groupCol = _text_param("groupCol", "the key of the groups, for gauc")
+
+    def __init__(
+        self,
+        *,
+        metricName: str = "auc",
+        labelCol: str = "label",
+        scoreCol: str = "probability",
+        weightCol: str | None = None,
+        groupCol: str | None = None,
+    ) -> None:
+        super().__init__()
+        self._set(metricName=metricName, labelCol=labelCol, scoreCol=scoreCol)
+        optional = {"weightCol": weightCol, "groupCol": groupCol}
+        self._set(**{name: column for name, column in optional.items() if column is not None})
+        self._metric()  # a misspelt name must not wait for the first fit
+
+    def isLargerBetter(self) -> bool:
+        return self._metric() in _GAINS
+
+    def _evaluate(self, dataset: DataFrame) -> float:
+        metric, scores = self._metric(), self.getOrDefault(self.scoreCol)
+        report = evaluate(
+            self.getLabelCol(),
+            scores,
+            data=dataset,
+            sample_weight=self.getWeightCol() if self.isSet(self.weightCol) else None,
+            group=self.getOrDefault(self.groupCol) if metric == "gauc" else None,
+        )
+        if metric in _LOSSES and report.brier is None:
+            raise ValueError(f"{metric} needs probabilities, but {scores} goes outside [0, 1].")
+        value: float | None = getattr(report, metric)
+        return math.nan if value is None else value
+
+    def _metric(self) -> str:
+        metric = self.getOrDefault(self.metricName)
+        if metric not in _GAINS + _LOSSES:
+            raise ValueError(f"metricName must be one of {self.metricName.doc}, not {metric!r}.")
+        if metric == "gauc" and not self.isSet(self.groupCol):
+            raise ValueError("gauc needs groupCol, a key such as the user.")
+        return metric

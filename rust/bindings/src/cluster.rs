@@ -1,0 +1,68 @@
+//! The parcels that a cluster's tasks exchange, for Python.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use rocsweep_core::{Cuts, Store};
+
+use crate::arrays::Number;
+use crate::errors::to_python;
+use crate::results::{self, OutcomeTuple};
+use crate::threads::run;
+
+pub type Plan = Vec<Vec<(usize, Vec<Number>)>>;
+
+pub fn cuts(plan: Plan) -> Vec<Vec<Cuts>> {
+    let cuts = |(first_address, edges): (usize, Vec<Number>)| Cuts {
+        first_address,
+        edges: edges.iter().map(|edge| edge.0).collect(),
+    };
+    plan.into_iter().map(|models| models.into_iter().map(cuts).collect()).collect()
+}
+
+#[pyclass(module = "rocsweep._core")]
+pub struct Outbox(pub rocsweep_core::Outbox);
+
+#[pymethods]
+impl Outbox {
+    fn __iter__(this: PyRef<Self>) -> PyRef<Self> {
+        this
+    }
+
+    fn __next__<'py>(
+        &mut self,
+        py: Python<'py>,
+    ) -> PyResult<Option<(Option<usize>, Bound<'py, PyBytes>)>> {
+        let next = self.0.take().map_err(to_python)?;
+        Ok(next.map(|(address, parcel)| (address, PyBytes::new(py, &parcel))))
+    }
+}
+
+#[pyclass(module = "rocsweep._core")]
+pub struct Inbox(rocsweep_core::Inbox);
+
+#[pymethods]
+impl Inbox {
+    #[new]
+    fn new(memory: usize, spill_dir: Option<PathBuf>) -> Self {
+        Self(rocsweep_core::Inbox::new(Store::new(memory, spill_dir)))
+    }
+
+    fn receive(&mut self, parcel: &[u8]) -> PyResult<()> {
+        self.0.receive(parcel).map_err(to_python)
+    }
+
+    fn sweep(&self, py: Python) -> PyResult<Outbox> {
+        run(py, self.0.records(), |context| self.0.sweep(context)).map(Outbox)
+    }
+
+    fn reduce(&self, py: Python) -> PyResult<Outbox> {
+        run(py, self.0.records(), |context| self.0.reduce(context)).map(Outbox)
+    }
+
+    fn outcomes<'py>(&self, py: Python<'py>) -> PyResult<Vec<OutcomeTuple<'py>>> {
+        let outcomes = self.0.outcomes().map_err(to_python)?;
+        outcomes.into_iter().map(|outcome| results::outcome(py, outcome)).collect()
+    }
+}

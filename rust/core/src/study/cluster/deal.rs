@@ -1,0 +1,220 @@
+//! A sender's work: its own rows, ordered and cut into the ranges that all senders agree on.
+
+use std::num::NonZeroU32;
+
+use super::mail::{Facts, Letter, Outbox, Topic};
+use super::packet::{Entry, Packet};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::key::{Scale, Score};
+use crate::partition::{Load, partition};
+use crate::ranges::sweep;
+use crate::runs::{Member, Runs, Sink};
+use crate::store::{Blob, Store};
+use crate::study::Study;
+use crate::study::assess::Assessment;
+use crate::study::placements::{Identity, Route};
+use crate::sum::{Counts, RunningCounts};
+
+/// How one topic's scores are cut. Any edges give the same results; good ones share out the work.
+pub struct Cuts {
+    /// The ranges have consecutive addresses.
+    pub first_address: usize,
+    /// From the most positive. A score's range is that of the first edge which flags it.
+    pub edges: Vec<Score>,
+}
+
+#[derive(Clone, Copy)]
+struct Sender {
+    number: u64,
+    homes: u64,
+    /// `None` where no placements are needed, so that only runs travel.
+    ids: Option<Identity>,
+}
+
+impl Sender {
+    /// An id that leads back to this sender.
+    fn own_id(self, local: u64) -> u64 {
+        local * self.homes + self.number
+    }
+}
+
+impl Study {
+    /// `plan` has each model's cuts for all rows, and then for each slice number. Placements will
+    /// go to addresses under `homes`, of which `sender` is one. A text key must have one sender.
+    pub fn deal(
+        &self,
+        context: &Context,
+        sender: u64,
+        homes: NonZeroU32,
+        plan: &[Vec<Cuts>],
+    ) -> Result<Outbox> {
+        let context = &self.store.context(context);
+        let ids = match self.columns.groups {
+            Some(true) => Some(Identity::TextGroup),
+            Some(false) => Some(Identity::NumberGroup),
+            None => (self.columns.models > 1).then_some(Identity::Row),
+        };
+        let sender = Sender { number: sender, homes: homes.get().into(), ids };
+        let text_ids = self.text_ids(context, |hash| sender.own_id(hash / 2 / sender.homes))?;
+        let (scales, mut outbox) = (self.scales(), Outbox::default());
+        for (subset, cuts) in plan.iter().enumerate() {
+            let rows = self.assessment(&scales, &text_ids, subset.checked_sub(1));
+            if rows.rows == 0 {
+                continue;
+            }
+            if cuts.len() != scales.len() {
+                return Err(Error::Columns);
+            }
+            for (model, cuts) in cuts.iter().enumerate() {
+                deal_topic(context, &rows, Topic { subset, model }, sender, cuts, &mut outbox)?;
+            }
+        }
+        Ok(outbox)
+    }
+}
+
+fn deal_topic(
+    context: &Context,
+    rows: &Assessment,
+    topic: Topic,
+    sender: Sender,
+    cuts: &Cuts,
+    outbox: &mut Outbox,
+) -> Result<()> {
+    let (scale, weighted) = (rows.scales[topic.model], rows.weighted);
+    let load = match sender.ids {
+        Some(_) => Load::for_placements(rows.has_amounts()),
+        None => Load::for_summary(weighted, rows.repeats),
+    };
+    let partition = partition(context, &rows.source(topic.model), scale.score_type, load)?;
+    let packer = Packer::new(Rules {
+        store: rows.store,
+        topic,
+        sender,
+        scale,
+        weighted,
+        edges: &cuts.edges,
+    });
+    let mut packer = sweep(context, &*partition.ranges, Counts::default(), packer)?;
+    packer.seal()?;
+    let facts = Facts {
+        scale,
+        weighted,
+        has_amounts: rows.has_amounts(),
+        route: sender.ids.map(|ids| Route::Homes { buckets: sender.homes as usize, ids }),
+        ranges: packer.weights.len(),
+        rows: rows.rows,
+        totals: partition.totals.into(),
+        observations: partition.observations.unwrap_or(partition.totals),
+    };
+    let mut above = RunningCounts::default();
+    for (address, weight) in (cuts.first_address..).zip(&packer.weights) {
+        outbox
+            .post(Some(address), Letter::Share(facts, above.get()).write(rows.store, topic, &[])?);
+        above += weight.get();
+    }
+    for (range, letter) in packer.letters {
+        outbox.post(Some(cuts.first_address + range), letter);
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Rules<'a> {
+    store: &'a Store,
+    topic: Topic,
+    sender: Sender,
+    scale: Scale,
+    weighted: bool,
+    edges: &'a [Score],
+}
+
+impl Rules<'_> {
+    fn range(&self, key: u64) -> usize {
+        self.edges.partition_point(|&edge| !self.scale.flags(edge, key))
+    }
+
+    /// The range of all these runs, if they have only one.
+    fn only_range(&self, runs: &Runs) -> Option<usize> {
+        Some(self.range(runs.keys[0]))
+            .filter(|&first| first == self.range(runs.keys[runs.len() - 1]))
+    }
+}
+
+/// Packs runs, or their members where those are tagged.
+struct Packer<'a> {
+    rules: Rules<'a>,
+    /// The open packet and its range.
+    packet: Packet,
+    range: usize,
+    letters: Vec<(usize, Blob)>,
+    /// Of each range.
+    weights: Vec<RunningCounts>,
+}
+
+impl<'a> Packer<'a> {
+    fn new(rules: Rules<'a>) -> Self {
+        let weights = vec![RunningCounts::default(); rules.edges.len() + 1];
+        Self { rules, packet: Packet::default(), range: 0, letters: Vec::new(), weights }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, known_range: Option<usize>, entry: Entry) -> Result<()> {
+        let range = known_range.unwrap_or_else(|| self.rules.range(entry.key));
+        if range != self.range || self.packet.is_full() {
+            self.seal()?;
+            self.range = range;
+        }
+        self.weights[range] += Counts::of(entry.positive, entry.mass);
+        self.packet.push(entry);
+        Ok(())
+    }
+
+    fn seal(&mut self) -> Result<()> {
+        if let records @ 1.. = self.packet.len() {
+            let (Rules { store, topic, .. }, body) = (self.rules, self.packet.seal()?);
+            self.letters.push((self.range, Letter::Records(records).write(store, topic, &body)?));
+        }
+        Ok(())
+    }
+}
+
+impl Sink for Packer<'_> {
+    fn fork(&self, _: usize) -> Result<Self> {
+        Ok(Self::new(self.rules))
+    }
+
+    fn runs(&mut self, runs: &Runs) -> Result<()> {
+        if self.rules.sender.ids.is_some() {
+            return Ok(());
+        }
+        let range = self.rules.only_range(runs);
+        for (index, &key) in runs.keys.iter().enumerate() {
+            let run = runs.run(index);
+            for (class, mass) in [run.positives(), run.negatives()].into_iter().enumerate() {
+                if mass > 0.0 {
+                    let norm = runs.norms.map(|norms| norms[class][index]);
+                    self.push(range, Entry { key, positive: class == 0, mass, norm, id: None })?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn members(&mut self, runs: &Runs, members: &[Member]) -> Result<()> {
+        let (Rules { sender, weighted, .. }, range) = (self.rules, self.rules.only_range(runs));
+        members.iter().try_for_each(|&Member { run, positive, id, mass, norm }| {
+            let id = if sender.ids == Some(Identity::Row) { sender.own_id(id) } else { id };
+            let (key, norm) = (runs.keys[run as usize], weighted.then_some(norm));
+            self.push(range, Entry { key, positive, mass, norm, id: Some(id) })
+        })
+    }
+
+    fn join(&mut self, mut later: Self) -> Result<()> {
+        later.seal()?;
+        self.letters.append(&mut later.letters);
+        self.weights.iter_mut().zip(later.weights).for_each(|(own, more)| *own += more.get());
+        Ok(())
+    }
+}

@@ -67,6 +67,11 @@ impl Block {
         &mut cast_slice_mut(&mut self.keys)[..self.positive.len()]
     }
 
+    /// The keys, classes, masses and norms, for a source that has no weights to derive them from.
+    pub fn weighed_columns<K: Word>(&mut self) -> (&mut [K], &mut [u8], &mut [f64], &mut [f64]) {
+        (cast_slice_mut(&mut self.keys), &mut self.positive, &mut self.masses, &mut self.norms)
+    }
+
     /// Derives the masses and norms from the weights and repeats.
     pub fn weigh(&mut self) {
         fn derive(out: &mut [f64], weights: &[f64], repeats: &[f64], factor: impl Fn(f64) -> f64) {

@@ -39,7 +39,7 @@ impl<K: Word, P: Payload> Scattered<K, P> {
     pub fn read(context: &Context, source: &dyn Source) -> Result<(Self, Counts)> {
         let stripes = context.stripes(source.rows());
         // The rest of the room is for ordering the ranges.
-        let writing = context.with_room(context.room / 4 * 3 / stripes.len());
+        let writing = context.with_room(context.room / 8 * 7 / stripes.len());
         let wanted =
             (source.rows() * size_of::<Record<K, P>>() / RANGE_BYTES).clamp(8, MOST_RANGES);
         let wanted = wanted.min(BucketWriter::<Record<K, P>>::most_buckets(writing.room));

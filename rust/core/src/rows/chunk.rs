@@ -14,7 +14,7 @@ use crate::store::{Blob, Buffer, Piece, Store};
 
 const CHUNK_ROWS: usize = 1 << 16;
 /// Larger, so that each slice's share of a chunk is still worth a read.
-const SLICED_CHUNK_ROWS: usize = 1 << 16;
+const SLICED_CHUNK_ROWS: usize = 1 << 17;
 
 /// One batch of rows with all their columns.
 pub struct Table<'a> {

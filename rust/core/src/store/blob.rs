@@ -160,6 +160,10 @@ impl Store {
 }
 
 impl Blob {
+    pub fn is_on_disk(&self) -> bool {
+        matches!(self.home, Home::Disk(_))
+    }
+
     pub fn piece<T: Pod>(&self) -> Piece<'_, T> {
         self.column(0, self.len / size_of::<T>())
     }

@@ -4,6 +4,7 @@
 //! comes, or sooner if their scores are so tied that this saves memory.
 
 mod distinct;
+mod merge;
 pub(crate) mod page;
 mod questions;
 mod saved;
@@ -12,18 +13,20 @@ pub(crate) mod segment;
 use std::sync::Arc;
 
 use distinct::Distinct;
+use merge::sweep_merged;
 use page::Page;
 pub use saved::MAGIC;
-use segment::{Segment, SegmentSource, SegmentWriter};
+use segment::{Segment, SegmentWriter};
 
 use crate::context::{Context, spans};
 use crate::error::{Error, Result};
 use crate::input::{Batch, Joined};
 use crate::key::Scale;
 use crate::metrics::Population;
-use crate::partition::{Load, Partition, partition};
+use crate::partition::{Load, partition};
 use crate::ranges::sweep;
 use crate::rows::{Census, Chunk, ChunkSource, Ids, Table, Window, ingest};
+use crate::runs::Sink;
 use crate::store::{Shelf, Store};
 use crate::sum::Counts;
 
@@ -32,6 +35,10 @@ const INTAKE_ROWS: usize = 1 << 22;
 /// Records that may wait in any case, and for each distinct score besides.
 const FREE_RECORDS: usize = 1 << 20;
 const RECORDS_PER_SCORE: usize = 16;
+/// Once memory is full, a smaller saving is worth the ordering.
+const SPILLED_RECORDS_PER_SCORE: usize = 3;
+/// Segments are merged when together they are this many times the largest.
+const SEGMENT_GROWTH: usize = 8;
 /// The bookkeeping of a chunk or a segment weighs as much as this many records.
 const OVERHEAD_RECORDS: usize = 64;
 
@@ -147,17 +154,20 @@ impl Sweep {
 
     fn should_order_with(&self, other: &Self) -> bool {
         let scores = self.waiting_scores.estimate().max(other.waiting_scores.estimate());
-        self.waiting_records + other.waiting_records > FREE_RECORDS + RECORDS_PER_SCORE * scores
+        let spilled = other.waiting.last().is_some_and(|chunk| chunk.blob.is_on_disk());
+        let per_score = if spilled { SPILLED_RECORDS_PER_SCORE } else { RECORDS_PER_SCORE };
+        self.waiting_records + other.waiting_records > FREE_RECORDS + per_score * scores
     }
 
-    /// Merging only after a doubling keeps the total work linear.
+    /// Merging only after such growth keeps the total work linear.
     fn should_merge_segments_with(&self, other: &Self) -> bool {
         let runs = self
             .segments
             .iter()
             .chain(&other.segments)
             .map(|segment| segment.runs + OVERHEAD_RECORDS);
-        runs.clone().sum::<usize>() > 2 * runs.max().unwrap_or(0) + FREE_RECORDS / RECORDS_PER_SCORE
+        runs.clone().sum::<usize>()
+            > SEGMENT_GROWTH * runs.max().unwrap_or(0) + FREE_RECORDS / RECORDS_PER_SCORE
     }
 
     /// Takes in rows that are already under this budget.
@@ -178,34 +188,32 @@ impl Sweep {
             .inspect_err(|_| *self = before)
     }
 
-    fn partition_waiting(&self, context: &Context) -> Result<Partition> {
+    fn sweep_waiting<S: Sink>(&self, context: &Context, above: Counts, sink: S) -> Result<S> {
+        let context = &self.store.context(context);
         let windows = self.waiting.iter().map(|chunk| Window::whole(chunk)).collect();
         let windows = &Joined::new(windows, |window| window.records.len());
         let score_type = self.population().scale.score_type;
         let repeats = self.waiting.iter().any(|chunk| chunk.layout.repeats.is_some());
         let source = ChunkSource { windows, model: 0, score_type, ids: Ids::Position };
-        partition(context, &source, score_type, Load::for_summary(self.census.weighted, repeats))
+        let load = Load::for_summary(self.census.weighted, repeats);
+        sweep(context, &*partition(context, &source, score_type, load)?.ranges, above, sink)
     }
 
-    fn partition_segments(&self, context: &Context) -> Result<Partition> {
-        let score_type = self.population().scale.score_type;
-        let source = SegmentSource::new(self.segments.iter().map(Arc::as_ref), score_type);
-        partition(context, &source, score_type, Load::for_summary(self.census.weighted, true))
-    }
-
-    fn write_segment(
-        &self,
-        context: &Context,
-        partition: impl Fn(&Self, &Context) -> Result<Partition>,
-    ) -> Result<Segment> {
+    fn sweep_segments<S: Sink>(&self, context: &Context, above: Counts, sink: S) -> Result<S> {
         let context = &self.store.context(context);
-        let writer = SegmentWriter::of(&self.store, self.population());
-        Ok(sweep(context, &*partition(self, context)?.ranges, Counts::default(), writer)?.segment)
+        match self.only_segment() {
+            Some(segment) => sweep(context, &**segment, above, sink),
+            None => sweep_merged(context, &self.segments, self.population(), above, sink),
+        }
+    }
+
+    fn writer(&self) -> SegmentWriter<'_> {
+        SegmentWriter::of(&self.store, self.population())
     }
 
     fn order_waiting(&mut self, context: &Context) -> Result<()> {
         if !self.waiting.is_empty() {
-            let segment = self.write_segment(context, Self::partition_waiting)?;
+            let segment = self.sweep_waiting(context, Counts::default(), self.writer())?.segment;
             self.segments.push(Arc::new(segment));
             self.forget_waiting();
         }
@@ -218,7 +226,8 @@ impl Sweep {
 
     fn merge_segments(&mut self, context: &Context) -> Result<()> {
         if self.only_segment().is_none() {
-            self.segments = vec![Arc::new(self.write_segment(context, Self::partition_segments)?)];
+            let segment = self.sweep_segments(context, Counts::default(), self.writer())?.segment;
+            self.segments = vec![Arc::new(segment)];
         }
         Ok(())
     }

@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use super::Sweep;
 use super::page::PageReader;
-use super::segment::SegmentWriter;
 use crate::context::Context;
 use crate::error::Result;
 use crate::key::Score;
 use crate::metrics::{
     Best, Bin, BinRule, Bins, Constraints, Detail, Goal, Mark, PartialAuc, Summary, SummaryFold,
 };
-use crate::ranges::sweep;
 use crate::runs::{Both, Sink};
 use crate::sum::{Counts, RunningCounts};
 
@@ -34,24 +32,22 @@ impl Sweep {
         if !self.segments.is_empty() {
             self.order_waiting(context)?;
         }
-        let store = Arc::clone(&self.store);
-        let context = &store.context(context);
-        if let Some(segment) = self.only_segment() {
-            return sweep(context, &**segment, above, sink);
+        if !keep_order || self.only_segment().is_some() {
+            return self.sweep_all(context, above, sink);
         }
-        let partition = if self.segments.is_empty() {
-            self.partition_waiting(context)
-        } else {
-            self.partition_segments(context)
-        }?;
-        if !keep_order {
-            return sweep(context, &*partition.ranges, above, sink);
-        }
-        let both = Both(sink, SegmentWriter::of(&store, self.population()));
-        let Both(sink, writer) = sweep(context, &*partition.ranges, above, both)?;
+        let Both(sink, writer) = self.sweep_all(context, above, Both(sink, self.writer()))?;
         self.segments = vec![Arc::new(writer.segment)];
         self.forget_waiting();
         Ok(sink)
+    }
+
+    /// For a sweep whose rows are all waiting, or all in segments.
+    fn sweep_all<S: Sink>(&self, context: &Context, above: Counts, sink: S) -> Result<S> {
+        if self.segments.is_empty() {
+            self.sweep_waiting(context, above, sink)
+        } else {
+            self.sweep_segments(context, above, sink)
+        }
     }
 
     /// What a threshold flags.

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rocsweep import _core
 from rocsweep._errors import MISSING, RowError, listed
 
 DECIMALS_MERGE = (
@@ -33,6 +34,8 @@ def from_sequence(values: Sequence[Any], name: str) -> NDArray[Any]:
     """An array of objects wherever NumPy's choice of a common type would change a value."""
     if values and isinstance(values[0], str):  # spares NumPy a pass that pads every text
         return np.array(values, dtype=object)
+    if isinstance(values, list) and values and (plain := _core.from_list(values)) is not None:
+        return plain
     try:
         array = np.asarray(values)
     except ValueError:

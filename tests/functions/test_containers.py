@@ -180,6 +180,22 @@ def test_dropping_nulls_keeps_large_integers_whole(wrap):
     assert roc_auc_score([0, 1], _columns.take(column, ~_columns.missing(column))) == 1
 
 
+@pytest.mark.parametrize(
+    "items",
+    [
+        [0.5, 1, 2],
+        [1, 2, 0.5],
+        [True, False, 2],
+        [0, 1, True],
+        [2**63 - 1, -(2**63), 2**53 + 1],
+        [1, 2**63 + 1, 2**63 + 2],
+        [np.float64(0.1), 1e300, 2.0**53],
+    ],
+)
+def test_a_list_keeps_every_value(items):
+    assert _columns.numbers(items, "scores").tolist() == items
+
+
 def test_columns_are_read_in_place(tmp_path):
     mapped = np.memmap(tmp_path / "scores", "f4", "w+", shape=4)
     mapped[:] = S

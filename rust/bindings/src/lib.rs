@@ -3,9 +3,11 @@
 mod arrays;
 mod cluster;
 mod container;
+mod delimited;
 mod errors;
 mod functions;
 mod keys;
+mod lists;
 mod results;
 mod study;
 mod sweep;
@@ -49,11 +51,15 @@ mod _core {
     #[pymodule_export]
     use super::cluster::{Inbox, Outbox};
     #[pymodule_export]
+    use super::delimited::read_delimited;
+    #[pymodule_export]
     use super::errors::BadRow;
     #[pymodule_export]
     use super::functions::{curve, group_auc, partial_auc, scalar, scalar_columns, summarize};
     #[pymodule_export]
     use super::keys::factorize;
+    #[pymodule_export]
+    use super::lists::from_list;
     #[pymodule_export]
     use super::study::Study;
     #[pymodule_export]

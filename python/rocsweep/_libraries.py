@@ -78,14 +78,14 @@ def unpack(values: Any, name: str, *, keep_codes: bool = False) -> Column:
 
 
 def filter_rows(values: Any, keep: NDArray[np.bool_]) -> Any:
-    """The kept rows of a pandas, polars or Arrow column, in its own type; otherwise None."""
+    """The kept rows of a column whose type NumPy lacks, in that type; otherwise None."""
     if is_instance(values, "polars", "Series") or is_instance(
         values, "pyarrow", "Array", "ChunkedArray"
     ):
         return values.filter(keep)
-    if is_instance(values, "pandas", "Series", "Index") or is_instance(
-        values, "pandas.api.extensions", "ExtensionArray"
-    ):
+    if is_instance(values, "pandas", "Series", "Index"):  # its index is of no more use
+        values = values.values if isinstance(values.dtype, np.dtype) else values.array
+    if is_instance(values, "pandas.api.extensions", "ExtensionArray"):
         return values[keep]
     return None
 
@@ -120,11 +120,13 @@ def _from_polars(series: Any, name: str, keep_codes: bool) -> Column:
         return Column(series.to_numpy())  # the usual types skip the slower comparisons below
 
     def pick(rows: list[int]) -> list[Any]:
-        return list(series.gather(rows))
+        # A query costs as much as some tens of look-ups.
+        return [series[row] for row in rows] if len(rows) < 50 else list(series.gather(rows))
 
     if dtype in (pl.Categorical, pl.Enum):
         if keep_codes:
-            return Column(series.to_physical().fill_null(0).to_numpy(), nulls, pick)
+            codes = series.to_physical()
+            return Column((codes if nulls is None else codes.fill_null(0)).to_numpy(), nulls, pick)
         return Column(series.cast(pl.String), nulls, pick)
     if dtype in (pl.String, pl.Binary):
         return Column(series, nulls, pick)

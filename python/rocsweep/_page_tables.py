@@ -118,10 +118,8 @@ def slices(report: Report, difference: Difference | None, say: Words) -> Sheet:
         }
         if difference and difference.slices:
             d = difference.slices[key]
-            row["AUC difference"], row["p"] = (
-                fixed(d.auc_difference, sign="+"),
-                p_value_text(d.p_value),
-            )
+            row["AUC difference"] = fixed(d.auc_difference, sign="+")
+            row["p"] = p_value_text(d.p_value)
             row["Group AUC difference"] = fixed(d.gauc_difference, sign="+")
             row["p (group AUC)"] = p_value_text(d.gauc_p_value)
         row |= {

@@ -12,6 +12,7 @@ from rocsweep import _columns, _core
 from rocsweep._columns import CORE_TYPES
 from rocsweep._errors import RowError, listed
 from rocsweep._labels import Labels
+from rocsweep._libraries import is_instance
 from rocsweep.metrics._arguments import check_discrete, fraction_error
 
 if TYPE_CHECKING:
@@ -26,10 +27,17 @@ _MOST_ROWS_TO_GUESS = 2**15
 def quick(
     metric: Literal["auc", "average_precision", "ks"], y_true: Any, y_score: Any, weights: Any
 ) -> float | None:
-    """The metric of short, plain arrays with usual labels. None leaves the rest to the full path.
+    """The metric of short, plain columns with usual labels. None leaves the rest to the full path.
 
     Such a call takes microseconds, so the full path's checks would be most of it.
     """
+    if not type(y_true) is type(y_score) is np.ndarray:
+        is_indexed = is_instance(y_true, "pandas", "Series") and is_instance(
+            y_score, "pandas", "Series"
+        )
+        if is_indexed and not y_true.index.equals(y_score.index):
+            return None
+        y_true, y_score = _unwrapped(y_true), _unwrapped(y_score)
     if not (
         type(y_true) is type(y_score) is np.ndarray
         and y_true.ndim == y_score.ndim == 1
@@ -55,6 +63,15 @@ def quick(
             labels = (y_true, 2, 1) if other == 2 and metric == "auc" else (y_true, 1, int(other))
         else:
             return value if positives and negatives else None
+
+
+def _unwrapped(column: Any) -> Any:
+    """The array of a plain pandas column or a short list of numbers, where there is one."""
+    if is_instance(column, "pandas", "Series"):
+        return column.values if isinstance(column.dtype, np.dtype) else column
+    if type(column) is list and len(column) <= _MOST_ROWS_TO_GUESS:
+        return _core.from_list(column)
+    return column
 
 
 class Binary(NamedTuple):

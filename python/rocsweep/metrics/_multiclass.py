@@ -89,9 +89,9 @@ def _check_probabilities(scores: NDArray[Any]) -> None:
     with np.errstate(all="ignore"):
         # einsum is several times quicker on short rows, but adds in the scores' own type.
         sums = np.einsum("ij->i", scores) if scores.dtype.char in "fd" else scores.sum(axis=1)
+        if np.isclose(1, [sums.min(), sums.max()]).all():
+            return
         close = np.isclose(1, sums)
-    if close.all():
-        return
     row = int(close.argmin())
     try:
         _core.scalar("auc", (np.zeros(scores.shape[1], np.bool_), 1, 0), scores[row], None)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
@@ -13,10 +14,15 @@ def ahead(
     work: Callable[[_Item], _Result], items: Iterable[_Item], workers: int
 ) -> Generator[_Result, None, None]:
     """`map`, in order, and never more than `workers` results in front of the caller."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    if len(first) < 2:  # nothing to overlap with, and a thread costs as much as a small file
+        yield from map(work, first)
+        return
     pool = ThreadPoolExecutor(workers, "rocsweep-read")
     pending: deque[Future[_Result]] = deque()
     try:
-        for item in items:
+        for item in chain((first.pop(0) for _ in range(2)), items):
             pending.append(pool.submit(work, item))
             if len(pending) > workers:
                 yield pending.popleft().result()

@@ -25,6 +25,7 @@ WINDOWS_AHEAD = 2
 WINDOWS_IN_BUDGET = 2 * (WINDOWS_AHEAD + 1)
 ROWS_PER_THREAD = 2**21
 LIKELY_ROW_BYTES = 8
+SMALL_FILE_BYTES = 2**20
 READ_FAILURES = (*FAILURES, OSError, IncomparableError)
 
 
@@ -79,15 +80,29 @@ class TableReader:
         self._dialect = _values.Dialect()
 
     def read(self, tables: list[Table]) -> Generator[Chunk, None, None]:
+        if len(tables) == 1 and (chunks := self._small_whole(tables[0])) is not None:
+            yield from chunks
+            return
         with closing(ahead(self._chunks, self._windows(tables), WINDOWS_AHEAD)) as windows:
             for chunks in windows:
                 while chunks:
                     yield chunks.pop(0)
 
+    def _small_whole(self, table: Table) -> list[Chunk] | None:
+        """Counting a small file's rows costs as much as reading them, so try one window first."""
+        part, most = table.part, self._window_rows(table.shape)
+        if part.size is None or part.size > SMALL_FILE_BYTES or self._plan.predicate is not None:
+            return None
+        chunks = self._chunks(_Window([table], scan([part], table.shape).head(most), 0, part.size))
+        return chunks if sum(len(chunk.columns["label"]) for chunk in chunks) < most else None
+
+    def _window_rows(self, shape: Shape) -> int:
+        most = shape.rows_within(self._plan.memory // WINDOWS_IN_BUDGET)
+        return min(most, ROWS_PER_THREAD * max(self._plan.threads, 2))
+
     def _windows(self, tables: list[Table]) -> Iterator[_Window]:
         for (shape, _), run in groupby(tables, lambda table: (table.shape, table.part.format)):
-            most = shape.rows_within(self._plan.memory // WINDOWS_IN_BUDGET)
-            most = min(most, ROWS_PER_THREAD * max(self._plan.threads, 2))
+            most = self._window_rows(shape)
             for bundle in _bundles(run, most):
                 yield from self._cut(bundle, most)
 

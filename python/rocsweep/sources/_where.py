@@ -34,10 +34,11 @@ class Predicate:
         key = tuple(stored.items())
         if key not in self._types:
             types = dict(stored)
-            for node in _bottom_up(self._expression):
-                types = self._fit(node, types)
-            if isinstance(_type_of(self._expression, types), pl.String):
-                types = _retyped(types, self.names, pl.Boolean())
+            if pl.String in types.values():
+                for node in _bottom_up(self._expression):
+                    types = self._fit(node, types)
+                if isinstance(_type_of(self._expression, types), pl.String):
+                    types = _retyped(types, self.names, pl.Boolean())
             try:
                 self.apply(_nulls(types).lazy()).collect()
             except FAILURES as error:
@@ -137,7 +138,7 @@ def _is_logic(node: pl.Expr) -> bool:
 
 
 def _nulls(types: Types) -> pl.DataFrame:
-    return pl.DataFrame(schema=types).clear(1)
+    return pl.DataFrame([pl.Series(name, [None], dtype) for name, dtype in types.items()])
 
 
 def _type_of(node: pl.Expr, types: Types) -> pl.DataType | None:

@@ -2,12 +2,15 @@
 
     python benches/spark.py [--rows 10_000_000 100_000_000] [--no-peer] [--options]
 
-The rows are an ad log in Parquet. Spark's evaluator runs on the first size only. Beside each time
-are the bytes a row that were shuffled, and that the snapshot took on the executors' disks.
+The rows are an ad log in Parquet. A time is the median of the calls after the first. The JVMs
+compile for several calls, so the first size gets three. Spark's evaluator runs once, on that size,
+after a call on a sample. Beside each time are the bytes a row that were shuffled, and that the
+snapshot took on the executors' disks.
 """
 
 import argparse
 import os
+import statistics
 import sys
 import tempfile
 import time
@@ -85,13 +88,14 @@ def traffic(spark, call):
     return executors_total(spark, "totalShuffleWrite") - before, kept
 
 
-def measure(spark, name, frame, rows, scores, options):
+def measure(spark, name, frame, rows, scores, options, calls=1):
     call = partial(rocsweep.compare, "click", scores, data=frame, **options)
-    shuffled, kept = traffic(spark, call)  # which also warms up
-    seconds, comparison = timed(call)
+    first, (shuffled, kept) = timed(partial(traffic, spark, call))
+    times, (comparison, *_) = zip(*(timed(call) for _ in range(calls)), strict=True)
+    seconds = statistics.median(times)
     print(
         f"{name:<18}{rows:>13,} rows {seconds:7.2f} s {1e9 * seconds / rows:7.0f} ns a row "
-        f"{shuffled / rows:6.1f} B shuffled {kept / rows:6.1f} B kept",
+        f"{shuffled / rows:6.1f} B shuffled {kept / rows:6.1f} B kept (first call {first:.1f} s)",
         flush=True,
     )
     return seconds, comparison.reports[scores[-1]].auc
@@ -118,7 +122,7 @@ def main():
         for at, rows in enumerate(arguments.rows):
             options = OPTIONS if arguments.options and at == 0 else {}
             frame = ad_log(spark, rows, f"{folder}/{at}", bool(options))
-            seconds, auc = measure(spark, "evaluate", frame, rows, ["new"], {})
+            seconds, auc = measure(spark, "evaluate", frame, rows, ["new"], {}, 1 if at else 3)
             if at == 0 and not arguments.no_peer:
                 measure_peer(frame, rows, seconds, auc)
             for name, call in options.items():

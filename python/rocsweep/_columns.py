@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rocsweep import _core
 from rocsweep._errors import MISSING, RowError, warn
 from rocsweep._exact import is_null, to_core_type
-from rocsweep._libraries import Column, filter_rows, is_instance, unpack
+from rocsweep._libraries import Column, filter_rows, is_categorical, is_instance, unpack
 
 if TYPE_CHECKING:
     from rocsweep._core import _Keys
@@ -151,12 +151,15 @@ def _merge_equal(
     return np.array([merged[label] for label in labels], np.uint32)[codes], list(merged)
 
 
-def keys(values: Any, name: str) -> _Keys:
-    """Keys that the core compares exactly, and that mean the same in every batch."""
-    column = flat(values, name)
+def keys(values: Any, name: str, *, only_batch: bool = False) -> _Keys:
+    """Keys that the core compares exactly, and that mean the same in every batch.
+
+    For an `only_batch` they need not, so codes can stand in for text.
+    """
+    column = flat(values, name, keep_codes=only_batch and is_categorical(values))
     data = column.data
     if isinstance(data, np.ndarray) and data.dtype.kind in "OT":
-        return _object_keys(column, name)
+        return _object_keys(column, name, only_batch)
     refuse_nulls(_missing(column), name)
     if not isinstance(data, np.ndarray):
         return data  # type: ignore[no-any-return]
@@ -174,13 +177,15 @@ def _number_keys(array: NDArray[Any]) -> NDArray[Any]:
     return np.where(whole, np.where(whole, floats, 0).astype(np.int64), floats.view(np.int64))
 
 
-def _object_keys(column: Column, name: str) -> NDArray[Any]:
+def _object_keys(column: Column, name: str, only_batch: bool) -> NDArray[Any]:
     found = distinct(column, MOST_CODES, name)
     if found is None:
         raise ValueError(f"{name} has more than {MOST_CODES:,} keys. Pass them as integers.")
     codes, labels = found
     if None in labels:
         refuse_nulls(codes == labels.index(None), name)
+    if only_batch:
+        return codes
     if all(isinstance(label, (int, float)) for label in labels):
         try:
             return _number_keys(to_core_type(np.array(labels, dtype=object), name))[codes]

@@ -204,7 +204,7 @@ def _one_batch(
         )
         return ([summary], []), None
     study = Study(_core.Study(*settings), classes, names)
-    study.add(batch)
+    study.add(batch, only_batch=True)
     return study.finish()
 
 
@@ -224,7 +224,7 @@ def _read(data: Any, request: Request, options: _Options, sweep: Sweep | None = 
 
     def consume(batch: Batch) -> None:
         if study is not None:
-            study.add(batch)
+            study.add(batch, only_batch=sources.is_frame(data))
         if tally is not None:
             tally.add(batch, names)
 

@@ -42,7 +42,7 @@ def group_auc_score(
     if not len(scores):
         raise ValueError("Nothing to evaluate: there are no rows.")
     weights = None if sample_weight is None else _columns.numbers(sample_weight, "sample_weight")
-    keys = _columns.keys(group, "group")
+    keys = _columns.keys(group, "group", only_batch=True)
 
     def sweep_groups(labels: _Labels) -> _Groups:
         return _core.group_auc(labels, scores, weights, keys)

@@ -37,6 +37,12 @@ def _is_subclass(kind: type, library: str, names: tuple[str, ...]) -> bool:
     return issubclass(kind, tuple(getattr(sys.modules[library], name, ()) for name in names))
 
 
+def is_categorical(values: Any) -> bool:
+    """Of pandas or polars, where no two codes stand for one value, as they may in Arrow."""
+    kind = type(getattr(values, "dtype", None))
+    return kind.__name__ in ("CategoricalDtype", "Categorical", "Enum")
+
+
 def frame_columns(values: Any) -> list[Any] | None:
     """The columns of a pandas, polars or Arrow table; None for anything else."""
     if is_instance(values, "pandas", "DataFrame"):

@@ -55,9 +55,11 @@ class Study:
         self._names = names
         self._slices = slices or SliceNumbers(names.by)
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, *, only_batch: bool = False) -> None:
         slices = None if batch.by is None else self._slices.of(batch.by)
-        groups = None if batch.groups is None else _columns.keys(batch.groups, self._names.group)
+        groups = batch.groups
+        if groups is not None:
+            groups = _columns.keys(groups, self._names.group, only_batch=only_batch)
         hand_over(
             batch,
             self._names,

@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from rocsweep import _columns, ks_score, roc_auc_score
+from rocsweep import _columns, group_auc_score, ks_score, roc_auc_score
 
 Y, S = [0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4]
 BOOLS, TEXT = [False, True] * 2, ["view", "click"] * 2
@@ -228,6 +228,23 @@ def test_keys_stay_distinct(keys):
     first, second, again, last = _columns.keys(keys, "group").tolist()
     assert first == again
     assert len({first, second, last}) == 3
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda keys: np.array(keys, object),
+        lambda keys: pd.Series(keys, dtype=pd.CategoricalDtype(["unused", "b", "a"])),
+        lambda keys: pl.Series(keys, dtype=pl.Categorical),
+        lambda keys: pl.Series(keys, dtype=pl.Enum(["b", "a"])),
+    ],
+)
+def test_codes_stand_in_for_group_keys(wrap):
+    labels, scores = [0, 1, 0, 1, 1], [0.1, 0.2, 0.9, 0.3, 0.4]
+    assert group_auc_score(labels, scores, wrap(["a", "a", "b", "b", "b"])) == 0.4
+    with pytest.raises(ValueError, match="missing") as caught:
+        group_auc_score(labels, scores, wrap(["a", "a", "b", None, "b"]))
+    assert caught.value.row == 3
 
 
 def test_torch_tensors():

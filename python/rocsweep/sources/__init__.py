@@ -10,9 +10,10 @@ from rocsweep import _columns
 from rocsweep._libraries import is_instance
 from rocsweep.sources import _frames
 from rocsweep.sources._faults import RequestError, placed
+from rocsweep.sources._frames import is_frame
 from rocsweep.sources._request import Batch, Chunk, Request
 
-__all__ = ["Batch", "Progress", "Request", "RequestError", "feed", "split_memory"]
+__all__ = ["Batch", "Progress", "Request", "RequestError", "feed", "is_frame", "split_memory"]
 
 Progress = bool | Callable[[int, float | None], object] | None
 """True draws a bar. A function is told the rows so far, and the share read where it is known."""
@@ -60,7 +61,7 @@ def feed(
 
 
 def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk, None, None]:
-    if _frames.is_frame(data):
+    if is_frame(data):
         yield _frames.read(data, request)
         return
     from rocsweep.sources import _parts

@@ -75,7 +75,7 @@ def logs(folder):
     command += ["--where", "u >= 0", "--html", "page.html", "--plot", "charts.png", "--json"]
     printed = json.loads(subprocess.check_output(command, cwd=folder))
     assert printed["reports"]["p"]["auc"] == plain_auc(FEW)
-    assert "<svg" in (folder / "page.html").read_text(encoding="utf-8")
+    assert "image/svg+xml" in (folder / "page.html").read_text(encoding="utf-8")
     assert b"--label" in subprocess.check_output([command[0], "--help"])
 
 

@@ -148,6 +148,7 @@ def main():
     parser.add_argument("--peer-rows", type=float, default=1e6)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--show", type=int, default=15, help="cells in each table")
+    parser.add_argument("--verbose", action="store_true", help="print each cell as it ends")
     options = parser.parse_args()
     limit_threads(options.threads)
     from rocsweep import _core
@@ -164,7 +165,14 @@ def main():
         and all(word.lower() in cell.name.lower() for word in options.words)
     ]
     # By size, so that neighbours share their data.
-    results = [survey.measure(*pair) for pair in sorted(chosen, key=lambda pair: pair[1])]
+    results = []
+    for cell, rows in sorted(chosen, key=lambda pair: pair[1]):
+        results.append(result := survey.measure(cell, rows))
+        if options.verbose:
+            took = f"{result.seconds / rows * 1e9:,.2f} ns a row"
+            print(
+                f"{time.perf_counter() - start:4.0f} s  {cell.name}, {rows:,}: {took}", flush=True
+            )
     # One noisy spell should not decide a verdict.
     results = [
         survey.measure(survey.cells[r.name], r.rows, again=r.loses_to_peer or r.is_slow_shape)

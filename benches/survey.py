@@ -46,9 +46,9 @@ class Result(NamedTuple):
 
 
 def shortest(call, seconds, repeats):
-    """The best time and the answer. A call of over half a second runs once."""
+    """The best time and the answer. A first call pays for fresh pages, so most run again."""
     best, spent, count = np.inf, 0.0, 0
-    while spent < seconds or (count < repeats and spent < 0.5):
+    while spent < seconds or (count < repeats and spent < 1.2):
         start = time.perf_counter()
         answer = call()
         took = time.perf_counter() - start

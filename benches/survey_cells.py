@@ -43,7 +43,7 @@ def like_sklearn(title, sizes, data, name, **options):
 def shapes():
     works = {
         "roc_auc_score": SIZES,
-        "evaluate": LARGE,
+        "evaluate": TO_10M[2:],
         "average_precision_score": TO_10M[2:],
         "ks_score": TO_10M[2:],
         "roc_curve": TO_10M[2:],
@@ -173,7 +173,7 @@ def evaluations():
     for name, make in options.items():
         yield Cell(
             f"evaluate: {name}",
-            SIZES,
+            TO_10M if name in ("pos_label", "lower_is_positive", "skip_missing") else SIZES,
             lambda rows, make=make: partial(rocsweep.evaluate, *plain(rows), **make(rows)),
             usual="function: roc_auc_score" if name == "plain" else "evaluate: plain",
         )

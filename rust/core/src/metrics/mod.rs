@@ -70,16 +70,17 @@ pub(crate) fn check_trials(observations: Counts) -> Result<()> {
     if observations.total() < (1u64 << 53) as f64 { Ok(()) } else { Err(Error::TooManyTrials) }
 }
 
-/// The first index in `span` at which `holds`, true for a prefix of it, is false. Quick where
-/// that prefix is short, and where it is the whole.
+/// The first index in `span` at which `holds`, true for a prefix of it, is false.
+#[inline(always)]
 fn prefix_end(span: std::ops::Range<usize>, holds: impl Fn(usize) -> bool) -> usize {
     if span.is_empty() || holds(span.end - 1) {
         return span.end;
     }
-    let (mut low, mut high, mut step) = (span.start, span.end - 1, 1);
-    while low < high {
-        let probe = (low + step - 1).min(low.midpoint(high));
-        if holds(probe) { (low, step) = (probe + 1, step * 8) } else { high = probe }
+    // Most prefixes are short, and steady steps mispredict less than halving does.
+    const STRIDE: usize = 16;
+    let mut end = span.start;
+    while end + STRIDE < span.end && holds(end + STRIDE) {
+        end += STRIDE;
     }
-    low
+    (end..span.end).find(|&index| !holds(index)).unwrap_or(span.end)
 }

@@ -107,27 +107,28 @@ impl Cumulator {
         let step = |record: Record<K, P>| 1 << FIELD | u32::from(record.is_positive());
         let (mut steps, mut sums) = ([step(records[0]); MOST_RUNS], [0u32; MOST_RUNS]);
         let pairs = steps[1..].iter_mut().zip(records.iter().zip(&records[1..]));
-        vectorized!(for (out, (before, &record)) in pairs {
-            *out = u32::from(before.key() != record.key()) << (2 * FIELD) | step(record);
-        });
+        let runs = vectorized!(pairs.fold(1, |runs, (out, (before, &record))| {
+            let starts_run = u32::from(before.key() != record.key());
+            *out = starts_run << (2 * FIELD) | step(record);
+            runs + starts_run
+        })) as usize;
         // Each record overwrites its run's entry, so there is no branch to mispredict.
         let mut sum = 0;
-        unrolled(&steps[..records.len()], |step| {
+        let mut enter = |step: u32| {
             sum += step;
             sums[(sum >> (2 * FIELD)) as usize] = sum;
-        });
-        let sums = &sums[..=(sum >> (2 * FIELD)) as usize];
-        let key = move |record: Record<K, P>| (top | record.key()).widen();
-        if sums.len() == records.len() {
-            self.buffer.set_keys(records, key);
+            (sum >> (2 * FIELD)) as usize
+        };
+        let key = move |word: K| (top | word >> 1).widen();
+        if runs == records.len() {
+            unrolled(&steps[..runs], |step| _ = enter(step));
+            self.buffer.set_keys(records, move |record| key(record.word));
         } else {
-            let last_record = |sum: u32| records[(sum >> FIELD & MASK) as usize - 1];
-            self.buffer
-                .keys
-                .iter_mut()
-                .zip(sums)
-                .for_each(|(out, &sum)| *out = key(last_record(sum)));
+            let mut words = [K::ZERO; MOST_RUNS];
+            steps.iter().zip(records).for_each(|(&step, record)| words[enter(step)] = record.word);
+            self.buffer.set_keys(&words[..runs], key);
         }
+        let sums = &sums[..runs];
         self.buffer.set_counts(sums, |sum| {
             [sum & MASK, (sum >> FIELD & MASK) - (sum & MASK)].map(|count| f64::from(count as i32))
         });

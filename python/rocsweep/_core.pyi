@@ -7,6 +7,29 @@ from typing import Any, Literal, Protocol, TypeAlias, TypedDict, final, type_che
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = [
+    "SAVED_MAGIC",
+    "VERSION",
+    "BadRow",
+    "Inbox",
+    "Outbox",
+    "Study",
+    "Sweep",
+    "curve",
+    "default_memory",
+    "factorize",
+    "from_list",
+    "get_threads",
+    "group_auc",
+    "instruction_set",
+    "partial_auc",
+    "read_delimited",
+    "scalar",
+    "scalar_columns",
+    "set_threads",
+    "summarize",
+]
+
 _Array: TypeAlias = NDArray[Any]
 """bool, any integer type, or float16/32/64."""
 

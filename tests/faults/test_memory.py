@@ -1,5 +1,6 @@
 """Running out of memory, a container's limit, and leaks."""
 
+import ctypes
 import gc
 import os
 import pickle
@@ -124,8 +125,21 @@ def test_the_default_budget_is_half_of_a_containers_limit(container, tmp_path):
     assert in_fresh_process(default_budget, launcher=launcher) == expected
 
 
+class HeapCounts(ctypes.Structure):
+    _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+
+def allocated_bytes():
+    """What malloc has handed out, which unlike resident memory does not drift."""
+    mallinfo = ctypes.CDLL(None).mallinfo2
+    mallinfo.restype = HeapCounts
+    counts = mallinfo().counts
+    mapped, in_arenas = counts[4], counts[7]
+    return mapped + in_arenas
+
+
 def growth_over_many_calls():
-    """Of memory, threads, open files and Python objects, over more than 100,000 calls."""
+    """Of allocated and resident memory, threads and open files, over 100,000 calls."""
     import pyarrow
 
     small, large, process = make_log(80), make_log(70_000), psutil.Process()
@@ -153,7 +167,8 @@ def growth_over_many_calls():
         rocsweep.Sweep.load(path)
         gc.collect()
         handles = len(os.listdir("/proc/self/fd"))
-        return process.memory_info().rss, process.num_threads(), handles, len(gc.get_objects())
+        resident, threads = process.memory_info().rss, process.num_threads()
+        return allocated_bytes(), resident, threads, handles
 
     with folder:
         _, first, *_, last = [one_round() for _ in range(12)]
@@ -161,9 +176,11 @@ def growth_over_many_calls():
 
 
 def test_100_000_calls_leak_nothing():
-    memory, threads, handles, objects = in_fresh_process(
-        growth_over_many_calls, MALLOC_MMAP_THRESHOLD_="65536"
+    if not hasattr(ctypes.CDLL(None), "mallinfo2"):
+        pytest.skip("needs glibc 2.33")
+    allocated, resident, threads, handles = in_fresh_process(
+        growth_over_many_calls, PYTHONMALLOC="malloc", MALLOC_MMAP_THRESHOLD_="65536"
     )
-    assert memory < 1_500_000
+    assert allocated < 500_000  # the smallest leak in one kind of call would be 20,000 × 32 bytes
+    assert resident < 16e6  # a mapped buffer would be 10 × 2 MB
     assert (threads, handles) == (0, 0)
-    assert objects < 100

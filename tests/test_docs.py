@@ -21,7 +21,9 @@ def program(page):
     return source
 
 
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if program(page)]
+PAGES = [
+    page for page in [*ROOT.glob("README*.md"), *sorted(ROOT.glob("docs/*.md"))] if program(page)
+]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

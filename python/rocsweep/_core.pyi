@@ -23,7 +23,6 @@ __all__ = [
     "group_auc",
     "instruction_set",
     "partial_auc",
-    "read_delimited",
     "scalar",
     "scalar_columns",
     "set_threads",
@@ -121,19 +120,6 @@ def factorize(keys: _Keys, limit: int) -> tuple[NDArray[np.uint32], list[int]] |
 
 def from_list(items: list[Any]) -> _Array | None:
     """None unless the items are all floats, all bools, or all ints that int64 holds."""
-
-def read_delimited(
-    spans: Sequence[bytes],
-    separator: int,
-    width: int,
-    quoted: bool,
-    wanted: Sequence[tuple[int, str]],
-) -> list[Any] | None:
-    """An Arrow array for each (position, "Int8" | "Float64" | "String"). An empty field is null.
-
-    None where a field is not of its type, or the text is not regular: UTF-8, with `width` fields
-    and a line break in each record, quotes only around whole fields, and no blank record.
-    """
 
 def scalar(
     metric: Literal["auc", "average_precision", "ks"],

@@ -257,3 +257,9 @@ def test_whatever_the_csv_module_writes(rows, delimiter, quoting, tmp_path_facto
     )
     path = write(tmp_path_factory.getbasetemp() / "written.csv", text.getvalue())
     assert rows_of(path) == [row[1:3] for row in rows]
+
+
+def test_thousands_of_columns(tmp_path):
+    names = ",".join(f"c{at}" for at in range(5000))
+    path = write(tmp_path / "log.csv", f"click,{names},pctr\n" + f"300,{names},0.5\n" * 3)
+    assert rows_of(path) == [(300, 0.5)] * 3

@@ -1,9 +1,8 @@
 """Pieces of CSV, TSV or Hive text to columns.
 
-The core's reader takes only regular pieces, and checks them in the pass that parses them. The
-others go through the csv module, which is slow, but forgives more and knows each line's number.
-polars is of no use here: it pads a short line, cuts a long one, and lets a stray quote swallow the
-lines after it, all in silence.
+polars pads a short line, cuts a long one, and lets a stray quote swallow the lines after it, all
+in silence. So it parses only pieces that are seen to be regular. The others go through the csv
+module, which is slow, but checks every line and knows its number.
 """
 
 import csv
@@ -12,13 +11,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from rocsweep import _core
-from rocsweep.sources._engine import pl
+from rocsweep.sources._engine import FAILURES, pl
 from rocsweep.sources._header import Header
-from rocsweep.sources._streams import Piece
+from rocsweep.sources._streams import Piece, count
 from rocsweep.sources._where import Types
 
 TOTALS = re.compile(r"((grand|sub)[ -]?)?totals?:?|sum:?|合计|总计", re.IGNORECASE)
+SURPLUS = "surplus"  # a column past the last, which only an overlong line fills
 
 
 class Delimited:
@@ -29,13 +28,33 @@ class Delimited:
     def parse(self, pieces: list[Piece], types: Types) -> dict[str, pl.Series] | None:
         """None where a value is not of its type, or the lines are not regular."""
         separator, width, positions, titles = self.header
-        spans = [span for piece in pieces for span in piece.spans]
-        wanted = [(at, str(types[name])) for name, at in positions]
-        arrays = _core.read_delimited(spans, ord(separator), width, self.header.quoted, wanted)
-        if arrays is None:
+        schema: Types = {str(at): pl.String() for at in range(width)} | {SURPLUS: pl.Boolean()}
+        for name, at in positions:
+            shared = sum(other == at for _, other in positions) > 1
+            schema[str(at)] = pl.String() if shared else types[name]
+        # A header of our own also keeps polars from taking the first bytes for compression.
+        start = separator.join(schema).encode() + b"\n"
+        data = b"".join([start, *(span for piece in pieces for span in piece.spans)])
+        has_quotes = any(piece.has_quotes for piece in pieces)
+        if has_quotes:
+            if not self._is_well_quoted(data[len(start) :]):
+                return None
+        elif count(data, separator.encode()) != width + (width - 1) * sum(p.lines for p in pieces):
             return None
-        columns = dict(zip(self.names, map(pl.Series, arrays), strict=True))
-        # The header may be repeated among the rows.
+        query = pl.scan_csv(
+            data, schema=schema, separator=separator, quote_char='"' if has_quotes else None
+        )
+        try:
+            frame = query.select(*{str(at) for _, at in positions}, SURPLUS).collect()
+        except FAILURES:
+            return None
+        # With the right number of separators and no line too long, none is too short.
+        if frame[SURPLUS].count():
+            return None
+        columns = {name: frame[str(at)] for name, at in positions}
+        may_have_empty_row = all(column.null_count() for column in columns.values())
+        if may_have_empty_row and b"\n" + separator.encode() * (width - 1) in data:
+            return None
         if titles and all(
             isinstance(columns[name].dtype, pl.String)
             and columns[name].str.contains(titles[at].strip(), literal=True).any()
@@ -75,6 +94,15 @@ class Delimited:
                 f"{piece.source}, line {piece.first_line + lines} is a row of totals ({word!r}), "
                 "not an observation. Remove it."
             )
+
+    def _is_well_quoted(self, data: bytes) -> bool:
+        separator = rf"\x{ord(self.header.separator):02x}"
+        field = rf'(?:"(?:[^"]|"")*"|[^"\n{separator}]*)'
+        record = rf"{field}(?:{separator}{field}){{{self.header.width - 1}}}\r?\n"
+        try:
+            return bool(pl.Series([data]).cast(pl.String).str.contains(rf"\A(?:{record})*\z")[0])
+        except FAILURES:
+            return False
 
     def _records(self, piece: Piece) -> Iterator[tuple[int, list[str]]]:
         """Each row with its line. Blank lines and repeats of the header are not rows."""

@@ -1,6 +1,7 @@
 """A text part as a stream of UTF-8 bytes, and that stream cut into pieces of whole records.
 
-Pieces bound the memory, let a pipe be parsed while it is written, and keep count of the lines.
+polars parses the pieces. It is not given the file, because it would map all of it into memory,
+read all of a pipe before starting, and lose count of the lines.
 """
 
 import codecs
@@ -34,10 +35,12 @@ class Piece(NamedTuple):
 
     source: str
     first_line: int
+    lines: int
     spans: list[bytes]
     weight: int
     """The share of the part's weight that this piece stands for."""
     is_last: bool
+    has_quotes: bool = False
 
     def text_lines(self) -> Iterator[str]:
         for number, line in enumerate(io.BytesIO(b"".join(self.spans)), self.first_line):
@@ -83,21 +86,29 @@ class Lines:
             spans, self._unread = self._unread, []
             self.number += len(spans)
             spans.append(block := self._stream.read(size))
-            self.number += _count(block, b"\n")
+            self.number += count(block, b"\n")
             spans.append(self.next(len(block) - block.rfind(b"\n") - 1))
-            if quoted and any(b'"' in span for span in spans):
+            if has_quotes := quoted and any(b'"' in span for span in spans):
                 self._close_quote(spans)
             spans = [span for span in spans if span]
             is_last = not self._stream.peek(1)
             if spans and not spans[-1].endswith(b"\n"):
                 spans.append(b"\n")
             position = self.part.weight if is_last else self._file.tell() if self.part.size else 0
-            yield Piece(self.part.name, first, spans, position - reported, is_last)
+            yield Piece(
+                self.part.name,
+                first,
+                self.number - first,
+                spans,
+                position - reported,
+                is_last,
+                has_quotes,
+            )
             reported = position
 
     def _close_quote(self, spans: list[bytes]) -> None:
         """Go on to the end of a field that holds line breaks. A stray quote has no end."""
-        is_open = sum(_count(span, b'"') for span in spans) % 2
+        is_open = sum(count(span, b'"') for span in spans) % 2
         rest = bytearray()
         while is_open and len(rest) < LINE_LIMIT and (line := self.next()):
             rest += line
@@ -105,7 +116,7 @@ class Lines:
         spans.append(bytes(rest))
 
 
-def _count(data: bytes, byte: bytes) -> int:
+def count(data: bytes, byte: bytes) -> int:
     """As `data.count`, many times faster and without holding the GIL."""
     view, step = np.frombuffer(data, np.uint8), 2**18
     return sum(

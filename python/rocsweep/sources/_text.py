@@ -46,7 +46,7 @@ class _Layout:
         floats: Types = {n: pl.String() if n in stay_text else pl.Float64() for n in plan.names}
         is_only_label = [*plan.roles.values(), *tested, *stay_text].count(label) == 1
         # From the fastest to the most forgiving. All give the same values.
-        self._attempts = [floats | {label: pl.Int8()}] if is_only_label else []
+        self._attempts = [floats | {label: pl.Int32()}] if is_only_label else []
         self._attempts += [floats, dict(text)]
 
     def parse(self, pieces: list[Piece]) -> dict[str, pl.Series]:
@@ -111,7 +111,7 @@ class TextReader:
             while (first := lines.next()).isspace():
                 pass
             if not first:
-                yield _Block(None, (), [Piece(part.name, 1, [], part.weight, True)])
+                yield _Block(None, (), [Piece(part.name, 1, 0, [], part.weight, True)])
                 return
             if JSON_START.match(first):
                 lines.put_back([first])
@@ -189,6 +189,7 @@ class TextReader:
     def _tidy(self, name: str, column: pl.Series, pieces: list[Piece]) -> pl.Series:
         """Text without its padding, and with null for the marks of a missing value."""
         roles = {role for role, own in self._plan.roles.items() if own == name}
-        if any(b" " in span for piece in pieces for span in piece.spans):
-            column = column.str.strip_chars(" ")
+        # Python on Windows is apt to end lines in two returns, and polars drops only one.
+        if any(b" " in s or s.endswith(b"\r\r\n") for piece in pieces for s in piece.spans):
+            column = column.str.strip_chars(" \r")
         return _values.without(column, _values.MISSING if roles - {"by"} else _values.NULLS)

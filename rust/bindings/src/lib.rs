@@ -3,7 +3,6 @@
 mod arrays;
 mod cluster;
 mod container;
-mod delimited;
 mod errors;
 mod functions;
 mod keys;
@@ -50,8 +49,6 @@ fn cap_instruction_set() -> PyResult<()> {
 mod _core {
     #[pymodule_export]
     use super::cluster::{Inbox, Outbox};
-    #[pymodule_export]
-    use super::delimited::read_delimited;
     #[pymodule_export]
     use super::errors::BadRow;
     #[pymodule_export]

@@ -117,12 +117,13 @@ impl Chunk {
     }
 }
 
-/// Validates and copies `rows` of the table.
+/// Validates and copies `rows` of the table. `inspect` sees each chunk while it is in the cache.
 pub fn ingest(
     context: &Context,
     store: &Store,
     table: &Table,
     rows: Range<usize>,
+    inspect: impl Fn(&Chunk) -> Result<()> + Sync,
 ) -> Result<(Vec<Chunk>, Census)> {
     let lengths = table
         .models
@@ -135,7 +136,10 @@ pub fn ingest(
     }
     let affordable = (context.room / context.threads / 128).max(1 << 12);
     let step = affordable.min(if table.slices.is_some() { SLICED_CHUNK_ROWS } else { CHUNK_ROWS });
-    let built = context.map(spans(rows, step).collect(), |rows| build(store, table, rows))?;
+    let built = context.map(spans(rows, step).collect(), |rows| {
+        let (chunk, census) = build(store, table, rows)?;
+        inspect(&chunk).map(|()| (chunk, census))
+    })?;
     let census = built
         .iter()
         .try_fold(Census::new(table.models.len()), |all, (_, census)| all.join(census))?;

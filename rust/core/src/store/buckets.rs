@@ -14,7 +14,7 @@ use crate::simd::{Upcoming, prefetch};
 
 const WRITE_BYTES: usize = 1 << 17;
 
-/// One thread's buckets. Each is a chain of cells in one arena, so no sizes are needed in
+/// One thread's buckets. Each is a list of cells in one arena, so no sizes are needed in
 /// advance, and the cells being filled lie close together in freshly mapped memory.
 pub struct BucketWriter<'a, T> {
     context: Context<'a>,
@@ -25,8 +25,11 @@ struct Lane<T> {
     arena: Buffer,
     /// Where each bucket's next item goes. Bucket b starts in cell b.
     cursors: Vec<usize>,
-    /// For each cell in use, the next cell of its bucket, which is always a later one.
-    next_cell: Vec<u32>,
+    /// The bucket of each cell in use.
+    owners: Vec<u32>,
+    /// Set by `index_cells`: the cells by bucket, and where each bucket's end.
+    cells_by_bucket: Vec<u32>,
+    bucket_ends: Vec<u32>,
     file: Option<SpillFile>,
     /// For each time that the arena was written out, where each bucket starts, and the end.
     spills: Vec<Vec<u64>>,
@@ -41,8 +44,21 @@ impl<T: Pod> Lane<T> {
             .iter_mut()
             .enumerate()
             .for_each(|(bucket, cursor)| *cursor = bucket * Self::CELL);
-        self.next_cell.clear();
-        self.next_cell.resize(self.cursors.len(), 0);
+        self.owners.clear();
+        self.owners.extend(0..self.cursors.len() as u32);
+    }
+
+    /// A counting sort, which keeps each bucket's cells in the order of their use.
+    fn index_cells(&mut self) {
+        self.bucket_ends = vec![0; self.cursors.len()];
+        self.owners.iter().for_each(|&bucket| self.bucket_ends[bucket as usize] += 1);
+        let mut total = 0;
+        self.bucket_ends.iter_mut().for_each(|end| total += std::mem::replace(end, total));
+        self.cells_by_bucket.resize(self.owners.len(), 0);
+        for (cell, &bucket) in (0..).zip(&self.owners) {
+            let end = &mut self.bucket_ends[bucket as usize];
+            self.cells_by_bucket[std::mem::replace(end, *end + 1) as usize] = cell;
+        }
     }
 
     fn open_cell(&self, bucket: usize) -> &[T] {
@@ -52,12 +68,13 @@ impl<T: Pod> Lane<T> {
 
     fn cells(&self, bucket: usize) -> impl Iterator<Item = &[T]> {
         let (items, cursor) = (self.arena.items::<T>(), self.cursors[bucket]);
-        let first = (!items.is_empty()).then_some(bucket);
-        let following = move |&cell: &usize| {
-            (cell != cursor / Self::CELL).then(|| self.next_cell[cell] as usize)
-        };
-        std::iter::successors(first, following)
-            .map(move |cell| &items[cell * Self::CELL..cursor.min((cell + 1) * Self::CELL)])
+        let start = bucket.checked_sub(1).map_or(0, |before| self.bucket_ends[before]);
+        let end = if items.is_empty() { start } else { self.bucket_ends[bucket] };
+        // Only the last cell, which lies beyond the others, is cut short by the cursor.
+        self.cells_by_bucket[start as usize..end as usize].iter().map(move |&cell| {
+            let first = cell as usize * Self::CELL;
+            &items[first..cursor.min(first + Self::CELL)]
+        })
     }
 
     fn pieces(&self, bucket: usize) -> impl Iterator<Item = Piece<'_, T>> {
@@ -87,7 +104,9 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
         let mut lane = Lane {
             arena: Buffer::of::<T>(cells * cell)?,
             cursors: vec![0; buckets],
-            next_cell: Vec::with_capacity(cells),
+            owners: Vec::with_capacity(cells),
+            cells_by_bucket: Vec::new(),
+            bucket_ends: Vec::new(),
             file: None,
             spills: Vec::new(),
             items: PhantomData,
@@ -160,10 +179,9 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
     #[inline(never)]
     fn advance(&mut self, bucket: usize, closed: &mut dyn FnMut(usize, &[T])) -> Result<()> {
         let (lane, cell) = (&mut self.lane, Lane::<T>::CELL);
-        let (end, fresh) = (lane.cursors[bucket], lane.next_cell.len());
+        let (end, fresh) = (lane.cursors[bucket], lane.owners.len());
         closed(bucket, &lane.arena.items()[end - cell..end]);
-        lane.next_cell[end / cell - 1] = fresh as u32;
-        lane.next_cell.push(0);
+        lane.owners.push(bucket as u32);
         lane.cursors[bucket] = fresh * cell;
         prefetch(lane.arena.items::<T>().as_ptr().wrapping_add((fresh + 2) * cell).cast(), 128);
         if (fresh + 1) * cell == lane.arena.items::<T>().len() {
@@ -173,10 +191,11 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
         Ok(())
     }
 
-    fn close_cells(&self, closed: &mut dyn FnMut(usize, &[T])) {
+    fn close_cells(&mut self, closed: &mut dyn FnMut(usize, &[T])) {
         for bucket in 0..self.lane.cursors.len() {
             closed(bucket, self.lane.open_cell(bucket));
         }
+        self.lane.index_cells();
     }
 
     #[cold]

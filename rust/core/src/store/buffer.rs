@@ -6,6 +6,8 @@ use memmap2::MmapMut;
 use crate::error::{Error, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
+/// The allocator reuses smaller blocks, which then need no page faults at all.
+const SMALLEST_MAPPING: usize = 4 * HUGE_PAGE;
 
 /// Aligned to 8 bytes.
 pub struct Buffer {
@@ -22,7 +24,7 @@ impl Buffer {
     pub fn of<T: Pod>(len: usize) -> Result<Self> {
         super::reserve::check()?;
         let bytes = len.saturating_mul(size_of::<T>());
-        let memory = if bytes < HUGE_PAGE {
+        let memory = if bytes < SMALLEST_MAPPING {
             try_zeroed_vec(bytes.div_ceil(8)).ok().map(Memory::Heap)
         } else {
             // Faulting in small pages costs as much as the sweep itself. The kernel aligns a

@@ -74,7 +74,7 @@ impl Study {
             *batch = Batch { model, ..batch.directed(self.lower_is_positive) };
         }
         let (chunks, census) =
-            ingest(&self.store.context(context), &self.store, &table, 0..first.rows())?;
+            ingest(&self.store.context(context), &self.store, &table, 0..first.rows(), |_| Ok(()))?;
         self.census = if is_first { census } else { self.census.join(&census)? };
         self.columns = columns;
         self.chunks.extend(chunks);

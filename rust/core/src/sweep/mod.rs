@@ -10,7 +10,7 @@ mod questions;
 mod saved;
 pub(crate) mod segment;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use distinct::Distinct;
 use merge::sweep_merged;
@@ -101,11 +101,16 @@ impl Sweep {
         };
         let mut staged = self.empty_like();
         for rows in spans(0..batch.rows(), INTAKE_ROWS) {
-            let (chunks, census) = ingest(&self.store.context(context), &self.store, &table, rows)?;
-            let mut part = Self { census, ..self.empty_like() };
-            for scores in context.map(chunks.iter().collect(), Distinct::of)? {
-                part.waiting_scores.merge(&scores);
-            }
+            let scores = Mutex::new(Distinct::default());
+            let sample = |chunk: &Chunk| {
+                Distinct::of(chunk).map(|sample| {
+                    scores.lock().unwrap_or_else(PoisonError::into_inner).merge(&sample)
+                })
+            };
+            let (chunks, census) =
+                ingest(&self.store.context(context), &self.store, &table, rows, sample)?;
+            let waiting_scores = scores.into_inner().unwrap_or_else(PoisonError::into_inner);
+            let mut part = Self { census, waiting_scores, ..self.empty_like() };
             part.waiting_records =
                 chunks.iter().map(|chunk| chunk.records + OVERHEAD_RECORDS).sum();
             part.waiting = chunks.into_iter().map(Arc::new).collect();

@@ -175,16 +175,21 @@ def run_billion(args, rows, usual_ns):
     command += ["--spill-dir", args.folder]
     review = ["--score", "pctr_new", "--group", "user", "--by", "country"]
     reports, remarks = [], []
-    for budget, options in ((2, []), (4, review)):
+    for budget, options, repeats in ((2, [], args.repeats), (4, review, 1)):
         name = " ".join([*options, f"--memory {budget}GB"])
-        result, seconds, peak = measured(
-            [*command, *options, "--memory", f"{budget}GB"], args.threads
-        )
+        runs = [
+            measured([*command, *options, "--memory", f"{budget}GB"], args.threads)
+            for _ in range(repeats)
+        ]
+        # As in the first table, the best run finds the files in the system's cache.
+        results, times, peaks = zip(*runs, strict=True)
+        result, seconds, peak = results[0], min(times), max(peaks)
         reports.append(report := result["reports"][SCORE])
         print_row(f"`{name}`", rows, seconds, peak, report["auc"])
         remarks.append(
             f"{budget} GB: {'within' if peak <= budget * 1e9 else 'OVER'} the budget; "
-            f"{seconds / rows * 1e9 / usual_ns:.2f}x the cost a row of the first table."
+            f"{seconds / rows * 1e9 / usual_ns:.2f}x the cost a row of the first table; "
+            f"the first run took {times[0]:.1f} s."
         )
     seconds, peak, auc = run_entry(DUCKDB, folder, args.threads, 1)
     print_row(DUCKDB, rows, seconds, peak, auc)

@@ -126,9 +126,9 @@ def test_the_scale_of_weights_does_not_matter(weight):
     assert rocsweep.roc_curve(Y, S, **options)[1] == pytest.approx([0, 0.5, 0.5, 1, 1])
 
 
-@pytest.mark.parametrize("weight", [5e-324, 1e308])
-def test_totals_that_float64_cannot_hold_are_refused(weight):
-    with pytest.raises(ValueError, match="rescale the weights"):
+@pytest.mark.parametrize(("weight", "cause"), [(5e-324, "zero"), (1e308, "rescale the weights")])
+def test_totals_that_float64_cannot_hold_are_refused(weight, cause):
+    with pytest.raises(ValueError, match=cause):
         roc_auc_score(Y, S, sample_weight=[weight] * 4)
 
 

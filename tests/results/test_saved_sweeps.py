@@ -1,6 +1,7 @@
 import os
 import pickle
 import random
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -120,3 +121,14 @@ def test_any_damage_is_a_clear_error(saved):
             saved.write_bytes(damaged)
             with pytest.raises(ValueError, match=r"damaged|newer|not a saved sweep"):
                 Sweep.load(saved)
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_saving_to_a_pipe_writes_through_it(tmp_path):
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    with ThreadPoolExecutor(1) as pool:
+        loaded = pool.submit(Sweep.load, pipe)
+        Sweep([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4]).save(pipe)
+    assert loaded.result().report().auc == 0.75
+    assert pipe.is_fifo()

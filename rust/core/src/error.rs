@@ -45,9 +45,7 @@ pub enum Error {
     MixedDirections,
     #[error("the rows stand for 2^53 (about 9e15) trials or more, past which counts are not exact")]
     TooManyTrials,
-    #[error(
-        "a class's total weight is outside what float64 holds (1e-307 to 1e307); rescale the weights"
-    )]
+    #[error("the weights add up to more than 1e307; rescale the weights")]
     WeightRange,
     #[error("could not allocate {0} bytes")]
     OutOfMemory(usize),

@@ -49,9 +49,8 @@ impl InstructionSet {
 }
 
 /// Evaluates the expression, which moves what it uses, compiled for the active instruction set.
-/// Whatever it calls in its
-/// loops must be `#[inline(always)]`, and they should use locals: a value behind a reference is
-/// loaded again after every store, which stops a loop from vectorizing.
+/// Whatever it calls in its loops must be `#[inline(always)]`, and they should use locals: a value
+/// behind a reference is loaded again after every store, which stops a loop from vectorizing.
 macro_rules! vectorized {
     ($body:expr) => {
         $crate::simd::dispatch(

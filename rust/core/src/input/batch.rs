@@ -160,18 +160,20 @@ fn copy_record<K: Word>(block: &mut Block, from: usize, to: usize) {
     copy(&mut block.ids, from, to);
 }
 
-/// A record with no weight or no trials is absent.
+/// A record with no weight or no trials is absent. A subnormal weight counts as none, so that
+/// any total has a reciprocal.
 fn drop_absent<K: Word>(block: &mut Block) {
+    let is_zero = |amount: &f64| *amount < f64::MIN_POSITIVE;
     let has_zero =
-        |column: &[f64]| column.iter().fold(false, |found, &amount| found | (amount == 0.0));
+        move |column: &[f64]| column.iter().fold(false, |found, amount| found | is_zero(amount));
     let (weights, repeats) = (&block.weights, &block.repeats);
     if !vectorized!(has_zero(weights) | has_zero(repeats)) {
         return;
     }
     let mut kept = 0;
     for record in 0..block.len() {
-        let present =
-            (block.weights.get(record) != Some(&0.0)) & (block.repeats.get(record) != Some(&0.0));
+        let present = !(block.weights.get(record).is_some_and(is_zero)
+            | block.repeats.get(record).is_some_and(is_zero));
         copy_record::<K>(block, record, kept);
         kept += usize::from(present);
     }

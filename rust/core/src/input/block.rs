@@ -4,7 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::key::Word;
 use crate::simd::{Upcoming, vectorized};
-use crate::sum::Counts;
+use crate::sum::{Counts, RunningCounts};
 
 pub const BLOCK_RECORDS: usize = 512;
 
@@ -102,8 +102,6 @@ impl Block {
 
     pub fn by_class(&self, amounts: &[f64]) -> Counts {
         let records = self.positive.iter().zip(amounts);
-        records.fold(Counts::default(), |sum, (&positive, &amount)| {
-            sum + Counts::of(positive == 1, amount)
-        })
+        RunningCounts::total(records.map(|(&positive, &amount)| Counts::of(positive == 1, amount)))
     }
 }

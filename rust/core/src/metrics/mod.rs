@@ -30,7 +30,7 @@ use crate::sum::Counts;
 
 /// Weighted figures that differ by less than this share count as equal, so that rounding, which
 /// depends on how the rows were batched, does not decide between them.
-const WEIGHTED_TOLERANCE: f64 = 1e-13;
+pub(crate) const WEIGHTED_TOLERANCE: f64 = 1e-13;
 
 /// What every fold may know before it sees a run.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -56,7 +56,7 @@ impl Population {
     /// Weighted counts can pass their totals by a rounding error.
     pub(crate) fn clamp(&self, counts: Counts) -> Counts {
         let snap = |count: f64, total: f64| {
-            if count >= total * (1.0 - 0.01 * self.tolerance()) { total } else { count }
+            if count >= total * (1.0 - self.tolerance()) { total } else { count }
         };
         Counts {
             positives: snap(counts.positives, self.totals.positives),

@@ -76,20 +76,18 @@ impl Cumulator {
                     records[..MOST_RUNS].partition_point(|record| record.key() < next.key())
                 }
             };
-            let (stretch, rest) = records.split_at(if len > 0 {
+            let taken = if len == 0 {
+                let tie = &records[..records.partition_point(|record| record.key() == first.key())];
+                let counts = Extent::of(tie).counts.get();
+                self.tie((top | first.key()).widen(), counts, &|take| take(tie), sink)?;
+                tie.len()
+            } else if size_of::<P>() == 0 {
+                self.plain(&records[..len], top, sink)?;
                 len
             } else {
-                records.partition_point(|record| record.key() == first.key())
-            });
-            if len == 0 {
-                let counts = Extent::of(stretch).counts.get();
-                self.tie((top | first.key()).widen(), counts, &|take| take(stretch), sink)?;
-            } else if size_of::<P>() == 0 {
-                self.plain(stretch, top, sink)?;
-            } else {
-                self.laden(stretch, top, scale, sink)?;
-            }
-            records = rest;
+                self.laden(&records[..len], top, scale, sink)?
+            };
+            records = &records[taken..];
         }
         Ok(())
     }
@@ -137,18 +135,38 @@ impl Cumulator {
         Ok(())
     }
 
+    /// Returns how many of the records it took.
     fn laden<K: Word, P: Payload>(
         &mut self,
         records: &[Record<K, P>],
         top: K,
         scale: Counts,
         sink: &mut dyn Sink,
-    ) -> Result<()> {
+    ) -> Result<usize> {
+        /// A run this much lighter than those before it starts a new stretch, so that its own
+        /// weight survives as a difference of running totals.
+        const FAINT: f64 = 1.0 / (1u64 << 24) as f64;
         let (mut run, mut sum, mut previous) = (0, Counts::default(), records[0].key());
-        let mut run_of = [0u16; MOST_RUNS];
+        let (mut run_of, mut careful, mut taken) = ([0u16; MOST_RUNS], RunningCounts::default(), 0);
         for (&record, run_of) in records.iter().zip(&mut run_of) {
-            run += usize::from(record.key() != previous);
-            sum = sum + record.counts();
+            let starts_run = record.key() != previous;
+            if P::WANTED.norms {
+                // These runs may be stored and merged many times, and must not drift.
+                let own_class = [sum.negatives, sum.positives][usize::from(record.is_positive())];
+                if starts_run & (record.payload.mass() < FAINT * own_class) {
+                    break;
+                }
+                careful += record.counts();
+                let Counts { positives, negatives } = careful.get();
+                sum = Counts {
+                    positives: positives.max(sum.positives),
+                    negatives: negatives.max(sum.negatives),
+                };
+            } else {
+                sum = sum + record.counts();
+            }
+            run += usize::from(starts_run);
+            taken += 1;
             previous = record.key();
             let at = run % MOST_RUNS;
             (self.buffer.keys[at], self.buffer.tp[at + 1], self.buffer.fp[at + 1]) =
@@ -157,7 +175,7 @@ impl Cumulator {
                 *run_of = at as u16;
             }
         }
-        let len = run + 1;
+        let (len, records) = (run + 1, &records[..taken]);
         if P::WANTED.norms {
             let scales = [scale.positives, scale.negatives];
             self.clear_norms(len);
@@ -173,7 +191,7 @@ impl Cumulator {
             self.send_members(records, &run_of, len, sink)?;
         }
         self.pass(len);
-        Ok(())
+        Ok(taken)
     }
 
     /// One run of any length, whose records are read only if their payloads are needed.

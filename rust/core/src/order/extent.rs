@@ -31,7 +31,9 @@ impl<K: Word> Extent<K> {
 
     pub fn of<P: Payload>(records: &[Record<K, P>]) -> Self {
         let mut extent = Self::empty();
-        records.chunks(1024).for_each(|records| extent.include(records));
+        records
+            .chunks(if P::WANTED.masses { 128 } else { 1024 })
+            .for_each(|records| extent.include(records));
         extent
     }
 

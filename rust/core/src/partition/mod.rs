@@ -83,12 +83,7 @@ fn cut<K: Word, P: Payload>(
     }
 }
 
-/// Within these bounds, the metrics' sums and reciprocals of weights are finite.
+/// Within this bound, the metrics' sums of weights are finite.
 pub fn check_weights(totals: Counts) -> Result<()> {
-    let usable = |total: f64| total == 0.0 || (1e-307..=1e307).contains(&total);
-    if usable(totals.positives) && usable(totals.negatives) {
-        Ok(())
-    } else {
-        Err(Error::WeightRange)
-    }
+    if totals.total() <= 1e307 { Ok(()) } else { Err(Error::WeightRange) }
 }

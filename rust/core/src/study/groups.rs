@@ -8,7 +8,7 @@ use super::placements::{Amount, Placed};
 use crate::context::Context;
 use crate::error::Result;
 use crate::key::Word;
-use crate::metrics::Population;
+use crate::metrics::{Population, WEIGHTED_TOLERANCE};
 use crate::store::{Blob, Buckets, Store};
 use crate::sum::{Counts, RunningCounts, Spread, Sum, unbias};
 
@@ -90,10 +90,11 @@ impl Group {
     pub fn outcome(&self, id: u64, auc: f64) -> Outcome {
         let (counts, all) = (self.counts(), self.all());
         let placed = all.placed.get();
+        let own = all.doubled_pairs.get() / (2.0 * counts.positives * counts.negatives);
         Outcome {
             id,
-            auc: (all.doubled_pairs.get() / (2.0 * counts.positives * counts.negatives))
-                .clamp(0.0, 1.0),
+            // Rounded weights must not keep a perfect ranking from 1.
+            auc: if own > 1.0 - WEIGHTED_TOLERANCE { 1.0 } else { own },
             deviations: [
                 placed.positives - auc * counts.positives,
                 placed.negatives - auc * counts.negatives,
@@ -148,13 +149,16 @@ impl GroupSums {
         }
     }
 
-    /// What a group's masses are multiplied by. Weights become shares of their class, so that
+    /// What a group's masses are multiplied by. Weights become fixed multiples of their shares, so that
     /// their products stay finite; counts stay whole.
     pub fn scale(population: Population) -> Counts {
         if population.exact {
             Counts { positives: 1.0, negatives: 1.0 }
         } else {
-            population.totals.reciprocals()
+            // Near the root of the largest float, which leaves the most room for faint groups.
+            let scale = |unit: f64| (unit * 2f64.powi(500)).min(1e307);
+            let unit = population.totals.reciprocals();
+            Counts { positives: scale(unit.positives), negatives: scale(unit.negatives) }
         }
     }
 

@@ -133,6 +133,14 @@ impl Sweep {
     /// Until the new file is whole and on the disk, an earlier one stays as it is.
     pub fn save(&mut self, context: &Context, note: &str, path: &Path) -> Result<()> {
         self.ordered(context)?;
+        // A pipe or a device must not be replaced by a file.
+        if path.metadata().is_ok_and(|target| !target.is_file()) {
+            return self.write(
+                context,
+                note,
+                BufWriter::new(File::options().write(true).open(path)?),
+            );
+        }
         // Through a link, it is the target that is replaced.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let create = |path: &Path| File::options().write(true).create_new(true).open(path);

@@ -129,8 +129,18 @@ def test_a_failed_update_leaves_the_sweep_as_it_was(tmp_path):
     assert sweep.report().rows == len(FRAME)
 
 
+@pytest.mark.parametrize("last", ["", "NA"])  # NA sends the column through the slower parse
+@pytest.mark.parametrize(
+    ("where", "scores"), [("bid > 9", [0.3]), ("bid < 0 OR bid IS NULL", [0.2, 0.4])]
+)
+def test_nan_in_text_is_missing_where_it_is_read_as_a_number(where, scores, last, tmp_path):
+    text = f"click,pctr,bid\n0,0.1,1\n1,0.2,NaN\n0,0.3,10\n1,0.4,{last}\n"
+    rows = rows_of(write(tmp_path / "log.csv", text), where=where)
+    assert [score for _, score in rows] == scores
+
+
 def test_other_data_is_refused():
-    with pytest.raises(TypeError, match="It is a dict"):
+    with pytest.raises(TypeError, match="not dict"):
         rows_of({"click": [0], "pctr": [0.5]})
 
 

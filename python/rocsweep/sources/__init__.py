@@ -69,8 +69,9 @@ def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk, None, 
     is_lazy = is_instance(data, "polars", "LazyFrame")
     if not (is_lazy or hasattr(data, "__arrow_c_stream__") or _parts.is_paths(data)):
         raise TypeError(
-            "data must be a pandas or polars frame, an Arrow stream, or a path, glob, folder or "
-            f"URL, or a list of those four. It is a {type(data).__name__}."
+            "data must be a pandas or polars frame, an Arrow stream, or one or more paths, globs, "
+            f"folders or URLs, not {type(data).__name__}. evaluate and compare also take a Spark "
+            "frame."
         )
     from rocsweep.sources import _files, _typed
     from rocsweep.sources._engine import check_alive, pl

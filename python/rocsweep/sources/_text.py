@@ -180,8 +180,11 @@ class TextReader:
         by_role = {role: columns[name] for role, name in plan.roles.items()}
         if plan.predicate is None:
             return plan.chunk(by_role, in_block, layout.dialect)._replace(weight=weight)
+        # In text NaN marks a missing value, which polars would rank above every number.
+        floats = [name for name in plan.tested if columns[name].dtype.is_float()]
+        tested = columns | {name: columns[name].fill_nan(None) for name in floats}
         with placed(in_block):
-            kept = plan.predicate.rows(columns, height)
+            kept = plan.predicate.rows(tested, height)
         by_role = {role: column.gather(kept) for role, column in by_role.items()}
         chunk = plan.chunk(by_role, lambda row: in_block(kept[row]), layout.dialect)
         return chunk._replace(weight=weight)

@@ -11,7 +11,7 @@ from typing import Any
 from rocsweep import _core, _evaluate, _memory
 from rocsweep._comparison import Comparison
 from rocsweep._outputs import Outputs, check_writable
-from rocsweep._sweep import Sweep
+from rocsweep._sweep import Sweep, tally_of
 from rocsweep._text import printable
 from rocsweep.sources import Progress, Request, RequestError, _parts
 
@@ -25,6 +25,8 @@ OPTIONS = {
     "evaluate and compare drop them with skip_missing=True": "--skip-missing drops and counts them",
     "with pos_label.": "with --positive.",
     " pos_label is ": " --positive is ",
+    "with encoding=.": "with --encoding.",
+    "use header=False": "use --no-header",
     "Raise memory.": "Raise --memory.",
     "memory must be": "--memory must be",
 }
@@ -70,9 +72,23 @@ def run(
         }
         if outputs.save is not None:
             sweep = Sweep(pos_label=request.pos_label, **settings)
+        kept = None if sweep is None else tally_of(sweep)
         with _progress() as progress:
-            results = _evaluate.run(sources, request, progress=progress, sweep=sweep, **settings)
+            results = _evaluate.run(sources, request, progress=progress, kept=kept, **settings)
     outputs.write(results, sweep)
+
+
+def one_column(option: str, names: list[str] | None) -> str | None:
+    """Users repeat these as they do --score, and the parser would keep the last in silence."""
+    if names and len(names) > 1:
+        raise RequestError(f"{option} takes one column. To combine several, join them into one.")
+    return names[0] if names else None
+
+
+def parse_predicates(texts: list[str] | None) -> str | None:
+    if not texts:
+        return None
+    return texts[0] if len(texts) == 1 else " AND ".join(f"({text})" for text in texts)
 
 
 def parse_label(text: str | None) -> str | int | float | None:

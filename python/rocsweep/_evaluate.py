@@ -17,7 +17,6 @@ from rocsweep.sources import Batch, Progress, Request
 
 if TYPE_CHECKING:
     from rocsweep._core import _Outcome
-    from rocsweep._sweep import Sweep
 
     _Found = tuple[_Outcome, dict[Hashable, _Outcome] | None, int]
     """The outcome of all rows, that of each slice, and the skipped rows."""
@@ -129,11 +128,11 @@ def run(
     memory: str | int | None,
     spill_dir: Path | None,
     progress: Progress,
-    sweep: Sweep | None = None,
+    kept: Tally | None = None,
 ) -> Comparison:
-    """The models of `request`, without warnings. The rows of a lone model also go to `sweep`."""
+    """The models of `request`, without warnings. The rows of a lone model also go to `kept`."""
     options = _Options(lower_is_positive, memory, spill_dir, progress)
-    found = _read(data, request, options, sweep)
+    found = _read(data, request, options, kept)
     return _results(request.scores, found, options, request.where)
 
 
@@ -158,6 +157,8 @@ class _Options:
 def _models(y_scores: Any, *, named_columns: bool) -> tuple[list[str], list[Any]]:
     if hasattr(y_scores, "items") and getattr(y_scores, "ndim", 2) == 2:  # or a pandas frame
         pairs = list(y_scores.items())
+    elif is_instance(y_scores, "polars", "DataFrame"):
+        pairs = list(y_scores.to_dict().items())
     elif named_columns and not isinstance(y_scores, str):
         pairs = [(column, column) for column in y_scores]
     else:
@@ -208,17 +209,15 @@ def _one_batch(
     return study.finish()
 
 
-def _read(data: Any, request: Request, options: _Options, sweep: Sweep | None = None) -> _Found:
-    if sweep is not None and len(request.scores) > 1:
-        raise ValueError("A sweep holds one model. Name one score column to save it.")
+def _read(data: Any, request: Request, options: _Options, kept: Tally | None = None) -> _Found:
     names = Names.of(request)
     for_reader, for_core = sources.split_memory(options.memory)
     study = tally = None
     if len(request.scores) > 1 or request.group is not None or request.by is not None:
-        for_core //= 1 if sweep is None else 2
+        for_core //= 1 if kept is None else 2
         study = Study(_core.Study(*options.for_core(for_core)), Classes(request.pos_label), names)
-    if sweep is not None:
-        tally = sweep._tally.stage(_memory.check_share(for_core, options.memory))
+    if kept is not None:
+        tally = kept.stage(_memory.check_share(for_core, options.memory))
     elif study is None:
         tally = Tally.empty(Classes(request.pos_label), *options.for_core(for_core))
 
@@ -235,9 +234,9 @@ def _read(data: Any, request: Request, options: _Options, sweep: Sweep | None = 
         whole, slices = study.finish()
     elif tally is not None:
         whole, slices = ([tally.core.summarize(False)], []), None
-    if sweep is not None and tally is not None:
+    if kept is not None and tally is not None:
         tally.skipped_rows = skipped_rows
-        sweep._tally.absorb(tally)
+        kept.absorb(tally)
     return whole, slices, skipped_rows
 
 

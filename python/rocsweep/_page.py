@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from importlib import resources
 from typing import TYPE_CHECKING, NamedTuple
 
+import jinja2
+
 from rocsweep import _page_tables as tables
 from rocsweep import plot
 from rocsweep._comparison import Comparison
@@ -32,12 +34,6 @@ class _Picture(NamedTuple):
 def render(results: Results, *, language: Language = "en") -> str:
     """The page's text. It refers to no other file, and users' text in it stays text."""
     say = Words(language)
-    try:
-        import jinja2
-    except ImportError as error:
-        raise ImportError(
-            'The HTML page needs jinja2. From the rocsweep folder, run: pip install ".[logs,plot]"'
-        ) from error
 
     def pictures(charts: Sequence[Callable[..., Axes]]) -> list[_Picture]:
         return [_picture(draw, results, language) for draw in charts]

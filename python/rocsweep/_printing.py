@@ -83,7 +83,7 @@ def report_notes(report: Report) -> list[str]:
         turn = "without" if report.lower_is_positive else "with"
         notes.append(
             "The AUC is clearly under 0.5, so the score may run the other way: check which label"
-            f" is positive, or try {turn} lower_is_positive."
+            f" is positive, or try {turn} lower_is_positive (--lower-is-positive)."
         )
     if problem := missing_standard_error(report):
         notes.append(problem)

@@ -247,6 +247,11 @@ class Sweep:
         return f"<Sweep of {self.rows:,} rows{direction}>"
 
 
+def tally_of(sweep: Sweep) -> Tally:
+    """For a reader that fills a sweep beside its own results. No part of the public interface."""
+    return sweep._tally
+
+
 def _require_probabilities(bins: list[_Bin]) -> None:
     highest, lowest = bins[0][1], bins[-1][2]
     if lowest < 0 or highest > 1:

@@ -71,14 +71,15 @@ def rocsweep(
         typer.Option(metavar="COL", help="Impressions a row; the label then counts the clicks."),
     ] = None,
     group: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(metavar="COL", help="A user id: adds group AUC, and clusters the errors."),
     ] = None,
     by: Annotated[
-        str | None, typer.Option(metavar="COL", help="Also report each value of this column.")
+        list[str] | None, typer.Option(metavar="COL", help="Also report each value of this column.")
     ] = None,
     where: Annotated[
-        str | None, typer.Option(metavar="SQL", help="Keep only the rows that pass.")
+        list[str] | None,
+        typer.Option(metavar="SQL", help="Keep only the rows that pass. Repeat it for AND."),
     ] = None,
     lower_is_positive: Annotated[
         bool, typer.Option("--lower-is-positive", help="Low scores mean the positive class.")
@@ -137,9 +138,9 @@ def rocsweep(
             tuple(score or ()),
             weight=weight,
             trials=trials,
-            group=group,
-            by=by,
-            where=where,
+            group=_command.one_column("--group", group),
+            by=_command.one_column("--by", by),
+            where=_command.parse_predicates(where),
             pos_label=_command.parse_label(positive),
             skip_missing=skip_missing,
             separator=_command.parse_separator(separator),

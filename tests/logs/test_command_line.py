@@ -103,6 +103,20 @@ def test_weights_trials_direction_and_skipping(folder):
     assert report["auc"] == pytest.approx((2 * 1 + (2 * 6 + 3 * 1) / 2) / 35)
 
 
+def test_rows_must_pass_every_where():
+    wheres = ["--where", "hour < 3 OR hour > 20", "--where", "country = 'US'"]
+    passing = FRAME.filter(~pl.col("hour").is_between(3, 20), country="US")
+    assert report_of("log.parquet", *COLUMNS, *wheres)["rows"] == passing.height
+
+
+def test_advice_names_the_command_lines_options(folder):
+    write(folder / "wide.csv", CLEAN.encode("utf-16"))
+    write(folder / "bare.csv", "0,0.1\n1,0.2\n")
+    assert "with --encoding." in call("wide.csv", *COLUMNS)[2]
+    assert "use --no-header" in call("bare.csv", *COLUMNS)[2]
+    assert "--lower-is-positive" in call("log.parquet", *COLUMNS, "--positive", "0")[1]
+
+
 def test_saved_days_merge_into_a_week():
     for name, where in (("mon", "hour < 9"), ("tue", "hour >= 9")):
         assert call("log.parquet", *COLUMNS, "--where", where, "--save", f"{name}.sweep")[0] == 0
@@ -129,6 +143,8 @@ def test_the_picture_and_the_page(folder):
         (["log.csv"], "--label click --score pctr"),
         (["absent.csv", *COLUMNS], "absent.csv"),
         (["log.csv", *COLUMNS, "--by", "contry"], "'country'"),
+        (["log.csv", *COLUMNS, "--by", "user", "--by", "country"], "--by takes one"),
+        (["log.csv", *COLUMNS, "--group", "user", "--group", "country"], "--group takes one"),
         (["log.csv", *COLUMNS, "--where", "1 +"], "predicate"),
         (["log.csv", *COLUMNS, "--memory", "lots"], "--memory"),
         (["log.csv", *COLUMNS, "--threads", "0"], "--threads"),

@@ -69,7 +69,7 @@ def test_an_encoding_is_named_not_guessed(encoding, tmp_path):
     path = write(tmp_path / "log.csv", "点击,pctr,国家\n1,0.5,中国\n".encode(encoding))
     assert rows_of(path, "点击", by="国家", encoding=encoding) == [(1, 0.5, "中国")]
     if encoding != "utf-8-sig":
-        with pytest.raises(ValueError, match="--encoding"):
+        with pytest.raises(ValueError, match="with encoding="):
             rows_of(path, "点击", by="国家")
 
 
@@ -92,7 +92,7 @@ REFUSED = {
     ),
     "sorted header": (BODY + CLEAN, "line 1 is a row, but the header is below it"),
     "twin columns": (CLEAN.replace("country", "pctr"), "2 columns named 'pctr'"),
-    "not utf-8": (CLEAN.encode() + b"8,1,0.3,\xe9\n", "line 6 .* --encoding"),
+    "not utf-8": (CLEAN.encode() + b"8,1,0.3,\xe9\n", "line 6 .* with encoding="),
     "cut gzip": (AS_CLEAN["gzip"][:-9], "cut short"),
     "cut zstd": (AS_CLEAN["zstd"][:-5], "cut short"),
     "workbook": (b"PK\x03\x04....", "Excel workbook"),

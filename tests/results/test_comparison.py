@@ -11,6 +11,7 @@ from results_oracle import cases, check_report, check_same, close
 from scipy.stats import norm
 
 from rocsweep import Sweep, _evaluate, compare, evaluate, group_auc_score
+from rocsweep._sweep import tally_of
 from rocsweep.sources import Request
 
 Y = [0, 1, 0, 1]
@@ -107,12 +108,19 @@ def test_arrays_frames_and_files_agree(tmp_path):
         assert evaluate("y", "old", data=source).auc == expected.reports["a"].auc
 
 
+def test_a_frames_columns_can_be_the_models():
+    data = sample(200)
+    expected = compare("y", ["old", "new"], data=data).to_dict()
+    for models in (data.select("old", "new"), data.select("old", "new").to_pandas()):
+        check_same(compare(data["y"], models).to_dict(), expected)
+
+
 @pytest.mark.parametrize("group", [None, "user"])
 def test_one_read_can_also_fill_a_sweep(group):
     data, sweep = sample(1000).with_columns(pl.col("old").shift()), Sweep()
     request = Request("y", ("old",), group=group, skip_missing=True)
     options = {"lower_is_positive": False, "memory": None, "spill_dir": None, "progress": None}
-    found = _evaluate.run(data, request, sweep=sweep, **options).reports["old"]
+    found = _evaluate.run(data, request, kept=tally_of(sweep), **options).reports["old"]
     assert found == evaluate("y", "old", data=data, group=group, skip_missing=True)
     assert sweep.report() == evaluate("y", "old", data=data, skip_missing=True)
 

@@ -59,7 +59,7 @@ def read_header(first: bytes, lines: Lines, plan: Plan) -> tuple[Header, Constan
     if any("\0" in field or "\ufffd" in field for field in found):
         advice = " " + ENCODING_ADVICE
     elif len(lacking) == len(needed):
-        advice = " For a file with no header, use --no-header and number the columns from 1."
+        advice = " For a file with no header, use header=False and number the columns from 1."
     raise _names.absent(lacking, found, part.name, advice)
 
 
@@ -107,7 +107,7 @@ def _numbered(first: bytes, lines: Lines, plan: Plan, separators: str) -> tuple[
     lines.put_back(sample)
     numbers = [int(name) for name in plan.names if name.isdecimal()]
     if not numbers:
-        raise RequestError("With no header, columns are numbers from 1: --label 1 --score 2.")
+        raise RequestError("With no header, name each column by its number, counted from 1.")
     splits = _splits(first, separators)
     wide = [split for split in splits if len(split[1]) >= max(numbers)]
     even = [s for s in wide if all(width == len(s[1]) for width in _widths(sample, s[0]))]

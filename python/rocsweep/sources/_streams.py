@@ -27,7 +27,7 @@ from rocsweep.sources._faults import RequestError, first_line
 
 LINE_LIMIT = 16 * 2**20
 BUFFER = 2**16
-ENCODING_ADVICE = "If the file is not UTF-8, name its encoding with --encoding."
+ENCODING_ADVICE = "If the file is not UTF-8, name its encoding with encoding=."
 
 
 class Piece(NamedTuple):
@@ -156,7 +156,7 @@ def open_lines(part: _parts.Part, encoding: str | None) -> Iterator[Lines]:
             yield Lines(part, _as_utf8(stream, encoding, stack), file)
         except UnicodeError as error:
             problem = f"{part.name} is not {encoding or 'UTF-8'} text ({error})."
-            raise ValueError(f"{problem} Name its encoding with --encoding.") from None
+            raise ValueError(f"{problem} Name its encoding with encoding=.") from None
         except (FileNotFoundError, PermissionError):
             raise
         except failures as error:

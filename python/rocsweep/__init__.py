@@ -7,6 +7,7 @@ from rocsweep._core import VERSION, get_threads, set_threads
 
 if TYPE_CHECKING:
     from rocsweep import callbacks, plot
+    from rocsweep import metrics as metrics
     from rocsweep import spark as spark
     from rocsweep._comparison import Comparison, Difference
     from rocsweep._evaluate import compare, evaluate
@@ -69,7 +70,7 @@ _HOMES = {
     "psi": "_psi",
     "scorer": "_scorer",
 }
-_SUBMODULES = {"callbacks", "plot", "spark"}
+_SUBMODULES = {"callbacks", "metrics", "plot", "spark"}
 
 
 def __getattr__(name: str) -> Any:
@@ -84,4 +85,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*__all__, "__version__"]

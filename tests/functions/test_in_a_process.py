@@ -175,6 +175,10 @@ print(json.dumps(sorted(added - sys.stdlib_module_names - {"numpy"})))
     assert run(code) == ["rocsweep"]
 
 
+def test_metrics_is_there_before_any_of_its_functions_is_used():
+    assert run("import rocsweep; print(rocsweep.metrics.auc([0, 1], [1, 1]))") == 1
+
+
 def test_polars_columns_need_no_pyarrow_and_warnings_no_scikit_learn():
     code = """
 import json, sys, warnings

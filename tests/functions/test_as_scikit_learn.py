@@ -162,3 +162,10 @@ def test_serves_as_a_scorer():
     ours = sklearn.metrics.make_scorer(rocsweep.roc_auc_score, response_method="predict_proba")
     expected = cross_val_score(GaussianNB(), *data, scoring="roc_auc")
     assert cross_val_score(GaussianNB(), *data, scoring=ours) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("points", [2**15, 2**15 + 1, 2**15 + 2, 100_000])
+def test_auc_of_many_points(points):
+    x, y = np.random.default_rng(0).random((2, points))
+    x = np.sort(x).astype(np.float32)
+    assert rocsweep.auc(x, y) == sklearn.metrics.auc(x, y)

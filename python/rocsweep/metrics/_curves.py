@@ -24,6 +24,9 @@ class _Curve(NamedTuple):
     negatives: float
 
 
+_CACHED_POINTS = 2**15
+
+
 def _curve(
     shape: Literal["roc", "pr", "counts"],
     y_true: Any,
@@ -156,7 +159,13 @@ def auc(x: Any, y: Any) -> float:
             row = max(int(falls.argmax()), int(others.argmax())) + 1
             raise RowError("x", row, "the values turn back here. Sort the points by x first.")
         direction = -1
-    return direction * float((widths * (up[1:] + up[:-1]) / 2).sum())
+    areas = widths.astype(np.result_type(widths, up), copy=False)
+    for start in range(0, count, _CACHED_POINTS):
+        heights = up[start : start + _CACHED_POINTS + 1]
+        block = areas[start : start + _CACHED_POINTS]
+        block *= heights[1:] + heights[:-1]
+        block /= 2
+    return direction * float(areas.sum())
 
 
 def _floats(values: Any, name: str) -> NDArray[Any]:

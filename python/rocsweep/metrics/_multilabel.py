@@ -66,7 +66,7 @@ def multilabel(
         raise _not_indicators(truth)
     if len(found) == 2 and 1 not in found:
         # No row is positive, so the core would have no pair by which to know a third label.
-        if not np.isin(truth, found).all():
+        if ((truth != found[0]) & (truth != found[1])).any():
             raise _not_indicators(truth)
         negative = None
     else:

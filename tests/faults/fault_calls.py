@@ -39,6 +39,10 @@ def sweep_questions(log):
     return sweep.best("f1").f1, sweep.gains(100).edges[3], sweep.report().auc
 
 
+def slice_aucs(log):
+    return [part.auc for part in rocsweep.evaluate(log.y, log.q, by=log.country).slices.values()]
+
+
 def columns(log, width, **options):
     rows = len(log.y) // width * width
     y, p = log.y[:rows].reshape(-1, width), log.p[:rows].reshape(-1, width)
@@ -58,7 +62,7 @@ CALLS = {
     "spilling": lambda log: rocsweep.evaluate(log.y, log.p, memory="16MB").auc,
     "groups": lambda log: rocsweep.group_auc_score(log.y, log.p, log.user),
     "text groups": lambda log: rocsweep.evaluate(log.y, log.q, group=log.name).gauc,
-    "slices": lambda log: rocsweep.evaluate(log.y, log.q, by=log.country).slices[1].auc,
+    "slices": slice_aucs,
     "text slices": lambda log: rocsweep.evaluate(log.y, log.q, by=log.name).auc,
     "compare": lambda log: rocsweep.compare(log.y, {"p": log.p, "q": log.q}).differences[0].se,
     "sweep": sweep_questions,

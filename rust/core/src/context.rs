@@ -60,6 +60,11 @@ impl<'a> Context<'a> {
         spans(0..rows, rows.div_ceil(count)).collect()
     }
 
+    /// `0..rows` in spans of at most `longest`, and several for each thread where that pays.
+    pub(crate) fn tasks(&self, rows: usize, longest: usize) -> Vec<Range<usize>> {
+        spans(0..rows, (rows / (4 * self.threads)).clamp(ROWS_PER_THREAD / 2, longest)).collect()
+    }
+
     /// Results in the items' order. Of several errors, the earliest item's wins.
     pub(crate) fn map<T: Send, R: Send>(
         &self,

@@ -22,6 +22,7 @@ mod store;
 mod study;
 mod sum;
 mod sweep;
+mod zones;
 
 pub use context::{Context, ROWS_PER_THREAD};
 pub use curve::{Curve, CurveShape};

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::error::Result;
 use crate::input::{Block, Wanted};
 use crate::key::Word;
-use crate::simd::vectorized;
+use crate::simd::{Upcoming, vectorized};
 use crate::sum::Counts;
 
 /// `word` is `key << 1 | class`. The key's top bit is the same throughout a range, which keeps it.
@@ -16,7 +16,7 @@ pub struct Record<K, P> {
     pub payload: P,
 }
 
-pub type TakeRecords<'a, K, P> = &'a mut dyn FnMut(&[Record<K, P>]) -> Result<()>;
+pub type TakeRecords<'a, K, P> = &'a mut dyn FnMut(&[Record<K, P>], Upcoming) -> Result<()>;
 
 impl<K: Word, P: Payload> Record<K, P> {
     /// The key without its top bit.
@@ -37,12 +37,16 @@ impl<K: Word, P: Payload> Record<K, P> {
 
     /// Fills `out`, which is as long as the block.
     pub fn pack(block: &Block, out: &mut [Self]) {
-        let len = out.len();
-        let (keys, positive) = (&block.keys::<K>()[..len], &block.positive[..len]);
-        let payload = P::reader(block, len);
-        vectorized!(for (index, out) in out.iter_mut().enumerate() {
-            *out =
-                Self { word: keys[index] << 1 | K::from(positive[index]), payload: payload(index) };
+        let (keys, positive) = (block.keys::<K>(), &*block.positive);
+        vectorized!({
+            let len = out.len();
+            let (keys, positive, payload) = (&keys[..len], &positive[..len], P::reader(block, len));
+            for index in 0..len {
+                out[index] = Self {
+                    word: keys[index] << 1 | K::from(positive[index]),
+                    payload: payload(index),
+                };
+            }
         });
     }
 

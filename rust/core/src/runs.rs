@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use crate::error::Result;
-use crate::simd::vectorized;
-use crate::sum::Counts;
+use crate::sum::{Counts, lane_sums};
 
 /// The most runs handed over at a time.
 pub const MOST_RUNS: usize = 1024;
@@ -92,7 +91,7 @@ impl Runs<'_> {
 
     /// Σ `term` over the runs.
     #[inline(always)]
-    pub fn sum(&self, term: impl Fn(Run) -> f64) -> f64 {
+    pub fn sum(&self, term: impl Fn(Run) -> f64 + Copy) -> f64 {
         self.sums(
             [],
             #[inline(always)]
@@ -106,70 +105,30 @@ impl Runs<'_> {
     pub fn sums<const COLUMNS: usize, const SUMS: usize>(
         &self,
         columns: [&[f64]; COLUMNS],
-        terms: impl Fn(Run, [f64; COLUMNS]) -> [f64; SUMS],
+        terms: impl Fn(Run, [f64; COLUMNS]) -> [f64; SUMS] + Copy,
     ) -> [f64; SUMS] {
-        let (tp, fp, len) = (self.tp, self.fp, self.len());
-        vectorized!({
-            // Separate sums let the loop vectorize, in one order on every instruction set.
-            let mut lanes = [[0.0; LANES]; SUMS];
-            if len < LANES {
-                add_terms(&mut lanes, [tp, fp], columns, 0..len, 0, &terms);
-            } else {
-                for first in (0..len).step_by(LANES) {
-                    // The last step overlaps the one before, and leaves out what that took.
-                    let start = first.min(len - LANES);
-                    add_terms(
-                        &mut lanes,
-                        [tp, fp],
-                        columns,
-                        start..start + LANES,
-                        first - start,
-                        &terms,
-                    );
+        let (tp, fp) = (self.tp, self.fp);
+        lane_sums(
+            self.len(),
+            #[inline(always)]
+            move |span: Range<usize>| {
+                let (tp, fp) =
+                    (&tp[span.start..][..span.len() + 1], &fp[span.start..][..span.len() + 1]);
+                let mut columns = columns;
+                for column in &mut columns {
+                    *column = &column[span.start..][..span.len()];
                 }
-            }
-            let mut sums = [0.0; SUMS];
-            for (sum, lanes) in sums.iter_mut().zip(&lanes) {
-                // Otherwise the compiler splits the lanes above to suit this last step.
-                let mut lanes = std::hint::black_box(*lanes);
-                for width in [16, 8, 4, 2, 1] {
-                    for lane in 0..width {
-                        lanes[lane] += lanes[lane + width];
+                #[inline(always)]
+                move |lane: usize| {
+                    let at = |index: usize| Counts { positives: tp[index], negatives: fp[index] };
+                    let mut values = [0.0; COLUMNS];
+                    for (value, column) in values.iter_mut().zip(columns) {
+                        *value = column[lane];
                     }
+                    terms(Run { start: at(lane), end: at(lane + 1) }, values)
                 }
-                *sum = lanes[0];
-            }
-            sums
-        })
-    }
-}
-
-const LANES: usize = 32;
-
-#[inline(always)]
-fn add_terms<const COLUMNS: usize, const SUMS: usize>(
-    lanes: &mut [[f64; LANES]; SUMS],
-    [tp, fp]: [&[f64]; 2],
-    mut columns: [&[f64]; COLUMNS],
-    span: Range<usize>,
-    skipped: usize,
-    terms: &impl Fn(Run, [f64; COLUMNS]) -> [f64; SUMS],
-) {
-    let len = (span.end - span.start).min(LANES);
-    let (tp, fp) = (&tp[span.start..][..len + 1], &fp[span.start..][..len + 1]);
-    for column in &mut columns {
-        *column = &column[span.start..][..len];
-    }
-    for lane in 0..len {
-        let at = |index: usize| Counts { positives: tp[index], negatives: fp[index] };
-        let mut values = [0.0; COLUMNS];
-        for (value, column) in values.iter_mut().zip(columns) {
-            *value = column[lane];
-        }
-        let terms = terms(Run { start: at(lane), end: at(lane + 1) }, values);
-        for (lanes, term) in lanes.iter_mut().zip(terms) {
-            lanes[lane] += if lane >= skipped { term } else { 0.0 };
-        }
+            },
+        )
     }
 }
 

@@ -35,10 +35,7 @@ pub(crate) fn partition_batch(
 
 /// The metric, which is NaN where a class that it needs is absent, and the class totals.
 pub fn scalar(context: &Context, batch: Batch, metric: Metric) -> Result<(f64, Counts)> {
-    let plain = batch.weights.or(batch.trials).is_none();
     if matches!(metric, Metric::Auc)
-        && plain
-        && batch.rows() >= rare::FEWEST_ROWS
         && let Some(figures) =
             with_word!(batch.scale.score_type, K => rare::auc::<K>(context, &batch))?
     {

@@ -1,8 +1,58 @@
 //! Sums of floats that stay accurate over billions of terms.
 
-use std::ops::{Add, AddAssign};
+use std::ops::{Add, AddAssign, Range};
 
 use serde::{Deserialize, Serialize};
+
+use crate::simd::vectorized;
+
+const LANES: usize = 32;
+
+/// Plain sums over `0..len`, which vectorize and add in one order on every instruction set.
+/// `terms` takes a short span, and gives the terms of each index in it, counted from its start.
+/// Mark both closures `#[inline(always)]`.
+#[inline(always)]
+pub(crate) fn lane_sums<const SUMS: usize, T: Fn(usize) -> [f64; SUMS]>(
+    len: usize,
+    terms: impl Fn(Range<usize>) -> T,
+) -> [f64; SUMS] {
+    #[inline(always)]
+    fn add<const SUMS: usize>(
+        lanes: &mut [[f64; LANES]; SUMS],
+        span: Range<usize>,
+        terms: impl Fn(usize) -> [f64; SUMS],
+    ) {
+        for lane in 0..span.end.min(LANES) {
+            for (lanes, term) in lanes.iter_mut().zip(terms(lane)) {
+                lanes[lane] += if lane >= span.start { term } else { 0.0 };
+            }
+        }
+    }
+    vectorized!({
+        let mut lanes = [[0.0; LANES]; SUMS];
+        if len < LANES {
+            add(&mut lanes, 0..len, terms(0..len));
+        } else {
+            for first in (0..len).step_by(LANES) {
+                // The last step overlaps the one before, and leaves out what that took.
+                let start = first.min(len - LANES);
+                add(&mut lanes, first - start..LANES, terms(start..start + LANES));
+            }
+        }
+        let mut sums = [0.0; SUMS];
+        for (sum, lanes) in sums.iter_mut().zip(&lanes) {
+            // Otherwise the compiler splits the lanes above to suit this last step.
+            let mut lanes = std::hint::black_box(*lanes);
+            for width in [16, 8, 4, 2, 1] {
+                for lane in 0..width {
+                    lanes[lane] += lanes[lane + width];
+                }
+            }
+            *sum = lanes[0];
+        }
+        sums
+    })
+}
 
 /// A sum that carries its own rounding error.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

@@ -15,7 +15,7 @@ use rocsweep_core::*;
 use samples::{Amounts, PATTERNS, Sample, TYPES};
 
 /// Rows at which some type or payload changes its path: insertion, a block, a stretch of runs,
-/// sorting whole or scattering, a second thread, 16-bit tallies, a second chunk.
+/// sorting whole or scattering, ranking a rare class, a second thread, 16-bit tallies, a second chunk.
 const SWITCHES: [usize; 11] = [24, 256, 512, 1024, 6553, 13107, 16384, 21845, 32768, 65536, 131072];
 const SETS: [InstructionSet; 3] =
     [InstructionSet::Scalar, InstructionSet::Avx2, InstructionSet::Avx512];

@@ -25,6 +25,8 @@ pub struct Batch<'a> {
     pub(crate) scores: Column<'a>,
     pub(crate) weights: Option<Column<'a>>,
     pub(crate) trials: Option<Column<'a>>,
+    /// The records' ids. Without it, they are the row numbers.
+    pub(crate) groups: Option<Column<'a>>,
     pub(crate) scale: Scale,
     /// Which of several score columns this is, for errors.
     pub(crate) model: usize,
@@ -42,7 +44,7 @@ impl<'a> Batch<'a> {
             return Err(Error::Lengths);
         }
         let scale = Scale { score_type: scores.score_type(), lower_is_positive: false };
-        Ok(Self { labels, scores, weights, trials, scale, model: 0 })
+        Ok(Self { labels, scores, weights, trials, groups: None, scale, model: 0 })
     }
 
     pub fn directed(self, lower_is_positive: bool) -> Self {
@@ -192,7 +194,12 @@ impl Source for Batch<'_> {
     fn read(&self, rows: Range<usize>, block: &mut Block, take: TakeBlock) -> Result<()> {
         for span in spans(rows, BLOCK_RECORDS / self.records_per_row()) {
             block.resize(span.len(), self.weights.is_some(), false);
-            block.ids.iter_mut().zip(span.clone()).for_each(|(id, row)| *id = row as u64);
+            match self.groups {
+                Some(groups) => groups.read_identities(span.start, &mut block.ids),
+                None => {
+                    block.ids.iter_mut().zip(span.clone()).for_each(|(id, row)| *id = row as u64)
+                }
+            }
             let mut valid = self.read_keys(span.start, block);
             if let Some(weights) = self.weights {
                 valid &= weights.read_amounts(span.start, &mut block.weights);
@@ -209,7 +216,11 @@ impl Source for Batch<'_> {
                 return Err(self.first_fault(span));
             }
             with_word!(self.scale.score_type, K => drop_absent::<K>(block));
-            let columns = [self.scores, self.labels.values, self.weights.unwrap_or(self.scores)];
+            let columns = [
+                self.scores,
+                self.labels.values,
+                self.groups.or(self.weights).unwrap_or(self.scores),
+            ];
             block.upcoming = columns.map(|column| column.upcoming(span.start));
             block.weigh();
             take(block)?;

@@ -3,7 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::key::Word;
-use crate::simd::{Upcoming, vectorized};
+use crate::simd::{AlignedVec, Upcoming, vectorized};
 use crate::sum::{Counts, RunningCounts};
 
 pub const BLOCK_RECORDS: usize = 512;
@@ -21,19 +21,19 @@ pub struct Wanted {
 pub struct Block {
     pub wanted: Wanted,
     /// Room for keys of either width.
-    keys: Vec<u64>,
+    keys: AlignedVec<u64>,
     /// 1 or 0.
-    pub positive: Vec<u8>,
+    pub positive: AlignedVec<u8>,
     /// Sampling weights, where the source has them.
-    pub weights: Vec<f64>,
+    pub weights: AlignedVec<f64>,
     /// How many identical observations each record stands for, where the source has trials.
-    pub repeats: Vec<f64>,
+    pub repeats: AlignedVec<f64>,
     /// Σ weight over a record's observations.
-    pub masses: Vec<f64>,
+    pub masses: AlignedVec<f64>,
     /// √Σ weight² over a record's observations. Unlike the square, it cannot overflow.
-    pub norms: Vec<f64>,
+    pub norms: AlignedVec<f64>,
     /// The record's row in its source, or its group.
-    pub ids: Vec<u64>,
+    pub ids: AlignedVec<u64>,
     /// The source's main columns, so that their next rows load while these are scattered.
     pub upcoming: [Upcoming; 3],
 }
@@ -50,13 +50,13 @@ impl Block {
     /// Sizes the columns, whose contents are then unspecified.
     pub fn resize(&mut self, len: usize, weights: bool, repeats: bool) {
         let len_if = |present| if present { len } else { 0 };
-        self.keys.resize(len, 0);
-        self.positive.resize(len, 0);
-        self.weights.resize(len_if(weights), 0.0);
-        self.repeats.resize(len_if(repeats), 0.0);
-        self.masses.resize(len_if(self.wanted.masses), 0.0);
-        self.norms.resize(len_if(self.wanted.norms), 0.0);
-        self.ids.resize(len_if(self.wanted.ids), 0);
+        self.keys.resize(len);
+        self.positive.resize(len);
+        self.weights.resize(len_if(weights));
+        self.repeats.resize(len_if(repeats));
+        self.masses.resize(len_if(self.wanted.masses));
+        self.norms.resize(len_if(self.wanted.norms));
+        self.ids.resize(len_if(self.wanted.ids));
     }
 
     pub fn keys<K: Word>(&self) -> &[K] {

@@ -15,6 +15,7 @@ pub use keys::{Keys, Text, factorize};
 pub use number::NumberType;
 
 use crate::error::Result;
+use crate::key::Word;
 
 pub(crate) type TakeBlock<'a> = &'a mut dyn FnMut(&Block) -> Result<()>;
 
@@ -29,6 +30,28 @@ pub(crate) trait Source: Sync {
 
     /// Fills `block` with the records of `rows`, in order, and hands over each filling.
     fn read(&self, rows: Range<usize>, block: &mut Block, take: TakeBlock) -> Result<()>;
+}
+
+/// The keys of short stretches from all over the source, and how many of them are positives'. A
+/// bad row is left for the full pass to report, which finds the first one.
+pub(crate) fn sample<K: Word>(source: &dyn Source, stretches: usize) -> (Vec<K>, usize) {
+    const STRETCH_ROWS: usize = 16;
+    let step = source.rows() / stretches;
+    let len = STRETCH_ROWS.min(step);
+    let (mut keys, mut positives, mut block) = (Vec::new(), 0, Block::new(Wanted::default()));
+    for stretch in 0..stretches {
+        // An uneven spacing, so that no period in the data lines up with it.
+        let start = stretch * step + stretch.wrapping_mul(0x9e37_79b9) % (step - len + 1);
+        let read = source.read(start..start + len, &mut block, &mut |block| {
+            keys.extend_from_slice(block.keys());
+            positives += block.positive.iter().map(|&class| usize::from(class)).sum::<usize>();
+            Ok(())
+        });
+        if read.is_err() {
+            break;
+        }
+    }
+    (keys, positives)
 }
 
 /// Parts laid end to end, addressed by row.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Population;
 use crate::runs::{Fold, Runs};
-use crate::sum::Sum;
+use crate::sum::{Counts, Sum};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Auc {
@@ -22,11 +22,13 @@ impl Auc {
         Self { population, doubled_pairs: 0, right: Sum::default(), wrong: Sum::default() }
     }
 
+    pub fn of_pairs(doubled_pairs: u128, totals: Counts) -> f64 {
+        doubled_pairs as f64 / (2 * totals.positives as u128 * totals.negatives as u128) as f64
+    }
+
     pub fn value(&self) -> f64 {
-        let totals = self.population.totals;
         if self.population.exact {
-            self.doubled_pairs as f64
-                / (2 * totals.positives as u128 * totals.negatives as u128) as f64
+            Self::of_pairs(self.doubled_pairs, self.population.totals)
         } else {
             self.right.get() / (self.right.get() + self.wrong.get())
         }

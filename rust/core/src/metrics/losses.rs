@@ -88,7 +88,12 @@ impl LossSums {
 
 /// `logs` gives ln(score) and ln(1 − score).
 #[inline(always)]
-fn sum_losses(runs: &Runs, scores: &[f64], unit: f64, logs: impl Fn(f64) -> [f64; 2]) -> [f64; 2] {
+fn sum_losses(
+    runs: &Runs,
+    scores: &[f64],
+    unit: f64,
+    logs: impl Fn(f64) -> [f64; 2] + Copy,
+) -> [f64; 2] {
     runs.sums(
         [scores],
         #[inline(always)]

@@ -3,6 +3,7 @@
 mod auc;
 mod best;
 mod bins;
+mod condensed;
 mod losses;
 mod partial_auc;
 mod precision;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::condensed::condensed;
 use super::losses::LossSums;
 use super::precision::PrecisionRecall;
 use super::thinned::Thinning;
@@ -10,6 +11,7 @@ use super::{
     Auc, Best, Bin, BinRule, Bins, Detail, Goal, Ks, Losses, Mark, Population, ThinnedCurve,
 };
 use crate::runs::{Fold, MOST_RUNS, Runs};
+use crate::simd::Aligned;
 use crate::sum::Counts;
 
 /// A figure that is undefined is NaN.
@@ -92,13 +94,15 @@ impl Fold for SummaryFold {
     }
 
     fn add(&mut self, runs: &Runs) {
-        self.auc.add(runs);
-        self.variance.add(runs);
-        self.precision.add(runs);
+        condensed(runs, |joined| {
+            self.auc.add(joined);
+            self.variance.add(if runs.norms.is_some() { runs } else { joined });
+            self.precision.add(joined);
+        });
         self.ks.add(runs);
         self.f1.add(runs);
         self.curve.add(runs);
-        let scores = &mut [0.0; MOST_RUNS][..runs.len()];
+        let scores = &mut Aligned([0.0; MOST_RUNS])[..runs.len()];
         self.population.scale.floats(runs.keys, scores);
         self.losses.add(runs, scores);
         self.deciles.add_scored(runs, scores);

@@ -36,7 +36,7 @@ fn moments<const COLUMNS: usize>(
     runs: &Runs,
     unit: Counts,
     columns: [&[f64]; COLUMNS],
-    weights: impl Fn(Run, [f64; COLUMNS]) -> [f64; 2],
+    weights: impl Fn(Run, [f64; COLUMNS]) -> [f64; 2] + Copy,
 ) -> [f64; 6] {
     let here = runs.totals();
     runs.sums(

@@ -1,26 +1,29 @@
 //! Sorted records into stretches of runs, with their running class totals.
 
-use super::{Extent, RunBuffer};
+use super::{Extent, ReadRecords, RunBuffer};
 use crate::error::Result;
 use crate::key::Word;
-use crate::record::{Payload, Record, TakeRecords};
+use crate::record::{Payload, Record};
 use crate::runs::{MOST_RUNS, Member, Runs, Sink};
-use crate::simd::{unrolled, vectorized};
+use crate::simd::{Aligned, GROUP, Upcoming, nonzero, running_sums, vectorized};
 use crate::sum::{Counts, RunningCounts};
-
-/// Hands over records, a stretch at a time. It may be called more than once.
-pub type ReadRecords<'a, K, P> = &'a dyn Fn(TakeRecords<K, P>) -> Result<()>;
 
 pub struct Cumulator {
     above: RunningCounts,
     buffer: RunBuffer,
+    sums: Aligned<[u32; MOST_RUNS]>,
     members: Vec<Member>,
 }
 
 impl Cumulator {
     #[inline(always)]
     pub fn new(above: Counts) -> Self {
-        Self { above: above.into(), buffer: RunBuffer::new(), members: Vec::new() }
+        Self {
+            above: above.into(),
+            buffer: RunBuffer::new(),
+            sums: Aligned([0; MOST_RUNS]),
+            members: Vec::new(),
+        }
     }
 
     fn runs(&self, len: usize) -> Runs<'_> {
@@ -79,7 +82,12 @@ impl Cumulator {
             let taken = if len == 0 {
                 let tie = &records[..records.partition_point(|record| record.key() == first.key())];
                 let counts = Extent::of(tie).counts.get();
-                self.tie((top | first.key()).widen(), counts, &|take| take(tie), sink)?;
+                self.tie(
+                    (top | first.key()).widen(),
+                    counts,
+                    &|take| take(tie, Upcoming::default()),
+                    sink,
+                )?;
                 tie.len()
             } else if size_of::<P>() == 0 {
                 self.plain(&records[..len], top, sink)?;
@@ -98,40 +106,46 @@ impl Cumulator {
         top: K,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        // One running sum holds three fields: the run's index, the records and the positives.
-        const FIELD: u32 = 11;
-        const MASK: u32 = (1 << FIELD) - 1;
-        const _: () = assert!(MOST_RUNS == 1 << (u32::BITS - 2 * FIELD));
-        let step = |record: Record<K, P>| 1 << FIELD | u32::from(record.is_positive());
-        let (mut steps, mut sums) = ([step(records[0]); MOST_RUNS], [0u32; MOST_RUNS]);
-        let pairs = steps[1..].iter_mut().zip(records.iter().zip(&records[1..]));
-        let runs = vectorized!(pairs.fold(1, |runs, (out, (before, &record))| {
-            let starts_run = u32::from(before.key() != record.key());
-            *out = starts_run << (2 * FIELD) | step(record);
-            runs + starts_run
-        })) as usize;
-        // Each record overwrites its run's entry, so there is no branch to mispredict.
-        let mut sum = 0;
-        let mut enter = |step: u32| {
-            sum += step;
-            sums[(sum >> (2 * FIELD)) as usize] = sum;
-            (sum >> (2 * FIELD)) as usize
-        };
+        let words: &[K] = bytemuck::cast_slice(records);
+        let sums = &mut self.sums[..words.len()];
+        sums[words.len() - 1] = (words[words.len() - 1] & K::ONE).widen() as u32;
+        let pairs = sums.iter_mut().zip(words.iter().zip(&words[1..]));
+        let closest = vectorized!(pairs.fold(!K::ZERO, |closest, (class, (&word, &next))| {
+            *class = (word & K::ONE).widen() as u32;
+            closest.min(word ^ next)
+        }));
+        running_sums(sums);
         let key = move |word: K| (top | word >> 1).widen();
-        if runs == records.len() {
-            unrolled(&steps[..runs], |step| _ = enter(step));
-            self.buffer.set_keys(records, move |record| key(record.word));
+        let counts = |positives: u32, records: u32| {
+            [positives, records - positives].map(|count| f64::from(count as i32))
+        };
+        let mut len = words.len();
+        if closest > K::ONE {
+            self.buffer.set_keys(words, key);
+            self.buffer
+                .set_counts(sums.iter().zip(1..len as u32 + 1), move |(&positives, records)| {
+                    counts(positives, records)
+                });
         } else {
-            let mut words = [K::ZERO; MOST_RUNS];
-            steps.iter().zip(records).for_each(|(&step, record)| words[enter(step)] = record.word);
-            self.buffer.set_keys(&words[..runs], key);
+            let (mut is_end, mut ends) = ([0u8; MOST_RUNS], [0; MOST_RUNS + GROUP]);
+            let pairs = is_end.iter_mut().zip(words.iter().zip(&words[1..]));
+            vectorized!(
+                pairs.for_each(|(is_end, (&word, &next))| *is_end = (word ^ next > K::ONE).into())
+            );
+            is_end[len - 1] = 1;
+            (_, len) = nonzero(is_end[..len.next_multiple_of(GROUP)].as_chunks().0, 0, &mut ends);
+            let (mut positives, ends) = ([0; MOST_RUNS], &ends[..len]);
+            for ((out, positives), &end) in
+                self.buffer.keys.iter_mut().zip(&mut positives).zip(ends)
+            {
+                (*out, *positives) = (key(words[end as usize]), sums[end as usize]);
+            }
+            self.buffer.set_counts(positives.iter().zip(ends), move |(&positives, &end)| {
+                counts(positives, end + 1)
+            });
         }
-        let sums = &sums[..runs];
-        self.buffer.set_counts(sums, |sum| {
-            [sum & MASK, (sum >> FIELD & MASK) - (sum & MASK)].map(|count| f64::from(count as i32))
-        });
-        sink.runs(&self.runs(sums.len()))?;
-        self.pass(sums.len());
+        sink.runs(&self.runs(len))?;
+        self.pass(len);
         Ok(())
     }
 
@@ -208,7 +222,8 @@ impl Cumulator {
             let scales = counts.reciprocals();
             let scales = [scales.positives, scales.negatives];
             let mut squares = RunningCounts::default();
-            read(&mut |records| {
+            read(&mut |records, upcoming| {
+                upcoming.prefetch_all(records.len());
                 for &record in records {
                     let scaled = record.payload.norm() * scales[usize::from(!record.is_positive())];
                     squares += Counts::of(record.is_positive(), scaled * scaled);
@@ -220,7 +235,8 @@ impl Cumulator {
         }
         sink.runs(&self.runs(1))?;
         if P::WANTED.ids {
-            read(&mut |records| {
+            read(&mut |records, upcoming| {
+                upcoming.prefetch_all(records.len());
                 records
                     .chunks(MOST_RUNS)
                     .try_for_each(|records| self.send_members(records, &[0; MOST_RUNS], 1, sink))

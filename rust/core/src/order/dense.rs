@@ -6,10 +6,11 @@ use bytemuck::cast_slice_mut;
 
 use super::{Cumulator, Extent};
 use crate::error::Result;
+use crate::input::BLOCK_RECORDS;
 use crate::key::Word;
 use crate::record::{Payload, Record, TakeRecords};
 use crate::runs::{MOST_RUNS, Sink};
-use crate::simd::{GROUP, nonzero, unrolled, vectorized};
+use crate::simd::{Aligned, GROUP, Upcoming, nonzero, unrolled_fetching, vectorized};
 use crate::store::Buffer;
 
 /// A larger table would leave the cache.
@@ -47,13 +48,18 @@ impl Tally {
     ) -> Result<()> {
         let len = (extent.span() as usize + 1).next_multiple_of(GROUP);
         let first_key = (top | extent.min).widen();
+        let mut indices = Aligned([0; BLOCK_RECORDS]);
         if extent.len <= u16::MAX.into() {
             let slots = self.slots.at_least::<u32>(len)?;
-            read(&mut |records| fill::<u16, K, P>(cast_slice_mut(slots), records, extent))?;
+            read(&mut |records, upcoming| {
+                fill::<u16, K, P>(cast_slice_mut(slots), records, upcoming, &mut indices, extent)
+            })?;
             drain(slots, first_key, extent.idle_bits(), out, sink)
         } else {
             let slots = self.slots.at_least::<u64>(len)?;
-            read(&mut |records| fill::<u32, K, P>(cast_slice_mut(slots), records, extent))?;
+            read(&mut |records, upcoming| {
+                fill::<u32, K, P>(cast_slice_mut(slots), records, upcoming, &mut indices, extent)
+            })?;
             drain(slots, first_key, extent.idle_bits(), out, sink)
         }
     }
@@ -63,13 +69,19 @@ impl Tally {
 fn fill<H: AddAssign + From<u8>, K: Word, P: Payload>(
     halves: &mut [H],
     records: &[Record<K, P>],
+    upcoming: Upcoming,
+    slots: &mut [u32; BLOCK_RECORDS],
     extent: &Extent<K>,
 ) -> Result<()> {
     let (lowest, idle) = (extent.min << 1, extent.idle_bits());
-    vectorized!(unrolled(records, |record| {
-        halves[((record.word - lowest) >> idle | record.word & K::ONE).widen() as usize] +=
-            H::from(1);
-    }));
+    for records in records.chunks(BLOCK_RECORDS) {
+        let pairs = slots.iter_mut().zip(records);
+        vectorized!(for (slot, record) in pairs {
+            *slot = ((record.word - lowest) >> idle | record.word & K::ONE).widen() as u32;
+        });
+        let slots = &slots[..records.len()];
+        unrolled_fetching(slots.len(), upcoming, |row| halves[slots[row] as usize] += H::from(1));
+    }
     Ok(())
 }
 
@@ -80,10 +92,10 @@ fn drain<S: Word>(
     out: &mut Cumulator,
     sink: &mut dyn Sink,
 ) -> Result<()> {
-    let (mut positions, mut sums) = ([0; MOST_RUNS], [S::ZERO; MOST_RUNS]);
+    let (mut positions, mut sums) = (Aligned([0; MOST_RUNS]), Aligned([S::ZERO; MOST_RUNS]));
     let mut next = 0;
     while next < slots.len() {
-        let (groups, found) = nonzero(slots[next..].as_chunks().0, next as u32, &mut positions);
+        let (groups, found) = nonzero(slots[next..].as_chunks().0, next as u32, &mut positions[..]);
         next += groups * GROUP;
         // The range is small enough that neither half of the sum overflows.
         let mut sum = S::ZERO;

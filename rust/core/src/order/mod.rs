@@ -1,13 +1,86 @@
-//! One range of records into runs.
+//! One range of records into runs, by whichever way suits its keys.
 
 mod cumulate;
 mod dense;
 mod extent;
+mod lines;
 mod radix;
 mod run_buffer;
 
-pub use cumulate::Cumulator;
-pub use dense::Tally;
+use cumulate::Cumulator;
+use dense::Tally;
 pub use extent::Extent;
+use lines::LineSorter;
 pub use radix::Sorter;
 pub use run_buffer::RunBuffer;
+
+use crate::error::Result;
+use crate::key::Word;
+use crate::record::{Payload, Record, TakeRecords};
+use crate::runs::Sink;
+use crate::simd::Line;
+use crate::store::Buffer;
+use crate::sum::Counts;
+
+/// Hands over records, a stretch at a time. It may be called more than once.
+pub type ReadRecords<'a, K, P> = &'a dyn Fn(TakeRecords<K, P>) -> Result<()>;
+
+/// Takes consecutive ranges, and keeps its working memory between them.
+pub struct Orderer {
+    pub out: Cumulator,
+    tally: Tally,
+    lines: LineSorter,
+    sorter: Sorter,
+    scratch: Buffer,
+}
+
+impl Orderer {
+    #[inline(always)]
+    pub fn new(above: Counts) -> Self {
+        Self {
+            out: Cumulator::new(above),
+            tally: Tally::new(),
+            lines: LineSorter::default(),
+            sorter: Sorter::default(),
+            scratch: Buffer::empty(),
+        }
+    }
+
+    /// Whether the range is only counted, in memory that does not grow with its length.
+    pub fn counts<K: Word, P: Payload>(extent: &Extent<K>) -> bool {
+        extent.min == extent.max || Tally::suits::<K, P>(extent)
+    }
+
+    /// `top` is the top bit of the range's keys. They are `level` if a sample set their bounds.
+    pub fn order<K: Word, P: Payload>(
+        &mut self,
+        extent: &Extent<K>,
+        top: K,
+        level: bool,
+        read: ReadRecords<K, P>,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let (counts, len) = (extent.counts.get(), extent.len);
+        if extent.min == extent.max {
+            return self.out.tie((top | extent.min).widen(), counts, read, sink);
+        }
+        if Tally::suits::<K, P>(extent) {
+            return self.tally.count(extent, top, read, &mut self.out, sink);
+        }
+        let scratch = self.scratch.at_least::<Record<K, P>>(2 * len + Line::capacity::<K>())?;
+        if level && self.lines.takes::<K, P>(extent) {
+            self.lines.sort(extent, read, &mut self.sorter, scratch)?;
+        } else {
+            let (records, spare) = scratch.split_at_mut(len);
+            let mut filled = 0;
+            read(&mut |piece, upcoming| {
+                upcoming.prefetch_all(piece.len());
+                records[filled..filled + piece.len()].copy_from_slice(piece);
+                filled += piece.len();
+                Ok(())
+            })?;
+            self.sorter.sort(records, &mut spare[..len], extent);
+        }
+        self.out.sorted(&scratch[..len], top, counts.reciprocals(), sink)
+    }
+}

@@ -6,9 +6,13 @@ use crate::simd::vectorized;
 use crate::sum::Counts;
 
 /// The fields mean what those of [`Runs`] do. The norms are empty where they are not tracked.
+#[repr(C, align(64))]
 pub struct RunBuffer {
     pub keys: [u64; MOST_RUNS],
+    /// With these gaps, each column's second value starts a cache line.
+    gap: [u64; 7],
     pub tp: [f64; MOST_RUNS + 1],
+    second_gap: [u64; 7],
     pub fp: [f64; MOST_RUNS + 1],
     pub norms: [Vec<f64>; 2],
 }
@@ -20,6 +24,8 @@ impl RunBuffer {
             keys: [0; MOST_RUNS],
             tp: [0.0; MOST_RUNS + 1],
             fp: [0.0; MOST_RUNS + 1],
+            gap: [0; 7],
+            second_gap: [0; 7],
             norms: Default::default(),
         }
     }
@@ -38,9 +44,9 @@ impl RunBuffer {
 
     /// `counts` gives the running positives and negatives.
     #[inline(always)]
-    pub fn set_counts<T: Copy>(&mut self, sums: &[T], counts: impl Fn(T) -> [f64; 2]) {
+    pub fn set_counts<T>(&mut self, sums: impl Iterator<Item = T>, counts: impl Fn(T) -> [f64; 2]) {
         let runs = self.tp[1..].iter_mut().zip(&mut self.fp[1..]).zip(sums);
-        vectorized!(for ((tp, fp), &sum) in runs {
+        vectorized!(for ((tp, fp), sum) in runs {
             [*tp, *fp] = counts(sum);
         });
     }
@@ -55,7 +61,7 @@ impl RunBuffer {
                 f64::from(half.widen() as u32)
             }
         };
-        self.set_counts(sums, move |sum| {
+        self.set_counts(sums.iter(), move |&sum| {
             [count(sum >> (S::BITS / 2)), count(sum << (S::BITS / 2) >> (S::BITS / 2))]
         });
     }

@@ -1,22 +1,11 @@
-//! Where to cut the key axis, so that the ranges hold about as many records each.
-//!
-//! Real scores crowd into a few exponents, so leading bits alone don't serve. They pick a cell
-//! of a table made from a sample: sparse cells share a range, and crowded ones are divided evenly.
+//! Where to cut the key axis, so that the ranges hold about as many records each. Going by a
+//! sample, sparse zones share a range, and crowded ones are divided.
 
 use crate::key::Word;
-use crate::simd::vectorized;
-
-const MOST_CELL_BITS: u32 = 12;
-/// Aligning the first cell can add one. A power of two, so that an index needs no check.
-const MOST_CELLS: usize = 2 << MOST_CELL_BITS;
+use crate::zones::Zones;
 
 pub struct Cuts<K> {
-    /// Keys are clamped to the sample's bounds. `low` is a multiple of the cell's width.
-    low: K,
-    high: K,
-    cell_shift: u32,
-    /// For each cell, `base << 8 | shift`: a key's range is `base + (offset >> shift)` in 24 bits.
-    cells: Box<[u32; MOST_CELLS]>,
+    zones: Zones<K, 0>,
     /// The sample's commonest key, which gets a range of its own.
     commonest: K,
 }
@@ -25,33 +14,26 @@ impl<K: Word> Cuts<K> {
     /// Makes up to about one and a half times `ranges`.
     pub fn new(sample: &[K], ranges: usize) -> Self {
         let min = sample.iter().copied().min().unwrap_or(K::ZERO);
-        let high = sample.iter().copied().max().unwrap_or(K::ZERO);
-        let cell_bits = (ranges.ilog2() + 5).min(MOST_CELL_BITS);
-        let cell_shift =
-            (u64::BITS - (high - min).widen().leading_zeros()).saturating_sub(cell_bits);
-        let low = min >> cell_shift << cell_shift;
-        let commonest = commonest(sample);
-
-        let mut cells = Box::new([0u32; MOST_CELLS]);
+        let max = sample.iter().copied().max().unwrap_or(K::ZERO);
+        let (mut zones, commonest) =
+            (Zones::around(min, max, ranges.ilog2() + 5), commonest(sample));
+        let mut counts = vec![0u32; zones.count()];
         for &key in sample.iter().filter(|&&key| key != commonest) {
-            cells[((key - low) >> cell_shift).widen() as usize] += 1;
+            counts[zones.zone(key)] += 1;
         }
         let quota = (sample.len() / ranges).max(1) as u32;
-        let (mut range, mut filled) = (0u32, 0);
-        for (index, cell) in (0..=((high - low) >> cell_shift).widen()).zip(&mut *cells) {
-            let count = *cell;
+        let (mut range, mut filled) = (0, 0);
+        for (zone, count) in counts.into_iter().enumerate() {
             if filled > 0 && filled + count > quota + quota / 2 {
                 (range, filled) = (range + 1, 0);
             }
-            let parts_bits = ((count + count / 2) / quota).max(1).ilog2().min(cell_shift);
-            let base = range.wrapping_sub((index << parts_bits) as u32);
-            *cell = base << 8 | (cell_shift - parts_bits);
+            let parts = zones.divide(zone, range, ((count + count / 2) / quota).max(1).ilog2());
             filled += count;
-            if filled >= quota || parts_bits > 0 {
-                (range, filled) = (range + (1 << parts_bits), 0);
+            if filled >= quota || parts > 1 {
+                (range, filled) = (range + parts, 0);
             }
         }
-        Self { low, high, cell_shift, cells, commonest }
+        Self { zones, commonest }
     }
 
     pub fn count(&self) -> usize {
@@ -71,29 +53,18 @@ impl<K: Word> Cuts<K> {
 
     /// A key's range never falls as the key rises: each term is a rising step function.
     pub fn ranges(&self, keys: &[K], out: &mut [u32]) {
-        let Self { low, high, cell_shift, commonest, .. } = *self;
-        let cells = &*self.cells;
-        let offset = move |key: K| key.max(low).min(high) - low;
-        // The look-ups have a loop of their own, so that the other two vectorize.
-        vectorized!({
-            out.iter_mut()
-                .zip(keys)
-                .for_each(|(out, &key)| *out = (offset(key) >> cell_shift).widen() as u32);
-            let (eights, rest) = out.as_chunks_mut::<8>();
-            eights.iter_mut().for_each(|eight| {
-                eight.iter_mut().for_each(|out| *out = cells[*out as usize % MOST_CELLS])
-            });
-            rest.iter_mut().for_each(|out| *out = cells[*out as usize % MOST_CELLS]);
-            for (out, &key) in out.iter_mut().zip(keys) {
-                let by_table = (*out >> 8)
-                    .wrapping_add((offset(key) >> (*out & (K::BITS - 1))).widen() as u32)
-                    & 0xff_ffff;
-                *out = by_table
+        let commonest = self.commonest;
+        self.zones.locate_then(
+            keys,
+            out,
+            #[inline(always)]
+            move |key, range| {
+                range
                     + u32::from(key >= K::TOP)
                     + u32::from(key >= commonest)
-                    + u32::from(key > commonest);
-            }
-        });
+                    + u32::from(key > commonest)
+            },
+        );
     }
 }
 

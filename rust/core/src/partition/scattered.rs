@@ -7,23 +7,22 @@ use bytemuck::Zeroable;
 use super::cuts::Cuts;
 use crate::context::Context;
 use crate::error::Result;
-use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock, Wanted};
+use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock, sample};
 use crate::key::Word;
-use crate::order::{Cumulator, Extent, Sorter, Tally};
+use crate::order::{Extent, Orderer};
 use crate::ranges::Ranges;
 use crate::record::{Payload, Record, TakeRecords};
 use crate::runs::Sink;
-use crate::store::{BucketWriter, Buckets, Buffer, Piece};
+use crate::simd::Aligned;
+use crate::store::{BucketWriter, Buckets, Piece};
 use crate::sum::Counts;
 
-/// A range of this size is sorted within the first-level cache.
-const RANGE_BYTES: usize = 1 << 14;
+/// A range of this size is sorted within the cache.
+const RANGE_BYTES: usize = 1 << 15;
 /// With more ranges than this, the scatter itself misses the cache.
-const MOST_RANGES: usize = 1024;
+const MOST_RANGES: usize = 768;
 /// The largest range that is sorted without being dealt again.
 const SORT_BYTES: usize = 2 << 20;
-/// The sample is one stretch of this many rows for each range.
-const SAMPLE_STRETCH: usize = 16;
 
 const DISCARDED_TOGETHER: usize = 16;
 
@@ -43,7 +42,7 @@ impl<K: Word, P: Payload> Scattered<K, P> {
         let wanted =
             (source.rows() * size_of::<Record<K, P>>() / RANGE_BYTES).clamp(8, MOST_RANGES);
         let wanted = wanted.min(BucketWriter::<Record<K, P>>::most_buckets(writing.room));
-        let cuts = Cuts::<K>::new(&sample(source, wanted), wanted);
+        let cuts = Cuts::<K>::new(&sample(source, wanted.max(32)).0, wanted);
 
         let parts = context.map(stripes, |rows| {
             let mut writer =
@@ -51,7 +50,8 @@ impl<K: Word, P: Payload> Scattered<K, P> {
             let mut extents = vec![Extent::empty(); cuts.count()];
             let mut closed =
                 |range: usize, records: &[Record<K, P>]| extents[range].include(records);
-            let (mut ranges, mut records) = ([0; BLOCK_RECORDS], [Record::zeroed(); BLOCK_RECORDS]);
+            let (mut ranges, mut records) =
+                (Aligned([0; BLOCK_RECORDS]), Aligned([Record::zeroed(); BLOCK_RECORDS]));
             let mut observations = Counts::default();
             source.read(rows, &mut Block::new(P::WANTED), &mut |block| {
                 context.check()?;
@@ -85,27 +85,6 @@ impl<K: Word, P: Payload> Scattered<K, P> {
     }
 }
 
-/// Short stretches from all over the source. A bad row is left for the full pass to report,
-/// which finds the first one.
-fn sample<K: Word>(source: &dyn Source, ranges: usize) -> Vec<K> {
-    let stretches = ranges.max(32);
-    let step = source.rows() / stretches;
-    let len = SAMPLE_STRETCH.min(step);
-    let (mut keys, mut block) = (Vec::new(), Block::new(Wanted::default()));
-    for stretch in 0..stretches {
-        // An uneven spacing, so that no period in the data lines up with it.
-        let start = stretch * step + stretch.wrapping_mul(0x9e37_79b9) % (step - len + 1);
-        let read = source.read(start..start + len, &mut block, &mut |block| {
-            keys.extend_from_slice(block.keys());
-            Ok(())
-        });
-        if read.is_err() {
-            break;
-        }
-    }
-    keys
-}
-
 impl<K: Word, P: Payload> Ranges for Scattered<K, P> {
     fn count(&self) -> usize {
         self.extents.len()
@@ -123,7 +102,7 @@ impl<K: Word, P: Payload> Ranges for Scattered<K, P> {
         let extent = &self.extents[range];
         let sortable = extent.len * size_of::<Record<K, P>>()
             <= (context.room / 4).clamp(SORT_BYTES / 16, SORT_BYTES);
-        if sortable || extent.min == extent.max || Tally::suits::<K, P>(extent) {
+        if sortable || Orderer::counts::<K, P>(extent) {
             return Ok(None);
         }
         let source = OneRange {
@@ -140,31 +119,21 @@ impl<K: Word, P: Payload> Ranges for Scattered<K, P> {
         above: Counts,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        let mut out = Cumulator::new(above);
-        let (mut tally, mut sorter, mut scratch) =
-            (Tally::new(), Sorter::default(), Buffer::empty());
+        let mut orderer = Orderer::new(above);
         let mut kept = ranges.start;
         for range in ranges.filter(|&range| self.extents[range].len > 0) {
             // The sink may be filling the disk with these records' placements.
             if range - kept >= DISCARDED_TOGETHER {
                 self.buckets.discard(std::mem::replace(&mut kept, range)..range);
             }
-            let (extent, top) = (&self.extents[range], self.top(range));
-            let counts = extent.counts.get();
-            let read = |take: TakeRecords<K, P>| self.buckets.read(context, range, take);
-            if extent.min == extent.max {
-                out.tie((top | extent.min).widen(), counts, &read, sink)?;
-            } else if Tally::suits::<K, P>(extent) {
-                tally.count(extent, top, read, &mut out, sink)?;
-            } else if let Some(finer) = self.split(context, range)? {
+            let extent = &self.extents[range];
+            if let Some(finer) = self.split(context, range)? {
                 let rest = context.with_room(context.room.saturating_sub(finer.bytes_in_memory()));
-                finer.visit(&rest, 0..finer.count(), out.above(), sink)?;
-                out.skip(counts);
+                finer.visit(&rest, 0..finer.count(), orderer.out.above(), sink)?;
+                orderer.out.skip(extent.counts.get());
             } else {
-                let (records, spare) = scratch.at_least(2 * extent.len)?.split_at_mut(extent.len);
-                self.buckets.gather(context, range, records)?;
-                sorter.sort(records, spare, extent);
-                out.sorted(records, top, counts.reciprocals(), sink)?;
+                let read = |take: TakeRecords<K, P>| self.buckets.read_ahead(context, range, take);
+                orderer.order(extent, self.top(range), true, &read, sink)?;
             }
         }
         Ok(())

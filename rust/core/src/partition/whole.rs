@@ -1,31 +1,31 @@
 //! A source small enough to sort in one piece.
 
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+
+use bytemuck::Zeroable;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::input::{Block, Source};
+use crate::input::{BLOCK_RECORDS, Block, Source};
 use crate::key::Word;
-use crate::order::{Cumulator, Extent, Sorter, Tally};
+use crate::order::{Extent, Orderer};
 use crate::ranges::Ranges;
 use crate::record::{Payload, Record};
 use crate::runs::Sink;
-use crate::simd::vectorized;
+use crate::simd::{Upcoming, vectorized};
 use crate::sum::Counts;
 
 /// Two ranges: the keys without their top bit, and those with it.
 pub struct Whole<K, P> {
-    /// The lower range from the front and the upper from the back, then as much spare room.
-    records: Mutex<Vec<Record<K, P>>>,
+    /// The lower range from the front and the upper from the back.
+    records: Vec<Record<K, P>>,
     extents: [Extent<K>; 2],
 }
 
 impl<K: Word, P: Payload> Whole<K, P> {
     pub fn read(source: &dyn Source) -> Result<(Self, Counts)> {
         let most = source.rows() * source.records_per_row();
-        let mut storage: Vec<Record<K, P>> = bytemuck::zeroed_vec(2 * most);
-        let (records, spare) = storage.split_at_mut(most);
+        let mut records: Vec<Record<K, P>> = bytemuck::zeroed_vec(most);
         let (mut front, mut back, mut observations) = (0, most, Counts::default());
         source.read(0..source.rows(), &mut Block::new(P::WANTED), &mut |block| {
             let (keys, len) = (block.keys::<K>(), block.len());
@@ -43,6 +43,7 @@ impl<K: Word, P: Payload> Whole<K, P> {
                 Record::pack(block, &mut records[back - len..back]);
                 back -= len;
             } else {
+                let mut spare = [Record::zeroed(); BLOCK_RECORDS];
                 Record::pack(block, &mut spare[..len]);
                 let (mut lower_end, mut upper_start) = (front, back);
                 for (&record, &key) in spare.iter().zip(keys) {
@@ -55,7 +56,7 @@ impl<K: Word, P: Payload> Whole<K, P> {
             Ok(())
         })?;
         let extents = [Extent::of(&records[..front]), Extent::of(&records[back..])];
-        Ok((Self { records: Mutex::new(storage), extents }, observations))
+        Ok((Self { records, extents }, observations))
     }
 }
 
@@ -75,22 +76,14 @@ impl<K: Word, P: Payload> Ranges for Whole<K, P> {
         above: Counts,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        let mut storage = self.records.lock().unwrap_or_else(PoisonError::into_inner);
-        let most = storage.len() / 2;
-        let (records, spare) = storage.split_at_mut(most);
-        let mut out = Cumulator::new(above);
+        let mut orderer = Orderer::new(above);
         for range in ranges.filter(|&range| self.extents[range].len > 0) {
             let extent = &self.extents[range];
             let (records, top) = match range {
-                0 => (&mut records[..extent.len], K::ZERO),
-                _ => (&mut records[most - extent.len..], K::TOP),
+                0 => (&self.records[..extent.len], K::ZERO),
+                _ => (&self.records[self.records.len() - extent.len..], K::TOP),
             };
-            if Tally::suits::<K, P>(extent) {
-                Tally::new().count(extent, top, |take| take(records), &mut out, sink)?;
-            } else {
-                Sorter::default().sort(records, &mut spare[..extent.len], extent);
-                out.sorted(records, top, extent.counts.get().reciprocals(), sink)?;
-            }
+            orderer.order(extent, top, false, &|take| take(records, Upcoming::default()), sink)?;
         }
         Ok(())
     }

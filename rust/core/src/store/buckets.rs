@@ -19,6 +19,8 @@ const WRITE_BYTES: usize = 1 << 17;
 pub struct BucketWriter<'a, T> {
     context: Context<'a>,
     lane: Lane<T>,
+    /// The latest full cell, which is on its way into the cache: its bucket, and where it ends.
+    unseen: Option<(usize, usize)>,
 }
 
 struct Lane<T> {
@@ -112,7 +114,7 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
             items: PhantomData,
         };
         lane.rewind();
-        Ok(Self { context, lane })
+        Ok(Self { context, lane, unseen: None })
     }
 
     pub fn extend(&mut self, buckets: &[u32], items: &[T]) -> Result<()> {
@@ -178,9 +180,11 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
 
     #[inline(never)]
     fn advance(&mut self, bucket: usize, closed: &mut dyn FnMut(usize, &[T])) -> Result<()> {
+        self.show_full_cell(closed);
         let (lane, cell) = (&mut self.lane, Lane::<T>::CELL);
         let (end, fresh) = (lane.cursors[bucket], lane.owners.len());
-        closed(bucket, &lane.arena.items()[end - cell..end]);
+        Upcoming::at(&lane.arena.items::<T>()[end - cell..]).prefetch_all(cell);
+        self.unseen = Some((bucket, end));
         lane.owners.push(bucket as u32);
         lane.cursors[bucket] = fresh * cell;
         prefetch(lane.arena.items::<T>().as_ptr().wrapping_add((fresh + 2) * cell).cast(), 128);
@@ -191,7 +195,14 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
         Ok(())
     }
 
+    fn show_full_cell(&mut self, closed: &mut dyn FnMut(usize, &[T])) {
+        if let Some((bucket, end)) = self.unseen.take() {
+            closed(bucket, &self.lane.arena.items()[end - Lane::<T>::CELL..end]);
+        }
+    }
+
     fn close_cells(&mut self, closed: &mut dyn FnMut(usize, &[T])) {
+        self.show_full_cell(closed);
         for bucket in 0..self.lane.cursors.len() {
             closed(bucket, self.lane.open_cell(bucket));
         }
@@ -261,6 +272,10 @@ impl<T: Pod> Buckets<T> {
         self.lanes.iter().map(|lane| lane.arena.bytes()).sum()
     }
 
+    pub fn len(&self, bucket: usize) -> usize {
+        self.lanes.iter().flat_map(|lane| lane.pieces(bucket)).map(|piece| piece.len()).sum()
+    }
+
     pub fn pieces(&self, bucket: usize) -> Vec<Piece<'_, T>> {
         self.lanes.iter().flat_map(|lane| lane.pieces(bucket)).collect()
     }
@@ -295,14 +310,31 @@ impl<T: Pod> Buckets<T> {
         bucket: usize,
         mut take: impl FnMut(&[T]) -> Result<()>,
     ) -> Result<()> {
-        let pieces = self.pieces(bucket);
+        self.read_ahead(context, bucket, |items, upcoming| {
+            upcoming.prefetch_all(items.len());
+            take(items)
+        })
+    }
+
+    /// Cells lie far apart, so the processor cannot foresee the next one. `take` should fetch it.
+    pub fn read_ahead(
+        &self,
+        context: &Context,
+        bucket: usize,
+        mut take: impl FnMut(&[T], Upcoming) -> Result<()>,
+    ) -> Result<()> {
+        let pieces = || self.lanes.iter().flat_map(|lane| lane.pieces(bucket));
+        let mut ahead = pieces().map(|piece| match piece {
+            Piece::Memory(items) => Upcoming::at(items),
+            Piece::Disk { .. } => Upcoming::default(),
+        });
+        ahead.by_ref().take(2).for_each(|upcoming| upcoming.prefetch_all(Lane::<T>::CELL));
         let mut scratch = Vec::new();
-        for (index, piece) in pieces.iter().enumerate() {
-            // Cells lie far apart, so the processor cannot foresee the next one.
-            if let Some(Piece::Memory(ahead)) = pieces.get(index + 2) {
-                prefetch(ahead.as_ptr().cast(), size_of_val(*ahead));
-            }
-            piece.stream(&mut scratch, |items| context.check().and_then(|()| take(items)))?;
+        for piece in pieces() {
+            let upcoming = ahead.next().unwrap_or_default();
+            piece.stream(&mut scratch, |items| {
+                context.check().and_then(|()| take(items, upcoming))
+            })?;
         }
         Ok(())
     }

@@ -4,19 +4,21 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut, try_zeroed_vec};
 use memmap2::MmapMut;
 
 use crate::error::{Error, Result};
+use crate::simd::LINE_BYTES;
 
 const HUGE_PAGE: usize = 2 << 20;
 /// The allocator reuses smaller blocks, which then need no page faults at all.
 const SMALLEST_MAPPING: usize = 4 * HUGE_PAGE;
 
-/// Aligned to 8 bytes.
+/// Starts on a cache line.
 pub struct Buffer {
     memory: Memory,
     bytes: usize,
 }
 
 enum Memory {
-    Heap(Vec<u64>),
+    /// With the index of the first word in use.
+    Heap(Vec<u64>, usize),
     Mapped(MmapMut),
 }
 
@@ -25,7 +27,10 @@ impl Buffer {
         super::reserve::check()?;
         let bytes = len.saturating_mul(size_of::<T>());
         let memory = if bytes < SMALLEST_MAPPING {
-            try_zeroed_vec(bytes.div_ceil(8)).ok().map(Memory::Heap)
+            try_zeroed_vec::<u64>((bytes + LINE_BYTES).div_ceil(8)).ok().map(|words| {
+                let start = words.as_ptr().addr().wrapping_neg() % LINE_BYTES / 8;
+                Memory::Heap(words, start)
+            })
         } else {
             // Faulting in small pages costs as much as the sweep itself. The kernel aligns a
             // mapping for huge pages when its length is a multiple of one.
@@ -42,7 +47,7 @@ impl Buffer {
     }
 
     pub fn empty() -> Self {
-        Self { memory: Memory::Heap(Vec::new()), bytes: 0 }
+        Self { memory: Memory::Heap(Vec::new(), 0), bytes: 0 }
     }
 
     pub fn bytes(&self) -> usize {
@@ -60,7 +65,7 @@ impl Buffer {
 
     pub fn items<T: Pod>(&self) -> &[T] {
         let all: &[u8] = match &self.memory {
-            Memory::Heap(words) => cast_slice(words),
+            Memory::Heap(words, start) => cast_slice(&words[*start..]),
             Memory::Mapped(map) => map,
         };
         cast_slice(&all[..self.bytes - self.bytes % size_of::<T>()])
@@ -68,7 +73,7 @@ impl Buffer {
 
     pub fn items_mut<T: Pod>(&mut self) -> &mut [T] {
         let all: &mut [u8] = match &mut self.memory {
-            Memory::Heap(words) => cast_slice_mut(words),
+            Memory::Heap(words, start) => cast_slice_mut(&mut words[*start..]),
             Memory::Mapped(map) => map,
         };
         cast_slice_mut(&mut all[..self.bytes - self.bytes % size_of::<T>()])

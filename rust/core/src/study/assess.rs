@@ -1,9 +1,9 @@
 //! All models on one set of records: the whole study, or one slice of it.
 
 use super::groups::{self, GroupAuc, GroupSums, Role};
+use super::paired;
 use super::placements::{Amount, Dealer, Placed, Route, with_placed};
 use super::reduction::{Reduction, Sums};
-use super::{group_first, paired};
 use crate::context::Context;
 use crate::error::Result;
 use crate::input::{Joined, Source};
@@ -11,7 +11,6 @@ use crate::key::{Scale, Word};
 use crate::metrics::{Detail, Population, Summary, SummaryFold};
 use crate::partition::{Load, partition};
 use crate::ranges::sweep;
-use crate::record::Tagged;
 use crate::rows::{ChunkSource, Ids, Window};
 use crate::runs::{Both, Fold};
 use crate::scalar::summarize_source;
@@ -103,12 +102,7 @@ impl Assessment<'_> {
     }
 
     /// The first model's group AUC, and nothing else.
-    pub fn group_auc(&self, context: &Context, totals: Counts) -> Result<GroupAuc> {
-        let population = Population { scale: self.scales[0], totals, exact: !self.weighted };
-        let quick = with_placed!(population.scale.score_type, self.has_amounts(), K, A => group_first::group_auc::<K, Tagged<A>>(context, &self.source(0), population))?;
-        if let Some(group_auc) = quick {
-            return Ok(group_auc);
-        }
+    pub fn group_auc(&self, context: &Context) -> Result<GroupAuc> {
         let route = self.route(context);
         with_placed!(self.scales[0].score_type, self.has_amounts(), K, A => {
             let swept = self.place::<K, A, _>(context, 0, route, |_| ())?;

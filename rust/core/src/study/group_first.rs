@@ -1,35 +1,49 @@
 //! Group AUC alone. With no placements to find, rows need not be ordered as a whole: they are
-//! dealt by group first, and each bucket is sorted within the cache.
+//! dealt by group first, and each bucket is finished within the cache.
 
 use bytemuck::Zeroable;
 
 use super::by_id::States;
 use super::groups::{Group, GroupAuc, GroupSums};
-use super::placements::Route;
+use super::placements::{Route, with_placed};
+use super::small_groups::SmallGroups;
 use crate::context::{Context, spans};
 use crate::error::Result;
 use crate::input::{BLOCK_RECORDS, Block, Source};
-use crate::key::Word;
+use crate::key::{Scale, Word};
 use crate::metrics::Population;
 use crate::order::{Extent, Sorter};
-use crate::record::{Payload, Record};
-use crate::simd::vectorized;
-use crate::store::{BucketWriter, Buckets, Buffer, Piece};
+use crate::partition::check_weights;
+use crate::record::{Payload, Record, Tagged};
+use crate::simd::{Aligned, vectorized};
+use crate::store::{BucketWriter, Buckets, Buffer};
+use crate::sum::{Counts, RunningCounts};
 
 const RECORDS_PER_BUCKET: usize = 1 << 13;
 const MOST_BUCKETS: usize = 1024;
 
 /// `None` where one bucket is far larger than the rest, which would leave threads idle.
-pub fn group_auc<K: Word, P: Payload>(
+pub fn group_auc(
     context: &Context,
     source: &dyn Source,
-    population: Population,
+    scale: Scale,
+    weighted: bool,
+    repeats: bool,
+) -> Result<Option<GroupAuc>> {
+    with_placed!(scale.score_type, weighted || repeats, K, A => by_group::<K, Tagged<A>>(context, source, scale, weighted))
+}
+
+fn by_group<K: Word, P: Payload>(
+    context: &Context,
+    source: &dyn Source,
+    scale: Scale,
+    weighted: bool,
 ) -> Result<Option<GroupAuc>> {
     let hashes = source.rows().div_ceil(RECORDS_PER_BUCKET).clamp(1, MOST_BUCKETS);
-    let buckets = deal::<K, P>(context, source, hashes)?;
-    let lengths: Vec<_> = context.map((0..2 * hashes).collect(), |bucket| {
-        Ok(buckets.pieces(bucket).iter().map(Piece::len).sum::<usize>())
-    })?;
+    let (buckets, totals) = deal::<K, P>(context, source, hashes)?;
+    check_weights(totals)?;
+    let population = Population::new(scale, totals, !weighted)?;
+    let lengths = context.map((0..2 * hashes).collect(), |bucket| Ok(buckets.len(bucket)))?;
     if lengths.iter().any(|&len| len > (4 * source.rows() / hashes).max(1 << 19)) {
         return Ok(None);
     }
@@ -39,9 +53,20 @@ pub fn group_auc<K: Word, P: Payload>(
     let parts = context.map(tasks, |hashes| {
         let (mut sorter, mut scratch, mut groups) =
             (Sorter::default(), Buffer::empty(), States::<Group>::default());
-        let mut sums = GroupSums::new(population);
+        let (mut sums, mut small) = (GroupSums::new(population), SmallGroups::new(source.rows()));
         for hash in hashes {
-            for (bucket, top) in [(2 * hash, K::ZERO), (2 * hash + 1, K::TOP)] {
+            let halves = [(2 * hash, K::ZERO), (2 * hash + 1, K::TOP)];
+            if !P::WANTED.masses {
+                for (bucket, top) in halves {
+                    buckets.read_ahead(context, bucket, |records, upcoming| {
+                        small.extend(records, top, upcoming)
+                    })?;
+                }
+                if small.add_to(&mut sums)? {
+                    continue;
+                }
+            }
+            for (bucket, top) in halves {
                 let (records, spare) =
                     scratch.at_least(2 * lengths[bucket])?.split_at_mut(lengths[bucket]);
                 buckets.gather(context, bucket, records)?;
@@ -65,11 +90,17 @@ fn deal<K: Word, P: Payload>(
     context: &Context,
     source: &dyn Source,
     hashes: usize,
-) -> Result<Buckets<Record<K, P>>> {
+) -> Result<(Buckets<Record<K, P>>, Counts)> {
     let route = Route::Hashed { buckets: hashes };
     let parts = context.map(context.stripes(source.rows()), |rows| {
-        let mut writer = BucketWriter::new(context.one_thread(), 2 * hashes, rows.len())?;
-        let (mut buckets, mut records) = ([0; BLOCK_RECORDS], [Record::zeroed(); BLOCK_RECORDS]);
+        let mut writer = BucketWriter::new(
+            context.one_thread(),
+            2 * hashes,
+            rows.len() * source.records_per_row(),
+        )?;
+        let (mut buckets, mut records) =
+            (Aligned([0; BLOCK_RECORDS]), Aligned([Record::zeroed(); BLOCK_RECORDS]));
+        let mut totals = RunningCounts::default();
         source.read(rows, &mut Block::new(P::WANTED), &mut |block| {
             context.check()?;
             let (buckets, records) = (&mut buckets[..block.len()], &mut records[..block.len()]);
@@ -77,10 +108,13 @@ fn deal<K: Word, P: Payload>(
             vectorized!(for (bucket, (&id, &key)) in routed {
                 *bucket = 2 * route.bucket(id) + u32::from(key >= K::TOP);
             });
+            totals +=
+                if P::WANTED.masses { block.by_class(&block.masses) } else { block.observations() };
             Record::pack(block, records);
             writer.extend_watched(buckets, records, block.upcoming, &mut |_, _| ())
         })?;
-        writer.finish(&mut |_, _| ())
+        Ok((writer.finish(&mut |_, _| ())?, totals.get()))
     })?;
-    Ok(parts.into_iter().collect())
+    let totals = RunningCounts::total(parts.iter().map(|part| part.1));
+    Ok((parts.into_iter().map(|part| part.0).collect(), totals))
 }

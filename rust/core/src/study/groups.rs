@@ -46,6 +46,14 @@ struct Totals<C, S> {
 impl Group {
     const MOST_RECENT: u32 = 256;
 
+    /// A whole group. Its pairs in the right order count 2, and tied ones 1.
+    pub fn of_pairs(counts: Counts, doubled_pairs: f64) -> Self {
+        Self {
+            recent: Totals { counts, doubled_pairs, placed: Counts::default() },
+            ..Self::default()
+        }
+    }
+
     #[inline(always)]
     pub fn add(&mut self, key: u64, mass: Counts, placement: f64) {
         let so_far = self.counts();

@@ -8,6 +8,7 @@ mod groups;
 mod paired;
 mod placements;
 mod reduction;
+mod small_groups;
 mod text_ids;
 
 use std::convert::identity;
@@ -18,7 +19,7 @@ pub use groups::GroupAuc;
 
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::input::{Batch, Joined, Keys};
+use crate::input::{Batch, Joined, Keys, Source};
 use crate::key::Scale;
 use crate::metrics::Detail;
 use crate::rows::{Census, Chunk, Table, Window, ingest};
@@ -157,9 +158,23 @@ fn detail(slice: Option<usize>) -> Detail {
 }
 
 pub fn group_auc(context: &Context, batch: Batch, groups: Keys) -> Result<GroupAuc> {
-    let mut study = Study::new(Store::unbounded(), batch.scale.lower_is_positive);
+    let (scale, weighted, repeats) = (batch.scale, batch.weights.is_some(), batch.trials.is_some());
+    let by_group =
+        |source: &dyn Source| group_first::group_auc(context, source, scale, weighted, repeats);
+    if let Keys::Numbers(column) = groups
+        && column.rows() == batch.rows()
+        && let Some(figures) = by_group(&Batch { groups: Some(column), ..batch })?
+    {
+        return Ok(figures);
+    }
+    let mut study = Study::new(Store::unbounded(), scale.lower_is_positive);
     study.update(context, Table { models: vec![batch], groups: Some(groups), slices: None })?;
-    study
-        .assessment(&study.scales(), &study.text_ids(context, identity)?, None)
-        .group_auc(context, study.census.totals.get())
+    let (scales, text_ids) = (study.scales(), study.text_ids(context, identity)?);
+    let assessment = study.assessment(&scales, &text_ids, None);
+    if matches!(groups, Keys::Text(_))
+        && let Some(figures) = by_group(&assessment.source(0))?
+    {
+        return Ok(figures);
+    }
+    assessment.group_auc(context)
 }

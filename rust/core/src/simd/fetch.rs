@@ -1,0 +1,94 @@
+//! Loads from all over memory, and asking for memory before it is needed.
+
+use super::ACTIVE;
+
+/// `out[i] = table[slot(indices[i])]`, fetching the `upcoming` input meanwhile. It is kept from
+/// the vector units, whose gathers are slower than plain loads.
+#[inline(never)]
+pub(crate) fn look_up<T: Copy, const COLUMNS: usize>(
+    table: &[T],
+    indices: &[u32],
+    slot: impl Fn(u32) -> u32,
+    upcoming: [Upcoming; COLUMNS],
+    out: &mut [T],
+) {
+    let ((eights, rest), (out_eights, out_rest)) =
+        (indices.as_chunks::<8>(), out.as_chunks_mut::<8>());
+    for (eighth, (out, indices)) in out_eights.iter_mut().zip(eights).enumerate() {
+        upcoming.iter().for_each(|column| column.prefetch(8 * eighth));
+        for lane in 0..8 {
+            out[lane] = table[slot(indices[lane]) as usize];
+        }
+    }
+    out_rest.iter_mut().zip(rest).for_each(|(out, &index)| *out = table[slot(index) as usize]);
+}
+
+/// Runs `step` on each of `0..len`, eight to a loop, and fetches as many `upcoming` rows meanwhile.
+/// The processor drops most of a burst of prefetches.
+#[inline(always)]
+pub(crate) fn unrolled_fetching(len: usize, upcoming: Upcoming, mut step: impl FnMut(usize)) {
+    for eighth in 0..len / 8 {
+        upcoming.prefetch(8 * eighth);
+        if upcoming.stride > 8 {
+            upcoming.prefetch(8 * eighth + 4);
+        }
+        for lane in 0..8 {
+            step(8 * eighth + lane);
+        }
+    }
+    (len / 8 * 8..len).for_each(step);
+}
+
+/// Asks for these bytes to be brought into the cache. It reads nothing, so any address will do.
+#[inline(always)]
+pub(crate) fn prefetch(start: *const u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..bytes).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch never faults, and SSE is part of x86-64.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(start.wrapping_add(offset).cast()) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (start, bytes);
+}
+
+/// A column that is about to be read: where, and the bytes from one row to the next.
+#[derive(Clone, Copy)]
+pub(crate) struct Upcoming {
+    pub address: usize,
+    pub stride: isize,
+}
+
+impl Default for Upcoming {
+    fn default() -> Self {
+        Self { address: ACTIVE.as_ptr().addr(), stride: 0 }
+    }
+}
+
+impl Upcoming {
+    /// How far ahead of the rows being read to look.
+    const ROWS: isize = 1024;
+
+    pub fn after(first: *const u8, stride: isize) -> Self {
+        Self { address: first.addr().wrapping_add_signed(Self::ROWS.wrapping_mul(stride)), stride }
+    }
+
+    pub fn at<T>(values: &[T]) -> Self {
+        Self { address: values.as_ptr().addr(), stride: size_of::<T>() as isize }
+    }
+
+    pub fn after_slice<T>(values: &[T]) -> Self {
+        Self::after(values.as_ptr().cast(), size_of::<T>() as isize)
+    }
+
+    /// For rows that follow one another closely.
+    pub fn prefetch_all(self, rows: usize) {
+        prefetch(std::ptr::without_provenance(self.address), rows * self.stride.unsigned_abs());
+    }
+
+    #[inline(always)]
+    pub fn prefetch(self, row: usize) {
+        let address = self.address.wrapping_add_signed((row as isize).wrapping_mul(self.stride));
+        prefetch(std::ptr::without_provenance(address), 1);
+    }
+}

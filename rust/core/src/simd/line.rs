@@ -1,0 +1,194 @@
+//! A cache line of words that stay in order: taking one more in is a shift, a maximum and a minimum.
+
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+
+use super::{InstructionSet, Upcoming, unrolled_fetching};
+use crate::key::Word;
+
+/// Its free places, which come last, have every bit set. No word may.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub(crate) struct Line([u64; 8]);
+
+/// What full lines gave up.
+pub(crate) struct Spill<'a, K> {
+    /// As long as all that could be given up.
+    pub words: &'a mut [K],
+    pub len: usize,
+}
+
+impl Line {
+    pub const EMPTY: Self = Self([u64::MAX; 8]);
+
+    pub const fn capacity<K>() -> usize {
+        size_of::<Self>() / size_of::<K>()
+    }
+
+    #[inline(always)]
+    fn words<K: Word>(&self) -> &[K] {
+        cast_slice(&self.0)
+    }
+
+    /// Puts each word into the line at its index. A full line gives up its largest.
+    pub fn insert_all<K: Word>(
+        lines: &mut [Self],
+        indices: &[u32],
+        words: &[K],
+        upcoming: Upcoming,
+        spill: &mut Spill<K>,
+    ) {
+        let work = Insertion { lines, indices, words, upcoming, spill };
+        match InstructionSet::active() {
+            // SAFETY: the active set is one that the processor has.
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx512 => unsafe { x86::insert_avx512(work) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx2 => unsafe { x86::insert_avx2(work) },
+            _ => work.run(|mut line, mut word| {
+                for place in cast_slice_mut::<u64, K>(&mut line.0) {
+                    (*place, word) = (word.min(*place), word.max(*place));
+                }
+                line
+            }),
+        }
+    }
+
+    /// Moves the lines' words to `out`, which has room for a line more, and returns their number.
+    pub fn empty_all<K: Word>(lines: &mut [Self], out: &mut [K]) -> usize {
+        match InstructionSet::active() {
+            // SAFETY: the active set is one that the processor has.
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx512 => unsafe { x86::empty_avx512(lines, out) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx2 => unsafe { x86::empty_avx2(lines, out) },
+            _ => empty_each(lines, out, |line| {
+                line.words::<K>().iter().filter(|&&word| word == !K::ZERO).count()
+            }),
+        }
+    }
+}
+
+struct Insertion<'a, 'b, K> {
+    lines: &'a mut [Line],
+    indices: &'a [u32],
+    words: &'a [K],
+    upcoming: Upcoming,
+    spill: &'a mut Spill<'b, K>,
+}
+
+impl<K: Word> Insertion<'_, '_, K> {
+    #[inline(always)]
+    fn run(self, insert: impl Fn(Line, K) -> Line) {
+        let Self { lines, indices, words, upcoming, spill } = self;
+        let (spilled, mut len, indices) = (&mut *spill.words, spill.len, &indices[..words.len()]);
+        unrolled_fetching(
+            words.len(),
+            upcoming,
+            #[inline(always)]
+            |row| {
+                let (line, word) = (&mut lines[indices[row] as usize], words[row]);
+                let last = line.words::<K>()[Line::capacity::<K>() - 1];
+                *line = insert(*line, word);
+                if last != !K::ZERO {
+                    spilled[len] = last.max(word);
+                    len += 1;
+                }
+            },
+        );
+        spill.len = len;
+    }
+}
+
+#[inline(always)]
+fn empty_each<K: Word>(lines: &mut [Line], out: &mut [K], free: impl Fn(Line) -> usize) -> usize {
+    let mut len = 0;
+    for line in lines {
+        let line = std::mem::replace(line, Line::EMPTY);
+        out[len..][..Line::capacity::<K>()].copy_from_slice(line.words());
+        len += Line::capacity::<K>() - free(line);
+    }
+    len
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::{Insertion, Line, Word, empty_each};
+
+    #[target_feature(enable = "avx512f")]
+    pub fn insert_avx512<K: Word>(work: Insertion<K>) {
+        work.run(|line, word| {
+            let (old, zero) = (cast(line), _mm512_setzero_si512());
+            cast(if K::BITS == 32 {
+                let word = _mm512_set1_epi32(word.widen() as i32);
+                _mm512_min_epu32(old, _mm512_max_epu32(word, _mm512_alignr_epi32::<15>(old, zero)))
+            } else {
+                let word = _mm512_set1_epi64(word.widen() as i64);
+                _mm512_min_epu64(old, _mm512_max_epu64(word, _mm512_alignr_epi64::<7>(old, zero)))
+            })
+        });
+    }
+
+    #[target_feature(enable = "avx2")]
+    pub fn insert_avx2<K: Word>(work: Insertion<K>) {
+        work.run(|line, word| {
+            let [low, high]: [__m256i; 2] = cast(line);
+            let insert = |old, earlier| {
+                if K::BITS == 32 {
+                    let word = _mm256_set1_epi32(word.widen() as i32);
+                    _mm256_min_epu32(
+                        old,
+                        _mm256_max_epu32(word, _mm256_alignr_epi8::<12>(old, earlier)),
+                    )
+                } else {
+                    // There is only a signed comparison of 64 bits.
+                    let (word, top) =
+                        (_mm256_set1_epi64x(word.widen() as i64), _mm256_set1_epi64x(i64::MIN));
+                    let moves = |words| {
+                        _mm256_cmpgt_epi64(
+                            _mm256_xor_si256(words, top),
+                            _mm256_xor_si256(word, top),
+                        )
+                    };
+                    let shifted = _mm256_alignr_epi8::<8>(old, earlier);
+                    _mm256_blendv_epi8(
+                        old,
+                        _mm256_blendv_epi8(word, shifted, moves(shifted)),
+                        moves(old),
+                    )
+                }
+            };
+            cast([
+                insert(low, _mm256_permute2x128_si256::<0x08>(low, low)),
+                insert(high, _mm256_permute2x128_si256::<0x21>(low, high)),
+            ])
+        });
+    }
+
+    #[target_feature(enable = "avx512f,popcnt")]
+    pub fn empty_avx512<K: Word>(lines: &mut [Line], out: &mut [K]) -> usize {
+        let unset = cast(Line::EMPTY);
+        empty_each(lines, out, |line| match K::BITS {
+            32 => _mm512_cmpeq_epi32_mask(cast(line), unset).count_ones() as usize,
+            _ => _mm512_cmpeq_epi64_mask(cast(line), unset).count_ones() as usize,
+        })
+    }
+
+    #[target_feature(enable = "avx2,popcnt")]
+    pub fn empty_avx2<K: Word>(lines: &mut [Line], out: &mut [K]) -> usize {
+        let unset = _mm256_set1_epi8(-1);
+        let free = |half| match K::BITS {
+            32 => _mm256_movemask_ps(cast(_mm256_cmpeq_epi32(half, unset))).count_ones() as usize,
+            _ => _mm256_movemask_pd(cast(_mm256_cmpeq_epi64(half, unset))).count_ones() as usize,
+        };
+        empty_each(lines, out, |line| {
+            let [low, high]: [__m256i; 2] = cast(line);
+            free(low) + free(high)
+        })
+    }
+}

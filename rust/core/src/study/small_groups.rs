@@ -1,0 +1,152 @@
+//! The AUC of many small groups without weights. Comparing all of a group's pairs, a vector at a
+//! time, is quicker than sorting it.
+
+use super::by_id::States;
+use super::groups::{Group, GroupSums};
+use crate::error::Result;
+use crate::key::Word;
+use crate::record::{Payload, Record};
+use crate::simd::{Upcoming, unrolled_fetching, vectorized};
+use crate::store::reserve;
+use crate::sum::Counts;
+
+const LANES: usize = 16;
+const MOST_RECENT: usize = 1 << 14;
+/// With more vector comparisons than this for each record, sorting is quicker.
+const MOST_STEPS_PER_RECORD: usize = 16;
+
+pub struct SmallGroups<K> {
+    /// The groups' numbers, in order of appearance.
+    numbers: States<u32>,
+    /// The latest id and number in each slot, which spare most records the table above. An id comes
+    /// in one bucket only, so those of earlier buckets do no harm.
+    recent: Vec<(u64, u32)>,
+    /// Each record's key, and its side: twice its group's number, plus its class.
+    keys: Vec<K>,
+    sides: Vec<u32>,
+    cursors: Vec<u32>,
+    keys_by_side: Vec<K>,
+}
+
+impl<K: Word> SmallGroups<K> {
+    pub fn new(records: usize) -> Self {
+        let mut recent = vec![(0, 0); records.clamp(16, MOST_RECENT).next_power_of_two()];
+        // Only here would the id 0 be looked for, and the id 1 never is.
+        recent[0].0 = 1;
+        Self {
+            numbers: States::default(),
+            recent,
+            keys: Vec::new(),
+            sides: Vec::new(),
+            cursors: Vec::new(),
+            keys_by_side: Vec::new(),
+        }
+    }
+
+    pub fn extend<P: Payload>(
+        &mut self,
+        records: &[Record<K, P>],
+        top: K,
+        upcoming: Upcoming,
+    ) -> Result<()> {
+        let start = self.sides.len();
+        reserve::grow(&mut self.keys, records.len())?;
+        reserve::grow(&mut self.sides, records.len())?;
+        self.sides.resize(start + records.len(), 0);
+        self.keys.resize(start + records.len(), K::ZERO);
+        let (numbers, recent, sides) =
+            (&mut self.numbers, &mut self.recent[..], &mut self.sides[start..]);
+        let (shift, keys) = (u64::BITS - recent.len().ilog2(), &mut self.keys[start..]);
+        unrolled_fetching(
+            records.len(),
+            upcoming,
+            #[inline(always)]
+            |row| {
+                let (record, id) = (records[row], { records[row].payload }.id());
+                let slot = &mut recent[(id.wrapping_mul(0xd6e8_feb8_6659_fd93) >> shift) as usize];
+                if slot.0 != id {
+                    *slot = (id, number(numbers, id));
+                }
+                (sides[row], keys[row]) =
+                    (2 * slot.1 + u32::from(record.is_positive()), top | record.key());
+            },
+        );
+        Ok(())
+    }
+
+    /// Empties this. Returns `false`, and adds nothing, if the groups are not small.
+    pub fn add_to(&mut self, sums: &mut GroupSums) -> Result<bool> {
+        self.cursors.clear();
+        self.cursors.resize(2 * self.numbers.len(), 0);
+        let cursors = &mut self.cursors[..];
+        self.sides.iter().for_each(|&side| cursors[side as usize] += 1);
+        let steps = |&[negatives, positives]: &[u32; 2]| {
+            negatives.min(positives) as usize * (negatives.max(positives) as usize).div_ceil(LANES)
+        };
+        let small = cursors.as_chunks().0.iter().map(steps).sum::<usize>()
+            <= MOST_STEPS_PER_RECORD * self.keys.len();
+        if small {
+            let mut total = 0;
+            cursors.iter_mut().for_each(|cursor| total += std::mem::replace(cursor, total));
+            self.keys_by_side.resize(self.keys.len() + LANES, K::ZERO);
+            let by_side = &mut self.keys_by_side[..];
+            for (&side, &key) in self.sides.iter().zip(&self.keys) {
+                let cursor = &mut cursors[side as usize];
+                by_side[std::mem::replace(cursor, *cursor + 1) as usize] = key;
+            }
+            let mut start = 0;
+            sums.extend(cursors.as_chunks().0.iter().map(|&[middle, end]| {
+                let first = std::mem::replace(&mut start, end as usize);
+                let group =
+                    compare(&by_side[first..], middle as usize - first, (end - middle) as usize);
+                (group.counts(), group.outcome(0, 0.0))
+            }));
+        }
+        self.numbers.clear();
+        self.keys.clear();
+        self.sides.clear();
+        Ok(small)
+    }
+}
+
+#[inline(never)]
+fn number(numbers: &mut States<u32>, id: u64) -> u32 {
+    let next = numbers.len() as u32;
+    *numbers.entry(id).or_insert(next)
+}
+
+/// `keys` holds the negatives, the positives, and at least a vector more.
+fn compare<K: Word>(keys: &[K], negatives: usize, positives: usize) -> Group {
+    let doubled_pairs = if positives <= negatives {
+        doubled_pairs(&keys[negatives..][..positives], keys, negatives)
+    } else {
+        2 * (positives * negatives) as u64
+            - doubled_pairs(&keys[..negatives], &keys[negatives..], positives)
+    };
+    Group::of_pairs(
+        Counts { positives: positives as f64, negatives: negatives as f64 },
+        doubled_pairs as f64,
+    )
+}
+
+/// Pairs with one of the first `len` of `many`: 2 where the one of `few` is ahead, and 1 for a tie.
+fn doubled_pairs<K: Word>(few: &[K], many: &[K], len: usize) -> u64 {
+    vectorized!({
+        let mut total = 0;
+        for start in (0..len).step_by(LANES) {
+            let others: [K; LANES] = *many[start..].first_chunk().expect("a vector more");
+            let mut pairs = [0u32; LANES];
+            for &key in few {
+                for lane in 0..LANES {
+                    pairs[lane] += u32::from(key < others[lane]) + u32::from(key <= others[lane]);
+                }
+                // Otherwise the compiler vectorizes the outer loop, which is short.
+                std::hint::black_box(());
+            }
+            let left = (len - start).min(LANES) as u32;
+            let counted = (0..).zip(pairs).map(|(lane, pairs)| if lane < left { pairs } else { 0 });
+            total += u64::from(counted.sum::<u32>());
+        }
+        total
+    })
+}

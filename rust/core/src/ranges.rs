@@ -55,19 +55,28 @@ pub fn sweep<S: Sink>(
 ) -> Result<S> {
     let context = &context.with_room(context.room.saturating_sub(ranges.bytes_in_memory()));
     let records: usize = (0..ranges.count()).map(|range| ranges.size(range).0).sum();
-    let forks = if context.threads == 1 { 1 } else { context.threads * sink.forks_per_thread() };
-    let share = records.div_ceil(forks).max(ROWS_PER_THREAD / 2);
+    let share = |left: usize| {
+        match (context.threads, sink.forks_are_cheap()) {
+            (1, _) => records,
+            (threads, false) => records.div_ceil(threads),
+            // Ever shorter stretches let the threads finish together, though ranges differ in cost.
+            (threads, true) => (left / (3 * threads)).max(records / (128 * threads)),
+        }
+        .max(ROWS_PER_THREAD / 2)
+    };
     // A range this large would leave the other threads idle, so they all work on it.
     let dominant = if context.threads == 1 { usize::MAX } else { records / (2 * context.threads) };
 
     let mut stretches: Vec<Stretch> = Vec::new();
     let mut running = RunningCounts::from(above);
-    let mut open = false;
+    let (mut open, mut left) = (false, records);
     for range in 0..ranges.count() {
         let (len, counts) = ranges.size(range);
         let alone = len > dominant.max(ROWS_PER_THREAD);
         match stretches.last_mut() {
-            Some(last) if open && !alone && (last.records < share || len == 0) => {
+            Some(last)
+                if open && !alone && (last.records < share(left + last.records) || len == 0) =>
+            {
                 last.ranges.end += 1;
                 last.records += len;
             }
@@ -78,6 +87,7 @@ pub fn sweep<S: Sink>(
             }),
         }
         open = !alone;
+        left -= len;
         running += counts;
     }
 

@@ -169,9 +169,9 @@ pub trait Sink: Send + Sync {
     where
         Self: Sized;
 
-    /// More stretches than threads even out the load, where a fork costs little.
-    fn forks_per_thread(&self) -> usize {
-        8
+    /// If so, there are more stretches than threads, which evens out the load.
+    fn forks_are_cheap(&self) -> bool {
+        true
     }
 }
 
@@ -211,8 +211,8 @@ impl<A: Sink, B: Sink> Sink for Both<A, B> {
         self.0.join(later.0).and_then(|()| self.1.join(later.1))
     }
 
-    fn forks_per_thread(&self) -> usize {
-        self.0.forks_per_thread().min(self.1.forks_per_thread())
+    fn forks_are_cheap(&self) -> bool {
+        self.0.forks_are_cheap() && self.1.forks_are_cheap()
     }
 }
 

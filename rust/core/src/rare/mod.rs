@@ -22,8 +22,9 @@ use crate::sum::Counts;
 const FEWEST_ROWS: usize = 1 << 14;
 /// A class is rare when there are this many rows for each of its own.
 const ROWS_PER_RARE: usize = 10;
-/// With more, the look-ups miss the cache, and the plain sweep is as fast.
-const MOST_RARE: usize = 1 << 24;
+/// With more, the look-ups miss the cache, and the plain sweep is faster.
+const MOST_RARE: usize = 5_000_000;
+const MOST_WEIGHTED_RARE: usize = 1_500_000;
 /// Rows that a thread takes at a time.
 const TASK_ROWS: usize = 1 << 17;
 
@@ -32,16 +33,18 @@ pub fn auc<K: Word>(context: &Context, batch: &Batch) -> Result<Option<(f64, Cou
     if batch.rows() < FEWEST_ROWS || batch.trials.is_some() {
         return Ok(None);
     }
-    let (mut probes, positives) = sample::<K>(batch, 32);
+    let (mut probes, positives) = sample::<K>(batch, (batch.rows() >> 18).clamp(32, 512));
+    let weighted = batch.weights.is_some();
     let class = u8::from(2 * positives < probes.len());
     let rare_probes = positives.min(probes.len() - positives);
-    let most = (batch.rows() / ROWS_PER_RARE).min(MOST_RARE);
+    let most =
+        (batch.rows() / ROWS_PER_RARE).min(if weighted { MOST_WEIGHTED_RARE } else { MOST_RARE });
     if rare_probes as u128 * batch.rows() as u128 >= (most * probes.len()) as u128 {
         return Ok(None);
     }
     // Tied scores each need a search, and the plain sweep only counts them.
     probes.sort_unstable();
-    if batch.weights.is_none() && 4 * probes.chunk_by(K::eq).count() < 3 * probes.len() {
+    if !weighted && 4 * probes.chunk_by(K::eq).count() < 3 * probes.len() {
         return Ok(None);
     }
 
@@ -51,7 +54,7 @@ pub fn auc<K: Word>(context: &Context, batch: &Batch) -> Result<Option<(f64, Cou
     };
     let Some(sorted) = Sorted::new(context, rare, batch)? else { return Ok(None) };
     let ranker = Ranker::new(context, sorted.keys())?;
-    if ranker.effort(&probes) > if batch.weights.is_some() { 2.0 } else { 0.5 } {
+    if ranker.effort(&probes) > if weighted { 2.0 } else { 0.5 } {
         return Ok(None);
     }
     let rare = Rare { class, ranker, ahead: sorted.weight_ahead(), total: sorted.total };

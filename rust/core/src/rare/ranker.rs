@@ -80,8 +80,10 @@ impl<'a, K: Word> Ranker<'a, K> {
     /// The work that keys like these take beyond the bitmap, in contests for each key.
     pub fn effort(&self, keys: &[K]) -> f64 {
         const SEARCH: usize = 8;
-        let (keys, mut ranks) = (&keys[..keys.len().min(BLOCK_RECORDS)], Ranks::zeroed());
-        self.rank(keys, &[0; BLOCK_RECORDS], 1, Default::default(), &mut ranks);
+        let keys: Vec<K> =
+            keys.iter().copied().step_by(keys.len().div_ceil(BLOCK_RECORDS)).collect();
+        let mut ranks = Ranks::zeroed();
+        self.rank(&keys, &[0; BLOCK_RECORDS], 1, Default::default(), &mut ranks);
         let rows = (0..keys.len()).filter(|&row| ranks.contested[row] == 1);
         let (contested, mut before): (Vec<K>, Vec<u32>) =
             rows.map(|row| (keys[row], ranks.before[row])).unzip();

@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice};
+use rayon::prelude::*;
 
 use super::{Buffer, Piece, SpillFile};
 use crate::context::Context;
@@ -13,6 +14,7 @@ use crate::error::Result;
 use crate::simd::{Upcoming, prefetch};
 
 const WRITE_BYTES: usize = 1 << 17;
+const SHARED_DROP_BYTES: usize = 1 << 23;
 
 /// One thread's buckets. Each is a list of cells in one arena, so no sizes are needed in
 /// advance, and the cells being filled lie close together in freshly mapped memory.
@@ -257,15 +259,29 @@ impl<T> Default for Buckets<T> {
     }
 }
 
+/// Freeing large arenas takes long enough to share among the threads.
+impl<T> Drop for Buckets<T> {
+    fn drop(&mut self) {
+        let large = self.lanes.iter_mut().filter(|lane| lane.arena.bytes() >= SHARED_DROP_BYTES);
+        let arenas: Vec<_> = large.map(|lane| &mut lane.arena).collect();
+        // Outside the caller's pool, this would start the global one.
+        if arenas.len() > 1 && rayon::current_thread_index().is_some() {
+            arenas.into_par_iter().for_each(Buffer::free_pages);
+        }
+    }
+}
+
 impl<T> FromIterator<Self> for Buckets<T> {
     fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
-        Self { lanes: parts.into_iter().flat_map(|part| part.lanes).collect() }
+        Self {
+            lanes: parts.into_iter().flat_map(|mut part| std::mem::take(&mut part.lanes)).collect(),
+        }
     }
 }
 
 impl<T: Pod> Buckets<T> {
-    pub fn append(&mut self, later: Self) {
-        self.lanes.extend(later.lanes);
+    pub fn append(&mut self, mut later: Self) {
+        self.lanes.append(&mut later.lanes);
     }
 
     pub fn bytes_in_memory(&self) -> usize {

@@ -50,6 +50,15 @@ impl Buffer {
         Self { memory: Memory::Heap(Vec::new(), 0), bytes: 0 }
     }
 
+    /// For a buffer about to be dropped. Unlike unmapping, this runs on many threads at once.
+    pub fn free_pages(&mut self) {
+        #[cfg(target_os = "linux")]
+        if let Memory::Mapped(map) = &mut self.memory {
+            // SAFETY: this only zeroes private memory, which nothing else borrows.
+            let _ = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+        }
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes
     }

@@ -247,7 +247,7 @@ impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
         Ok(())
     }
 
-    fn forks_per_thread(&self) -> usize {
-        1
+    fn forks_are_cheap(&self) -> bool {
+        false
     }
 }

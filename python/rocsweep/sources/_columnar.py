@@ -23,7 +23,7 @@ from rocsweep.sources._where import ROW, Types
 WINDOWS_AHEAD = 2
 # Those ahead, the one in use, and as much again for pages being decoded and for contiguous copies.
 WINDOWS_IN_BUDGET = 2 * (WINDOWS_AHEAD + 1)
-ROWS_PER_THREAD = 2**21
+ROWS_PER_THREAD = 2**23
 LIKELY_ROW_BYTES = 8
 SMALL_FILE_BYTES = 2**20
 READ_FAILURES = (*FAILURES, OSError, IncomparableError)
@@ -78,6 +78,7 @@ class TableReader:
         self._plan = plan
         self._key_types = key_types
         self._dialect = _values.Dialect()
+        self._row_bytes: float = LIKELY_ROW_BYTES
 
     def read(self, tables: list[Table]) -> Generator[Chunk, None, None]:
         if len(tables) == 1 and (chunks := self._small_whole(tables[0])) is not None:
@@ -103,8 +104,21 @@ class TableReader:
     def _windows(self, tables: list[Table]) -> Iterator[_Window]:
         for (shape, _), run in groupby(tables, lambda table: (table.shape, table.part.format)):
             most = self._window_rows(shape)
-            for bundle in _bundles(run, most):
+            for bundle in self._bundles(run, most):
                 yield from self._cut(bundle, most)
+
+    def _bundles(self, tables: Iterable[Table], most_rows: int) -> Iterator[list[Table]]:
+        """Parts that may well fit one window, since each scan has a fixed cost."""
+        bundle: list[Table] = []
+        size = 0
+        for table in tables:
+            size += table.part.weight
+            # polars scans IPC files together only if all their columns agree, and ours may not.
+            if bundle and (size > most_rows * self._row_bytes or table.part.format != "parquet"):
+                yield bundle
+                bundle, size = [], table.part.weight
+            bundle.append(table)
+        yield bundle
 
     def _cut(self, tables: list[Table], most: int) -> Iterator[_Window]:
         parts = [table.part for table in tables]
@@ -115,6 +129,7 @@ class TableReader:
             rows = _height(source)
         except READ_FAILURES as error:
             raise self._blame(tables, error) from None
+        self._row_bytes = weight / rows if rows else self._row_bytes
         if rows > most and len(tables) > 1:
             yield from self._cut(tables[: len(tables) // 2], most)
             yield from self._cut(tables[len(tables) // 2 :], most)
@@ -162,20 +177,6 @@ class TableReader:
             except READ_FAILURES as own:
                 return _damaged(table.part, own)
         return _damaged(tables[-1].part, error)
-
-
-def _bundles(tables: Iterable[Table], most_rows: int) -> Iterator[list[Table]]:
-    """Small parts that may well fit one window, since each scan has a fixed cost."""
-    bundle: list[Table] = []
-    size = 0
-    for table in tables:
-        size += table.part.weight
-        # polars scans IPC files together only if all their columns agree, and ours may not.
-        if bundle and (size > most_rows * LIKELY_ROW_BYTES or table.part.format != "parquet"):
-            yield bundle
-            bundle, size = [], table.part.weight
-        bundle.append(table)
-    yield bundle
 
 
 def _height(source: pl.LazyFrame) -> int:

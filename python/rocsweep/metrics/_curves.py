@@ -152,20 +152,22 @@ def auc(x: Any, y: Any) -> float:
     if (count := _columns.check_aligned(x=x, y=y)) < 2:
         raise ValueError(f"An area needs two points or more, but x and y have {count}.")
     across, up = _floats(x, "x"), _floats(y, "y")
-    widths = np.diff(across)
-    direction = 1
-    if (falls := widths < 0).any():
-        if (others := ~(widths <= 0)).any():
-            row = max(int(falls.argmax()), int(others.argmax())) + 1
-            raise RowError("x", row, "the values turn back here. Sort the points by x first.")
-        direction = -1
-    areas = widths.astype(np.result_type(widths, up), copy=False)
-    for start in range(0, count, _CACHED_POINTS):
-        heights = up[start : start + _CACHED_POINTS + 1]
-        block = areas[start : start + _CACHED_POINTS]
+    areas = np.empty(count - 1, np.result_type(across, up))
+    falls = False
+    rises = False
+    for start in range(0, count - 1, _CACHED_POINTS):
+        points = slice(start, start + _CACHED_POINTS + 1)
+        places, heights, block = across[points], up[points], areas[start : points.stop - 1]
+        np.subtract(places[1:], places[:-1], out=block)
+        falls = falls or bool((block < 0).any())
+        rises = rises or not (block <= 0).all()
         block *= heights[1:] + heights[:-1]
-        block /= 2
-    return direction * float(areas.sum())
+        block *= 0.5
+    if falls and rises:
+        widths = np.diff(across)
+        row = max(int((widths < 0).argmax()), int((widths <= 0).argmin())) + 1
+        raise RowError("x", row, "the values turn back here. Sort the points by x first.")
+    return (-1 if falls else 1) * float(areas.sum())
 
 
 def _floats(values: Any, name: str) -> NDArray[Any]:

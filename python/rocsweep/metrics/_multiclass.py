@@ -16,9 +16,7 @@ from rocsweep.metrics._metric import Metric
 from rocsweep.metrics._multilabel import averaged, matrix
 
 if TYPE_CHECKING:
-    from rocsweep._core import _Floats
-
-_COLUMNS_AT_ONCE = 16  # a cache line or two of each row
+    from rocsweep._core import _Floats, _Labels
 
 
 def multiclass_auc(
@@ -55,34 +53,31 @@ def one_vs_rest(
     labels: Any = None,
 ) -> float | _Floats:
     classes = _column_numbers(y_true, scores.shape[1], labels)
+    return averaged(metric, _indicators(classes, scores), scores, weights, average)
+
+
+def _indicators(classes: NDArray[Any], scores: NDArray[Any]) -> _Labels:
     truth = np.zeros_like(scores, dtype=np.bool_)
     truth[np.arange(len(classes)), classes] = True
-    return averaged(metric, (truth, 1, 0), scores, weights, average)
+    return truth, 1, 0
 
 
 def _one_vs_one(classes: NDArray[Any], scores: NDArray[Any], average: str) -> float:
     """Hand and Till's measure: the mean over pairs of classes, each judged by its own column."""
     sizes = np.bincount(classes, minlength=scores.shape[1])
-    present = np.flatnonzero(sizes).tolist()
-    if len(present) < 2:
+    present = sizes > 0
+    if (count := np.count_nonzero(present)) < 2:
         warn("y_true has one class only, so there is no pair to compare.", RuntimeWarning)
         return float("nan")
-    order = np.argsort(classes, kind="stable")
-    ends = np.cumsum(sizes).tolist()
-    spans = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
-    areas, rows = [], []
-    for start in range(0, len(present), _COLUMNS_AT_ONCE):
-        chosen = present[start : start + _COLUMNS_AT_ONCE]
-        block = scores[order, chosen[0] : chosen[-1] + 1]
-        for own in chosen:
-            column = np.ascontiguousarray(block[:, own - chosen[0]])
-            truth = np.arange(sizes[own] + sizes.max()) < sizes[own]
-            for other in present:
-                if other != own:
-                    pair = np.concatenate((column[spans[own]], column[spans[other]]))
-                    areas.append(_core.scalar("auc", (truth[: len(pair)], 1, 0), pair, None)[0])
-                    rows.append(len(pair))
-    return float(np.average(areas, weights=rows if average == "weighted" else None))
+    truth = _indicators(classes, scores)
+    # Where all classes weigh the same, one against the rest is the mean of its pairs.
+    paired = _core.scalar_columns("auc", truth, scores, 1 / sizes[classes], None)[0][present]
+    if average == "macro":
+        return float(paired.mean())
+    # A pair counts for the rows of both classes. Those of the other class give the plain area.
+    plain = _core.scalar_columns("auc", truth, scores, None, None)[0][present]
+    rows = np.concatenate([(count - 1) * sizes[present], len(classes) - sizes[present]])
+    return float(np.average(np.concatenate([paired, plain]), weights=rows))
 
 
 def _check_probabilities(scores: NDArray[Any]) -> None:

@@ -22,7 +22,7 @@ from rocsweep.sources._request import KEY_ROLES, Chunk
 from rocsweep.sources._streams import Piece, open_lines
 from rocsweep.sources._where import Types
 
-MOST_PIECE_BYTES = 2**22
+MOST_PIECE_BYTES = 2**23
 FEWEST_PIECE_BYTES = 2**18
 # Memory for each byte in flight: the piece, its joined copy, and its columns as text and typed.
 BUDGET_PER_BYTE = 8

@@ -4,15 +4,17 @@ use std::ops::Range;
 
 use crate::context::{Context, ROWS_PER_THREAD, spans};
 use crate::error::{Error, Result};
-use crate::input::{Batch, Column, Labels, Matrix, Source};
+use crate::input::{Batch, Column, Gatherer, Labels, Matrix, Source};
 use crate::key::{Scale, Score, with_word};
 use crate::metrics::{
     Auc, AveragePrecision, Detail, Ks, PartialAuc, Population, Summary, SummaryFold, check_trials,
 };
+use crate::order::Short;
 use crate::partition::{Load, partition};
 use crate::ranges::{Ranges, sweep};
 use crate::rare;
-use crate::store::{Buffer, reserve};
+use crate::runs::{Fold, Runs};
+use crate::store::reserve;
 use crate::sum::Counts;
 
 #[derive(Clone, Copy)]
@@ -22,6 +24,37 @@ pub enum Metric {
     Ks,
     /// The raw area up to this false positive rate.
     PartialAuc(f64),
+}
+
+impl Metric {
+    fn of(self, population: Population, runs: impl Feed) -> Result<f64> {
+        Ok(match self {
+            Self::Auc => runs.feed(Auc::new(population))?.value(),
+            Self::AveragePrecision => runs.feed(AveragePrecision::default())?.value(),
+            Self::Ks => runs.feed(Ks::new(population))?.value().0.abs(),
+            Self::PartialAuc(max_fpr) => {
+                runs.feed(PartialAuc::new(population.totals, 0.0, max_fpr))?.value()
+            }
+        })
+    }
+}
+
+/// All the runs of one batch.
+trait Feed {
+    fn feed<F: Fold>(self, fold: F) -> Result<F>;
+}
+
+impl Feed for (&Context<'_>, &dyn Ranges) {
+    fn feed<F: Fold>(self, fold: F) -> Result<F> {
+        sweep(self.0, self.1, Counts::default(), fold)
+    }
+}
+
+impl Feed for Runs<'_> {
+    fn feed<F: Fold>(self, mut fold: F) -> Result<F> {
+        fold.add(&self);
+        Ok(fold)
+    }
 }
 
 pub(crate) fn partition_batch(
@@ -42,18 +75,7 @@ pub fn scalar(context: &Context, batch: Batch, metric: Metric) -> Result<(f64, C
         return Ok(figures);
     }
     let (ranges, population) = partition_batch(context, &batch)?;
-    let (ranges, above) = (&*ranges, Counts::default());
-    let value = match metric {
-        Metric::Auc => sweep(context, ranges, above, Auc::new(population))?.value(),
-        Metric::AveragePrecision => {
-            sweep(context, ranges, above, AveragePrecision::default())?.value()
-        }
-        Metric::Ks => sweep(context, ranges, above, Ks::new(population))?.value().0.abs(),
-        Metric::PartialAuc(max_fpr) => {
-            sweep(context, ranges, above, PartialAuc::new(population.totals, 0.0, max_fpr))?.value()
-        }
-    };
-    Ok((value, population.totals))
+    Ok((metric.of(population, (context, &*ranges))?, population.totals))
 }
 
 /// [`scalar`] for each pair of columns. `classes` says which labels are positive and negative.
@@ -65,8 +87,6 @@ pub fn scalar_columns(
     weights: Option<Column>,
     metric: Metric,
 ) -> Result<Vec<(f64, Counts)>> {
-    /// Neighbouring columns share their cache lines.
-    const GATHERED_COLUMNS: usize = 8;
     /// Threads share a longer column, and take shorter ones whole.
     const LONG_ROWS: usize = 1 << 21;
 
@@ -75,22 +95,21 @@ pub fn scalar_columns(
     }
     let ((rows, columns), [positive, negative]) = (scores.shape(), classes);
     let assess = |context: &Context, columns: Range<usize>| {
-        let (mut label_copies, mut score_copies, mut results) =
-            (Buffer::empty(), Buffer::empty(), Vec::new());
+        let [mut labels, mut scores] =
+            [labels, scores].map(|matrix| Gatherer::new(matrix, columns.end));
+        let (mut short, mut results) = (Short::new(), Vec::new());
         reserve::grow(&mut results, columns.len())?;
-        for tile in spans(columns, if rows > LONG_ROWS { 1 } else { GATHERED_COLUMNS }) {
+        for column in columns {
             context.check()?;
-            for (values, scores) in labels
-                .gather(tile.clone(), &mut label_copies)?
-                .into_iter()
-                .zip(scores.gather(tile, &mut score_copies)?)
-            {
-                results.push(scalar(
-                    context,
-                    Batch::new(Labels { values, positive, negative }, scores, weights, None)?,
-                    metric,
-                )?);
-            }
+            let labels = Labels { values: labels.column(column)?, positive, negative };
+            let batch = Batch::new(labels, scores.column(column)?, weights, None)?;
+            results.push(if weights.is_none() && (1..=Short::MOST_ROWS).contains(&rows) {
+                let runs = short.runs(&batch)?;
+                let population = Population::new(batch.scale, runs.totals(), true)?;
+                (metric.of(population, runs)?, population.totals)
+            } else {
+                scalar(context, batch, metric)?
+            });
         }
         Ok(results)
     };

@@ -1,16 +1,12 @@
 //! Borrowed columns of numbers, read in place and in their own type.
 
 use std::marker::PhantomData;
-use std::ops::Range;
 
 use bytemuck::Pod;
 
 use super::number::{Number, NumberType, with_number};
-use crate::context::spans;
-use crate::error::Result;
 use crate::key::{Score, ScoreType};
 use crate::simd::{Upcoming, vectorized};
-use crate::store::Buffer;
 
 #[derive(Clone, Copy)]
 pub struct Column<'a> {
@@ -53,6 +49,16 @@ impl<'a> Column<'a> {
         }
     }
 
+    /// # Safety
+    /// The column that lies `bytes` further on must be valid too.
+    pub(super) unsafe fn moved(self, bytes: isize) -> Self {
+        Self { first: self.first.wrapping_offset(bytes), ..self }
+    }
+
+    pub(super) fn stride(&self) -> isize {
+        self.stride
+    }
+
     pub fn rows(&self) -> usize {
         self.len
     }
@@ -63,6 +69,12 @@ impl<'a> Column<'a> {
 
     pub(super) fn number_type(&self) -> NumberType {
         self.number_type
+    }
+
+    pub(super) fn at(&self, row: usize) -> Upcoming {
+        let address =
+            self.first.addr().wrapping_add_signed((row as isize).wrapping_mul(self.stride));
+        Upcoming { address, stride: self.stride }
     }
 
     pub(super) fn upcoming(&self, row: usize) -> Upcoming {
@@ -126,59 +138,5 @@ impl<'a> Column<'a> {
         let mut one = [Score::Integer(0)];
         with_number!(self.number_type, N => self.read(row, &mut one, |number: N| (number.score(), true)));
         one[0]
-    }
-}
-
-/// Columns of one type, a fixed distance apart.
-#[derive(Clone, Copy)]
-pub struct Matrix<'a> {
-    first: Column<'a>,
-    stride: isize,
-    columns: usize,
-}
-
-impl<'a> Matrix<'a> {
-    /// # Safety
-    /// For each `index < columns`, `first` moved by `index * stride` bytes must be a valid column.
-    pub unsafe fn from_raw(first: Column<'a>, stride: isize, columns: usize) -> Self {
-        Self { first, stride, columns }
-    }
-
-    /// Rows and columns.
-    pub fn shape(&self) -> (usize, usize) {
-        (self.first.len, self.columns)
-    }
-
-    pub(crate) fn column(&self, index: usize) -> Column<'a> {
-        assert!(index < self.columns);
-        Column {
-            first: self.first.first.wrapping_offset(index as isize * self.stride),
-            ..self.first
-        }
-    }
-
-    /// These columns, copied side by side if that saves fetching each cache line once for each.
-    pub(crate) fn gather<'b>(
-        &self,
-        columns: Range<usize>,
-        buffer: &'b mut Buffer,
-    ) -> Result<Vec<Column<'b>>>
-    where
-        'a: 'b,
-    {
-        const TILE_ROWS: usize = 128;
-        let Column { len, number_type, stride, .. } = self.first;
-        if columns.len() < 2 || len < TILE_ROWS || stride.abs() < 64 {
-            return Ok(columns.map(|index| self.column(index)).collect());
-        }
-        with_number!(number_type, N => {
-            let copies = buffer.at_least::<N>(len * columns.len())?;
-            for rows in spans(0..len, TILE_ROWS) {
-                for (index, copy) in columns.clone().zip(copies.chunks_mut(len)) {
-                    self.column(index).read(rows.start, &mut copy[rows.clone()], |number: N| (number, true));
-                }
-            }
-            Ok(copies.chunks(len).map(|copy| Column::from_slice(copy, number_type)).collect())
-        })
     }
 }

@@ -4,14 +4,17 @@ mod batch;
 mod block;
 mod column;
 mod keys;
+mod matrix;
 mod number;
 
 use std::ops::Range;
 
 pub use batch::{Batch, Labels};
 pub(crate) use block::{BLOCK_RECORDS, Block, Wanted};
-pub use column::{Column, Matrix};
+pub use column::Column;
 pub use keys::{Keys, Text, factorize};
+pub(crate) use matrix::Gatherer;
+pub use matrix::Matrix;
 pub use number::NumberType;
 
 use crate::error::Result;

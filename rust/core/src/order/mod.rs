@@ -6,6 +6,7 @@ mod extent;
 mod lines;
 mod radix;
 mod run_buffer;
+mod short;
 
 use cumulate::Cumulator;
 use dense::Tally;
@@ -13,6 +14,7 @@ pub use extent::Extent;
 use lines::LineSorter;
 pub use radix::Sorter;
 pub use run_buffer::RunBuffer;
+pub use short::Short;
 
 use crate::error::Result;
 use crate::key::Word;

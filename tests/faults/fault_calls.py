@@ -28,6 +28,7 @@ def make_log(rows, seed=0):
         p=rng.random(rows),
         q=rng.random(rows, dtype=np.float32),
         weight=rng.random(rows),
+        click=rng.random(rows) < 0.03,
         user=user,
         name=names[user % 1000],
         country=user % 50,
@@ -54,6 +55,8 @@ CALLS = {
     "weighted": lambda log: rocsweep.average_precision_score(
         log.y, log.q, sample_weight=log.weight
     ),
+    "rare": lambda log: rocsweep.roc_auc_score(log.click, log.p),
+    "rare weighted": lambda log: rocsweep.roc_auc_score(log.click, log.q, sample_weight=log.weight),
     "curve": lambda log: rocsweep.roc_curve(log.y, log.p)[1].sum(),
     "multilabel": lambda log: columns(log, 4),
     "samples": lambda log: columns(log, 40, average="samples"),

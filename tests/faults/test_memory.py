@@ -64,8 +64,7 @@ def test_every_kind_of_call_answers_or_raises_memory_error_under_any_cap():
 def update_under_caps():
     log = make_log(1_000_000)
     sweep, taken = rocsweep.Sweep(log.y, log.p), 1
-    # A refusal may spend the 48 MB reserve, which the next call must then find room for.
-    for megabytes in range(0, 96, 8):
+    for megabytes in range(0, 24, 2):
         taken += capped(megabytes << 20, lambda: sweep.update(log.y, log.p)) is not None
         capped(megabytes << 20, sweep.report)
     report = sweep.report()

@@ -3,6 +3,7 @@
 //! Real scores crowd into a few exponents, so leading bits alone don't serve. They pick a zone,
 //! and each zone is divided evenly into as many steps as it needs.
 
+use crate::input::BLOCK_RECORDS;
 use crate::key::Word;
 use crate::simd::{Aligned, look_up, vectorized};
 
@@ -57,12 +58,12 @@ impl<K: Word, const UNIT_BITS: u32> Zones<K, UNIT_BITS> {
         self.locate_then(keys, out, |_, step| step);
     }
 
-    /// Each key's step, as `finish` amends it.
+    /// Each key's step, as `finish` amends it, for at most a block of keys.
     #[inline(always)]
     pub fn locate_then(&self, keys: &[K], out: &mut [u32], finish: impl Fn(K, u32) -> u32) {
         let Self { low, high, width_bits, .. } = *self;
         let offset = move |key: K| key.max(low).min(high) - low;
-        let mut zones = Aligned([0u32; crate::input::BLOCK_RECORDS]);
+        let mut zones = Aligned([0u32; BLOCK_RECORDS]);
         let zones = &mut zones[..keys.len()];
         let pairs = zones.iter_mut().zip(keys);
         vectorized!(

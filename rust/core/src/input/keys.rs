@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::{BLOCK_RECORDS, Column};
 use crate::context::{Context, spans};
 use crate::error::Result;
-use crate::simd::Upcoming;
+use crate::simd::{Aligned, Upcoming, look_up, vectorized};
 
 /// A column of byte strings.
 pub trait Text: Sync {
@@ -42,7 +42,8 @@ struct Dictionary<K> {
     null: Option<u32>,
     /// For each code, its key and first row.
     entries: Vec<(Option<K>, usize)>,
-    /// The codes of small whole numbers, the usual keys, which need no hashing; `u32::MAX` if unseen.
+    /// The codes of small whole numbers, the usual keys, which need no hashing; `u32::MAX` if unseen,
+    /// as the last one always is.
     small: Vec<u32>,
 }
 
@@ -56,21 +57,21 @@ impl Dictionary<u64> {
         start: usize,
         codes: &mut [u32],
     ) {
-        let small = &self.small[..];
-        for (eighth, (codes, numbers)) in codes.chunks_mut(8).zip(numbers.chunks(8)).enumerate() {
-            upcoming.prefetch(8 * eighth);
-            for (code, &number) in codes.iter_mut().zip(numbers) {
-                *code = small.get(number as usize).copied().unwrap_or(u32::MAX);
-            }
-        }
-        let unseen = codes.iter().fold(false, |unseen, &code| unseen | (code == u32::MAX));
+        let mut slots = Aligned([0; BLOCK_RECORDS]);
+        let (beyond, pairs) =
+            (self.small.len().saturating_sub(1) as u64, slots.iter_mut().zip(numbers));
+        vectorized!(pairs.for_each(|(slot, &number)| *slot = number.min(beyond) as u32));
+        self.small.resize(beyond as usize + 1, u32::MAX);
+        look_up(&self.small, &slots[..codes.len()], |slot| slot, [upcoming], codes);
+        let found = &*codes;
+        let unseen = vectorized!(found.iter().fold(0, |most, &code| most.max(code))) == u32::MAX;
         if !unseen {
             return;
         }
         for (row, (code, &number)) in (start..).zip(codes.iter_mut().zip(numbers)) {
             *code = self.code(Some(&number), row);
             if number < Self::SMALL {
-                self.small.resize(self.small.len().max(number as usize + 1), u32::MAX);
+                self.small.resize(self.small.len().max(number as usize + 2), u32::MAX);
                 self.small[number as usize] = *code;
             }
         }

@@ -1,29 +1,34 @@
 //! Sorted records into stretches of runs, with their running class totals.
 
+use bytemuck::Zeroable;
+
 use super::{Extent, ReadRecords, RunBuffer};
 use crate::error::Result;
 use crate::key::Word;
 use crate::record::{Payload, Record};
 use crate::runs::{MOST_RUNS, Member, Runs, Sink};
-use crate::simd::{Aligned, GROUP, Upcoming, nonzero, running_sums, vectorized};
+use crate::simd::{GROUP, Upcoming, nonzero, running_sums, vectorized};
 use crate::sum::{Counts, RunningCounts};
 
-pub struct Cumulator {
+pub struct Cumulator<'a> {
     above: RunningCounts,
-    buffer: RunBuffer,
-    sums: Aligned<[u32; MOST_RUNS]>,
+    buffer: &'a mut RunBuffer,
+    room: &'a mut Room,
     members: Vec<Member>,
 }
 
-impl Cumulator {
-    #[inline(always)]
-    pub fn new(above: Counts) -> Self {
-        Self {
-            above: above.into(),
-            buffer: RunBuffer::new(),
-            sums: Aligned([0; MOST_RUNS]),
-            members: Vec::new(),
-        }
+/// For one stretch of plain records.
+#[derive(Zeroable)]
+#[repr(C, align(64))]
+pub struct Room {
+    sums: [u32; MOST_RUNS],
+    flags: [u8; MOST_RUNS],
+    places: [u32; MOST_RUNS + GROUP],
+}
+
+impl<'a> Cumulator<'a> {
+    pub fn new(above: Counts, buffer: &'a mut RunBuffer, room: &'a mut Room) -> Self {
+        Self { above: above.into(), buffer, room, members: Vec::new() }
     }
 
     fn runs(&self, len: usize) -> Runs<'_> {
@@ -55,7 +60,7 @@ impl Cumulator {
         if sums.is_empty() {
             return Ok(());
         }
-        self.buffer.set_keys(marks, key);
+        self.buffer.set_keys(0, marks, key);
         self.buffer.set_packed_counts(sums);
         sink.runs(&self.runs(sums.len()))?;
         self.pass(sums.len());
@@ -106,41 +111,50 @@ impl Cumulator {
         top: K,
         sink: &mut dyn Sink,
     ) -> Result<()> {
+        /// Up to this many records that tie with the next are skipped one by one.
+        const FEW_TIES: usize = 8;
         let words: &[K] = bytemuck::cast_slice(records);
-        let sums = &mut self.sums[..words.len()];
-        sums[words.len() - 1] = (words[words.len() - 1] & K::ONE).widen() as u32;
-        let pairs = sums.iter_mut().zip(words.iter().zip(&words[1..]));
-        let closest = vectorized!(pairs.fold(!K::ZERO, |closest, (class, (&word, &next))| {
-            *class = (word & K::ONE).widen() as u32;
-            closest.min(word ^ next)
-        }));
+        let (last, sums) = (words.len() - 1, &mut self.room.sums[..words.len()]);
+        let flags = &mut self.room.flags[..words.len().next_multiple_of(GROUP)];
+        flags[last..].fill(0);
+        sums[last] = (words[last] & K::ONE).widen() as u32;
+        let rows = sums.iter_mut().zip(&mut *flags).zip(words.iter().zip(&words[1..]));
+        let ties = vectorized!(rows.fold(0u32, |ties, ((class, is_tied), (&word, &next))| {
+            (*class, *is_tied) = ((word & K::ONE).widen() as u32, (word ^ next <= K::ONE).into());
+            ties + u32::from(*is_tied)
+        })) as usize;
         running_sums(sums);
+
         let key = move |word: K| (top | word >> 1).widen();
         let counts = |positives: u32, records: u32| {
             [positives, records - positives].map(|count| f64::from(count as i32))
         };
-        let mut len = words.len();
-        if closest > K::ONE {
-            self.buffer.set_keys(words, key);
-            self.buffer
-                .set_counts(sums.iter().zip(1..len as u32 + 1), move |(&positives, records)| {
-                    counts(positives, records)
-                });
+        let (len, sums, places) = (words.len() - ties, &*sums, &mut self.room.places);
+        if ties <= FEW_TIES {
+            if ties > 0 {
+                nonzero(flags.as_chunks().0, 0, places);
+            }
+            places[ties] = words.len() as u32;
+            let mut start = 0;
+            for (skipped, &end) in places[..=ties].iter().enumerate() {
+                let (span, run) = (start as usize..end as usize, start as usize - skipped);
+                self.buffer.set_keys(run, &words[span.clone()], key);
+                let ends = sums[span].iter().zip(start + 1..end + 1);
+                self.buffer
+                    .set_counts(run, ends, move |(&positives, records)| counts(positives, records));
+                start = end + 1;
+            }
         } else {
-            let (mut is_end, mut ends) = ([0u8; MOST_RUNS], [0; MOST_RUNS + GROUP]);
-            let pairs = is_end.iter_mut().zip(words.iter().zip(&words[1..]));
-            vectorized!(
-                pairs.for_each(|(is_end, (&word, &next))| *is_end = (word ^ next > K::ONE).into())
-            );
-            is_end[len - 1] = 1;
-            (_, len) = nonzero(is_end[..len.next_multiple_of(GROUP)].as_chunks().0, 0, &mut ends);
-            let (mut positives, ends) = ([0; MOST_RUNS], &ends[..len]);
+            let tied = &mut flags[..words.len()];
+            vectorized!(tied.iter_mut().for_each(|flag| *flag ^= 1));
+            nonzero(flags.as_chunks().0, 0, places);
+            let (mut positives, ends) = ([0; MOST_RUNS], &places[..len]);
             for ((out, positives), &end) in
                 self.buffer.keys.iter_mut().zip(&mut positives).zip(ends)
             {
                 (*out, *positives) = (key(words[end as usize]), sums[end as usize]);
             }
-            self.buffer.set_counts(positives.iter().zip(ends), move |(&positives, &end)| {
+            self.buffer.set_counts(0, positives.iter().zip(ends), move |(&positives, &end)| {
                 counts(positives, end + 1)
             });
         }

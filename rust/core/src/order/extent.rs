@@ -12,6 +12,8 @@ pub struct Extent<K> {
     /// Keys without their top bit.
     pub min: K,
     pub max: K,
+    /// The first key soon comes again, which hints that there are few.
+    pub starts_tied: bool,
     /// The bits that are set in any key, and in every key.
     any: K,
     every: K,
@@ -24,6 +26,7 @@ impl<K: Word> Extent<K> {
             counts: Default::default(),
             min: !K::ZERO,
             max: K::ZERO,
+            starts_tied: false,
             any: K::ZERO,
             every: !K::ZERO,
         }
@@ -39,6 +42,9 @@ impl<K: Word> Extent<K> {
 
     /// For stretches short enough that a plain sum is accurate.
     pub fn include<P: Payload>(&mut self, records: &[Record<K, P>]) {
+        if let (0, [first, rest @ ..]) = (self.len, records) {
+            self.starts_tied = rest.iter().take(32).any(|record| record.key() == first.key());
+        }
         self.len += records.len();
         let Self { min, max, any, every, .. } = *self;
         let positives;
@@ -67,6 +73,7 @@ impl<K: Word> Extent<K> {
 
     pub fn merge(&mut self, other: &Self) {
         self.len += other.len;
+        self.starts_tied |= other.starts_tied;
         self.counts += other.counts.get();
         (self.min, self.max) = (self.min.min(other.min), self.max.max(other.max));
         (self.any, self.every) = (self.any | other.any, self.every & other.every);

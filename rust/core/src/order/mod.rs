@@ -3,12 +3,14 @@
 mod cumulate;
 mod dense;
 mod extent;
+mod few;
 mod lines;
 mod radix;
 mod run_buffer;
 mod short;
 
-use cumulate::Cumulator;
+use bytemuck::Zeroable;
+use cumulate::{Cumulator, Room};
 use dense::Tally;
 pub use extent::Extent;
 use lines::LineSorter;
@@ -28,24 +30,27 @@ use crate::sum::Counts;
 pub type ReadRecords<'a, K, P> = &'a dyn Fn(TakeRecords<K, P>) -> Result<()>;
 
 /// Takes consecutive ranges, and keeps its working memory between them.
-pub struct Orderer {
-    pub out: Cumulator,
+pub struct Orderer<'a> {
+    pub out: Cumulator<'a>,
     tally: Tally,
     lines: LineSorter,
     sorter: Sorter,
     scratch: Buffer,
 }
 
-impl Orderer {
-    #[inline(always)]
-    pub fn new(above: Counts) -> Self {
-        Self {
-            out: Cumulator::new(above),
+impl Orderer<'_> {
+    /// Lends `work` an orderer whose buffers are on the stack. Allocating or moving them would be
+    /// a good part of a short call.
+    pub fn lend<R>(above: Counts, work: impl FnOnce(&mut Orderer) -> R) -> R {
+        let mut buffer = RunBuffer::new();
+        let mut room = Room::zeroed();
+        work(&mut Orderer {
+            out: Cumulator::new(above, &mut buffer, &mut room),
             tally: Tally::new(),
             lines: LineSorter::default(),
             sorter: Sorter::default(),
             scratch: Buffer::empty(),
-        }
+        })
     }
 
     /// Whether the range is only counted, in memory that does not grow with its length.
@@ -68,6 +73,9 @@ impl Orderer {
         }
         if Tally::suits::<K, P>(extent) {
             return self.tally.count(extent, top, read, &mut self.out, sink);
+        }
+        if few::may_suit::<K, P>(extent) && few::count(top, read, &mut self.out, sink)? {
+            return Ok(());
         }
         let scratch = self.scratch.at_least::<Record<K, P>>(2 * len + Line::capacity::<K>())?;
         if level && self.lines.takes::<K, P>(extent) {

@@ -8,7 +8,7 @@ use super::Extent;
 use crate::context::spans;
 use crate::key::Word;
 use crate::record::{Payload, Record};
-use crate::simd::{GROUP, nonzero, unrolled, vectorized};
+use crate::simd::{GROUP, nonzero, running_sums, unrolled, vectorized};
 
 const MOST_DIGIT_BITS: u32 = 11;
 /// Bits sorted by counting, beyond log₂ of the length.
@@ -87,7 +87,7 @@ impl Sorter {
         // A record that is in order at first can fall out of order only just after one that moved.
         let mut next = 1;
         for span in spans(1..records.len(), SCAN) {
-            let (mut descents, mut positions) = ([0u32; SCAN], [0; SCAN + GROUP]);
+            let (mut descents, mut positions) = ([0u8; SCAN], [0; SCAN + GROUP]);
             let pairs = descents
                 .iter_mut()
                 .zip(records[span.start - 1..].iter().zip(&records[span.clone()]));
@@ -165,11 +165,18 @@ fn count<K: Word, P: Payload, const DIGITS: usize>(
 
 /// Counts into starting offsets, going round from the digit of `first`.
 fn cumulate(table: &mut [u32], first: u64) {
-    let (wrapped, leading) = table.split_at_mut(first as usize % table.len());
-    let mut total = 0;
-    for part in [leading, wrapped] {
-        part.iter_mut().for_each(|entry| total += std::mem::replace(entry, total));
+    let (first, last) = (first as usize % table.len(), table.len() - 1);
+    let (wrapped, leading) = table.split_at_mut(first);
+    running_sums(leading);
+    let leading_total = leading[last - first];
+    if let Some(entry) = wrapped.first_mut() {
+        *entry += leading_total;
     }
+    running_sums(wrapped);
+    // Each digit starts where the one before it ends.
+    table.copy_within(..last, 1);
+    table[0] = leading_total;
+    table[first] = 0;
 }
 
 fn deal<K: Word, P: Payload>(

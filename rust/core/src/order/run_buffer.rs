@@ -9,7 +9,7 @@ use crate::sum::Counts;
 #[repr(C, align(64))]
 pub struct RunBuffer {
     pub keys: [u64; MOST_RUNS],
-    /// With these gaps, each column's second value starts a cache line.
+    /// With these gaps, each count's second value starts a cache line.
     gap: [u64; 7],
     pub tp: [f64; MOST_RUNS + 1],
     second_gap: [u64; 7],
@@ -21,11 +21,11 @@ impl RunBuffer {
     #[inline(always)]
     pub fn new() -> Self {
         Self {
-            keys: [0; MOST_RUNS],
-            tp: [0.0; MOST_RUNS + 1],
-            fp: [0.0; MOST_RUNS + 1],
-            gap: [0; 7],
-            second_gap: [0; 7],
+            keys: [0; _],
+            gap: [0; _],
+            tp: [0.0; _],
+            second_gap: [0; _],
+            fp: [0.0; _],
             norms: Default::default(),
         }
     }
@@ -37,15 +37,20 @@ impl RunBuffer {
     }
 
     #[inline(always)]
-    pub fn set_keys<T: Copy>(&mut self, marks: &[T], key: impl Fn(T) -> u64) {
-        let keys = &mut self.keys;
+    pub fn set_keys<T: Copy>(&mut self, first: usize, marks: &[T], key: impl Fn(T) -> u64) {
+        let keys = &mut self.keys[first..];
         vectorized!(keys.iter_mut().zip(marks).for_each(|(out, &mark)| *out = key(mark)));
     }
 
     /// `counts` gives the running positives and negatives.
     #[inline(always)]
-    pub fn set_counts<T>(&mut self, sums: impl Iterator<Item = T>, counts: impl Fn(T) -> [f64; 2]) {
-        let runs = self.tp[1..].iter_mut().zip(&mut self.fp[1..]).zip(sums);
+    pub fn set_counts<T>(
+        &mut self,
+        first: usize,
+        sums: impl Iterator<Item = T>,
+        counts: impl Fn(T) -> [f64; 2],
+    ) {
+        let runs = self.tp[first + 1..].iter_mut().zip(&mut self.fp[first + 1..]).zip(sums);
         vectorized!(for ((tp, fp), sum) in runs {
             [*tp, *fp] = counts(sum);
         });
@@ -61,7 +66,7 @@ impl RunBuffer {
                 f64::from(half.widen() as u32)
             }
         };
-        self.set_counts(sums.iter(), move |&sum| {
+        self.set_counts(0, sums.iter(), move |&sum| {
             [count(sum >> (S::BITS / 2)), count(sum << (S::BITS / 2) >> (S::BITS / 2))]
         });
     }

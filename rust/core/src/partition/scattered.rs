@@ -119,24 +119,27 @@ impl<K: Word, P: Payload> Ranges for Scattered<K, P> {
         above: Counts,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        let mut orderer = Orderer::new(above);
-        let mut kept = ranges.start;
-        for range in ranges.filter(|&range| self.extents[range].len > 0) {
-            // The sink may be filling the disk with these records' placements.
-            if range - kept >= DISCARDED_TOGETHER {
-                self.buckets.discard(std::mem::replace(&mut kept, range)..range);
+        Orderer::lend(above, |orderer| {
+            let mut kept = ranges.start;
+            for range in ranges.filter(|&range| self.extents[range].len > 0) {
+                // The sink may be filling the disk with these records' placements.
+                if range - kept >= DISCARDED_TOGETHER {
+                    self.buckets.discard(std::mem::replace(&mut kept, range)..range);
+                }
+                let extent = &self.extents[range];
+                if let Some(finer) = self.split(context, range)? {
+                    let rest =
+                        context.with_room(context.room.saturating_sub(finer.bytes_in_memory()));
+                    finer.visit(&rest, 0..finer.count(), orderer.out.above(), sink)?;
+                    orderer.out.skip(extent.counts.get());
+                } else {
+                    let read =
+                        |take: TakeRecords<K, P>| self.buckets.read_ahead(context, range, take);
+                    orderer.order(extent, self.top(range), true, &read, sink)?;
+                }
             }
-            let extent = &self.extents[range];
-            if let Some(finer) = self.split(context, range)? {
-                let rest = context.with_room(context.room.saturating_sub(finer.bytes_in_memory()));
-                finer.visit(&rest, 0..finer.count(), orderer.out.above(), sink)?;
-                orderer.out.skip(extent.counts.get());
-            } else {
-                let read = |take: TakeRecords<K, P>| self.buckets.read_ahead(context, range, take);
-                orderer.order(extent, self.top(range), true, &read, sink)?;
-            }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 }
 

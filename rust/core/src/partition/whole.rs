@@ -76,15 +76,22 @@ impl<K: Word, P: Payload> Ranges for Whole<K, P> {
         above: Counts,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        let mut orderer = Orderer::new(above);
-        for range in ranges.filter(|&range| self.extents[range].len > 0) {
-            let extent = &self.extents[range];
-            let (records, top) = match range {
-                0 => (&self.records[..extent.len], K::ZERO),
-                _ => (&self.records[self.records.len() - extent.len..], K::TOP),
-            };
-            orderer.order(extent, top, false, &|take| take(records, Upcoming::default()), sink)?;
-        }
-        Ok(())
+        Orderer::lend(above, |orderer| {
+            for range in ranges.filter(|&range| self.extents[range].len > 0) {
+                let extent = &self.extents[range];
+                let (records, top) = match range {
+                    0 => (&self.records[..extent.len], K::ZERO),
+                    _ => (&self.records[self.records.len() - extent.len..], K::TOP),
+                };
+                orderer.order(
+                    extent,
+                    top,
+                    false,
+                    &|take| take(records, Upcoming::default()),
+                    sink,
+                )?;
+            }
+            Ok(())
+        })
     }
 }

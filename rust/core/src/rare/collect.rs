@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::context::Context;
+use crate::context::{Context, spans};
 use crate::error::Result;
 use crate::input::{BLOCK_RECORDS, Batch, Block, Joined, Source, TakeBlock, Wanted};
 use crate::key::Word;
@@ -44,9 +44,12 @@ impl<K: Word> RareRows<K> {
                 count.fetch_add(part.keys.len(), Ordering::Relaxed);
             }
             Ok(part)
-        })?;
-        let few = count.into_inner() <= most;
-        Ok(few.then(|| Self { parts: Joined::new(parts, |part| part.keys.len()) }))
+        });
+        // A skipped task may hold an earlier bad row than the one that was found.
+        if count.into_inner() > most {
+            return Ok(None);
+        }
+        Ok(Some(Self { parts: Joined::new(parts?, |part| part.keys.len()) }))
     }
 }
 
@@ -72,7 +75,7 @@ impl<K: Word> Source for RareRows<K> {
 
     fn read(&self, rows: Range<usize>, block: &mut Block, take: TakeBlock) -> Result<()> {
         for (part, inside, _) in self.parts.within(rows) {
-            for span in crate::context::spans(inside, BLOCK_RECORDS) {
+            for span in spans(inside, BLOCK_RECORDS) {
                 block.resize(span.len(), !part.weights.is_empty(), false);
                 block.keys_mut().copy_from_slice(&part.keys[span.clone()]);
                 block.weights.copy_from_slice(part.weights.get(span).unwrap_or_default());

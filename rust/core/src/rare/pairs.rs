@@ -168,6 +168,6 @@ impl<K: Word> Rare<'_, K> {
         });
         let ([right, wrong], common) = (by_class(shares), shares[0] + shares[1]);
         let usual = [self.total, common].iter().all(|total| (1e-200..1e200).contains(total));
-        usual.then(|| (right / (right + wrong), totals(common)))
+        usual.then(|| ((right / (right + wrong)).clamp(0.0, 1.0), totals(common)))
     }
 }

@@ -9,7 +9,7 @@ use crate::context::{Context, spans};
 use crate::error::{Error, Result};
 use crate::input::{Batch, Block, Keys, Source, Wanted};
 use crate::key::{Scale, ScoreType, with_word};
-use crate::simd::{unrolled, vectorized};
+use crate::simd::{prefetch, unrolled, vectorized};
 use crate::store::{Blob, Buffer, Piece, Store};
 
 const CHUNK_ROWS: usize = 1 << 16;
@@ -108,6 +108,15 @@ pub struct Chunk {
 impl Chunk {
     pub fn column<T: Pod>(&self, place: Place, records: Range<usize>) -> Piece<'_, T> {
         self.blob.column(place.start + records.start * place.width, records.len())
+    }
+
+    pub fn prefetch(&self, place: Place, records: Range<usize>) {
+        if let Piece::Memory(bytes) = self
+            .blob
+            .column::<u8>(place.start + records.start * place.width, records.len() * place.width)
+        {
+            prefetch(bytes.as_ptr(), bytes.len());
+        }
     }
 
     pub fn slice(&self, slice: usize) -> Option<(Range<usize>, u32)> {

@@ -26,6 +26,13 @@ impl<'a> Window<'a> {
     pub fn whole(chunk: &'a Chunk) -> Self {
         Self { chunk, records: 0..chunk.records, text_ids: None }
     }
+
+    fn prefetch(&self, model: usize) {
+        let (layout, first) = (&self.chunk.layout, self.records.start);
+        for place in [layout.keys[model].1, layout.positive] {
+            self.chunk.prefetch(place, first..self.records.end.min(first + BLOCK_RECORDS));
+        }
+    }
 }
 
 /// What a record's id is.
@@ -134,10 +141,14 @@ impl Source for ChunkSource<'_> {
     }
 
     fn read(&self, rows: Range<usize>, block: &mut Block, take: TakeBlock) -> Result<()> {
-        self.windows.within(rows).try_for_each(|(window, inside, start)| {
+        let mut windows = self.windows.within(rows).peekable();
+        while let Some((window, inside, start)) = windows.next() {
+            // A slice's windows are short and far apart.
+            windows.peek().inspect(|next| next.0.prefetch(self.model));
             let records = window.records.start + inside.start..window.records.start + inside.end;
             let own_type = window.chunk.layout.keys[self.model].0.score_type;
-            with_word!(own_type, K => self.read_window::<K>(window, records, (start + inside.start) as u64, block, take))
-        })
+            with_word!(own_type, K => self.read_window::<K>(window, records, (start + inside.start) as u64, block, take))?;
+        }
+        Ok(())
     }
 }

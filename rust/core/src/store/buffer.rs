@@ -3,6 +3,7 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut, try_zeroed_vec};
 use memmap2::MmapMut;
 
+use super::reserve;
 use crate::error::{Error, Result};
 use crate::simd::LINE_BYTES;
 
@@ -24,13 +25,15 @@ enum Memory {
 
 impl Buffer {
     pub fn of<T: Pod>(len: usize) -> Result<Self> {
-        super::reserve::check()?;
+        reserve::check()?;
         let bytes = len.saturating_mul(size_of::<T>());
         let memory = if bytes < SMALLEST_MAPPING {
-            try_zeroed_vec::<u64>((bytes + LINE_BYTES).div_ceil(8)).ok().map(|words| {
-                let start = words.as_ptr().addr().wrapping_neg() % LINE_BYTES / 8;
-                Memory::Heap(words, start)
-            })
+            reserve::fallibly(|| try_zeroed_vec::<u64>((bytes + LINE_BYTES).div_ceil(8))).ok().map(
+                |words| {
+                    let start = words.as_ptr().addr().wrapping_neg() % LINE_BYTES / 8;
+                    Memory::Heap(words, start)
+                },
+            )
         } else {
             // Faulting in small pages costs as much as the sweep itself. The kernel aligns a
             // mapping for huge pages when its length is a multiple of one.

@@ -5,6 +5,7 @@
 //! at its next check.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::SeqCst};
 use std::time::Duration;
@@ -17,6 +18,11 @@ const RESERVE: Layout = Layout::new::<[u8; 48 << 20]>();
 
 static BLOCK: AtomicPtr<u8> = AtomicPtr::new(null_mut());
 static SPENT: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    /// The allocation under way reports its own failure, and so leaves the reserve alone.
+    static MAY_FAIL: Cell<bool> = const { Cell::new(false) };
+}
 
 /// The system's allocator with a reserve. Make it the global one, and [`Self::refill`] before calls.
 pub struct ReserveAllocator;
@@ -40,9 +46,21 @@ pub(crate) fn check() -> Result<()> {
     if SPENT.load(SeqCst) { Err(Error::OutOfMemory(RESERVE.size())) } else { Ok(()) }
 }
 
+/// Runs an allocation that returns an error where it fails.
+pub(crate) fn fallibly<R>(allocate: impl FnOnce() -> R) -> R {
+    MAY_FAIL.set(true);
+    let outcome = allocate();
+    MAY_FAIL.set(false);
+    outcome
+}
+
 /// Room for `more` items, in a vector that may outgrow the reserve.
 pub(crate) fn grow<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
-    items.try_reserve(more).map_err(|_| Error::OutOfMemory((items.len() + more) * size_of::<T>()))
+    if items.capacity() - items.len() >= more {
+        return Ok(());
+    }
+    fallibly(|| items.try_reserve(more))
+        .map_err(|_| Error::OutOfMemory((items.len() + more) * size_of::<T>()))
 }
 
 fn release(block: *mut u8) {
@@ -55,7 +73,7 @@ fn release(block: *mut u8) {
 #[inline]
 fn persist(allocate: impl Fn() -> *mut u8) -> *mut u8 {
     let first = allocate();
-    if first.is_null() { retry(&allocate) } else { first }
+    if first.is_null() && !MAY_FAIL.get() { retry(&allocate) } else { first }
 }
 
 /// More than once, since another thread may be about to free the reserve or its own buffers.

@@ -74,7 +74,7 @@ def _one_vs_one(classes: NDArray[Any], scores: NDArray[Any], average: str) -> fl
     paired = _core.scalar_columns("auc", truth, scores, 1 / sizes[classes], None)[0][present]
     if average == "macro":
         return float(paired.mean())
-    # A pair counts for the rows of both classes. Those of the other class give the plain area.
+    # Over the other classes j: Σ (nᵢ + nⱼ) · areaᵢⱼ = (count - 1) · nᵢ · paired + (N - nᵢ) · plain.
     plain = _core.scalar_columns("auc", truth, scores, None, None)[0][present]
     rows = np.concatenate([(count - 1) * sizes[present], len(classes) - sizes[present]])
     return float(np.average(np.concatenate([paired, plain]), weights=rows))
@@ -126,7 +126,6 @@ def _column_numbers(y_true: Column, columns: int, labels: Any) -> NDArray[Any]:
     if any(label not in column_of for label in found):
         row = truth.first_row_without(classes) or 0
         raise RowError("y_true", row, f"{listed([truth.at(row)])} is not in labels. Add it there.")
-    # NumPy sorts small integer types by radix.
     numbers = np.array([column_of[label] for label in found], np.min_scalar_type(columns))
     return numbers.take(truth.array)
 

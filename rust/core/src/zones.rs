@@ -16,7 +16,7 @@ pub struct Zones<K, const UNIT_BITS: u32> {
     low: K,
     high: K,
     width_bits: u32,
-    /// Each zone's first step, over the log₂ of its steps' width.
+    /// Each zone's first step, and in the low bits the log₂ of its steps' width.
     table: Vec<u32>,
 }
 

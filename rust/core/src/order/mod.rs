@@ -58,12 +58,12 @@ impl Orderer<'_> {
         extent.min == extent.max || Tally::suits::<K, P>(extent)
     }
 
-    /// `top` is the top bit of the range's keys. They are `level` if a sample set their bounds.
+    /// `top` is the top bit of the range's keys. They are `evenly_spread` if a sample set their bounds.
     pub fn order<K: Word, P: Payload>(
         &mut self,
         extent: &Extent<K>,
         top: K,
-        level: bool,
+        evenly_spread: bool,
         read: ReadRecords<K, P>,
         sink: &mut dyn Sink,
     ) -> Result<()> {
@@ -78,7 +78,7 @@ impl Orderer<'_> {
             return Ok(());
         }
         let scratch = self.scratch.at_least::<Record<K, P>>(2 * len + Line::capacity::<K>())?;
-        if level && self.lines.takes::<K, P>(extent) {
+        if evenly_spread && self.lines.takes::<K, P>(extent) {
             self.lines.sort(extent, read, &mut self.sorter, scratch)?;
         } else {
             let (records, spare) = scratch.split_at_mut(len);

@@ -1,9 +1,11 @@
 //! Validates a source's rows and cuts them into ranges that fit the cache, in one pass.
 
 mod cuts;
+mod deal;
 mod scattered;
 mod whole;
 
+pub use deal::deal;
 use scattered::Scattered;
 use whole::Whole;
 

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use bytemuck::Zeroable;
-
 use super::cuts::Cuts;
+use super::deal;
 use crate::context::Context;
 use crate::error::Result;
 use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock, sample};
@@ -13,7 +12,6 @@ use crate::order::{Extent, Orderer};
 use crate::ranges::Ranges;
 use crate::record::{Payload, Record, TakeRecords};
 use crate::runs::Sink;
-use crate::simd::Aligned;
 use crate::store::{BucketWriter, Buckets, Piece};
 use crate::sum::Counts;
 
@@ -45,25 +43,18 @@ impl<K: Word, P: Payload> Scattered<K, P> {
         let cuts = Cuts::<K>::new(&sample(source, wanted.max(32)).0, wanted);
 
         let parts = context.map(stripes, |rows| {
-            let mut writer =
-                BucketWriter::new(writing, cuts.count(), rows.len() * source.records_per_row())?;
-            let mut extents = vec![Extent::empty(); cuts.count()];
-            let mut closed =
-                |range: usize, records: &[Record<K, P>]| extents[range].include(records);
-            let (mut ranges, mut records) =
-                (Aligned([0; BLOCK_RECORDS]), Aligned([Record::zeroed(); BLOCK_RECORDS]));
-            let mut observations = Counts::default();
-            source.read(rows, &mut Block::new(P::WANTED), &mut |block| {
-                context.check()?;
+            let (mut extents, mut observations) =
+                (vec![Extent::empty(); cuts.count()], Counts::default());
+            let route = |block: &Block, ranges: &mut [u32]| {
                 if P::WANTED.norms {
                     observations = observations + block.observations();
                 }
-                let (ranges, records) = (&mut ranges[..block.len()], &mut records[..block.len()]);
                 cuts.ranges(block.keys(), ranges);
-                Record::pack(block, records);
-                writer.extend_watched(ranges, records, block.upcoming, &mut closed)
+            };
+            let buckets = deal(writing, source, rows, cuts.count(), route, |range, records| {
+                extents[range].include(records)
             })?;
-            Ok((writer.finish(&mut closed)?, extents, observations))
+            Ok((buckets, extents, observations))
         })?;
 
         let mut whole = Self {

@@ -1,22 +1,20 @@
 //! Group AUC alone. With no placements to find, rows need not be ordered as a whole: they are
 //! dealt by group first, and each bucket is finished within the cache.
 
-use bytemuck::Zeroable;
-
 use super::by_id::States;
 use super::groups::{Group, GroupAuc, GroupSums};
 use super::placements::{Route, with_placed};
 use super::small_groups::SmallGroups;
 use crate::context::{Context, spans};
 use crate::error::Result;
-use crate::input::{BLOCK_RECORDS, Block, Source};
+use crate::input::{Block, Source};
 use crate::key::{Scale, Word};
 use crate::metrics::Population;
 use crate::order::{Extent, Sorter};
-use crate::partition::check_weights;
+use crate::partition::{check_weights, deal};
 use crate::record::{Payload, Record, Tagged};
-use crate::simd::{Aligned, vectorized};
-use crate::store::{BucketWriter, Buckets, Buffer};
+use crate::simd::vectorized;
+use crate::store::{Buckets, Buffer};
 use crate::sum::{Counts, RunningCounts};
 
 const RECORDS_PER_BUCKET: usize = 1 << 13;
@@ -40,7 +38,7 @@ fn by_group<K: Word, P: Payload>(
     weighted: bool,
 ) -> Result<Option<GroupAuc>> {
     let hashes = source.rows().div_ceil(RECORDS_PER_BUCKET).clamp(1, MOST_BUCKETS);
-    let (buckets, totals) = deal::<K, P>(context, source, hashes)?;
+    let (buckets, totals) = deal_by_group::<K, P>(context, source, hashes)?;
     check_weights(totals)?;
     let population = Population::new(scale, totals, !weighted)?;
     let lengths = context.map((0..2 * hashes).collect(), |bucket| Ok(buckets.len(bucket)))?;
@@ -86,34 +84,24 @@ fn by_group<K: Word, P: Payload>(
 }
 
 /// Two buckets for each hash, since a record does not hold its key's top bit.
-fn deal<K: Word, P: Payload>(
+fn deal_by_group<K: Word, P: Payload>(
     context: &Context,
     source: &dyn Source,
     hashes: usize,
 ) -> Result<(Buckets<Record<K, P>>, Counts)> {
     let route = Route::Hashed { buckets: hashes };
     let parts = context.map(context.stripes(source.rows()), |rows| {
-        let mut writer = BucketWriter::new(
-            context.one_thread(),
-            2 * hashes,
-            rows.len() * source.records_per_row(),
-        )?;
-        let (mut buckets, mut records) =
-            (Aligned([0; BLOCK_RECORDS]), Aligned([Record::zeroed(); BLOCK_RECORDS]));
         let mut totals = RunningCounts::default();
-        source.read(rows, &mut Block::new(P::WANTED), &mut |block| {
-            context.check()?;
-            let (buckets, records) = (&mut buckets[..block.len()], &mut records[..block.len()]);
+        let by_hash = |block: &Block, buckets: &mut [u32]| {
+            totals +=
+                if P::WANTED.masses { block.by_class(&block.masses) } else { block.observations() };
             let routed = buckets.iter_mut().zip(block.ids.iter().zip(block.keys::<K>()));
             vectorized!(for (bucket, (&id, &key)) in routed {
                 *bucket = 2 * route.bucket(id) + u32::from(key >= K::TOP);
             });
-            totals +=
-                if P::WANTED.masses { block.by_class(&block.masses) } else { block.observations() };
-            Record::pack(block, records);
-            writer.extend_watched(buckets, records, block.upcoming, &mut |_, _| ())
-        })?;
-        Ok((writer.finish(&mut |_, _| ())?, totals.get()))
+        };
+        let buckets = deal(context.one_thread(), source, rows, 2 * hashes, by_hash, |_, _| ())?;
+        Ok((buckets, totals.get()))
     })?;
     let totals = RunningCounts::total(parts.iter().map(|part| part.1));
     Ok((parts.into_iter().map(|part| part.0).collect(), totals))

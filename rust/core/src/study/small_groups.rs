@@ -13,7 +13,7 @@ use crate::sum::Counts;
 const LANES: usize = 16;
 const MOST_RECENT: usize = 1 << 14;
 /// With more vector comparisons than this for each record, sorting is quicker.
-const MOST_STEPS_PER_RECORD: usize = 16;
+const MOST_STEPS_PER_RECORD: usize = 4;
 
 pub struct SmallGroups<K> {
     /// The groups' numbers, in order of appearance.
@@ -31,7 +31,7 @@ pub struct SmallGroups<K> {
 impl<K: Word> SmallGroups<K> {
     pub fn new(records: usize) -> Self {
         let mut recent = vec![(0, 0); records.clamp(16, MOST_RECENT).next_power_of_two()];
-        // Only here would the id 0 be looked for, and the id 1 never is.
+        // An empty slot must hold an id that does not hash to it, and 0 hashes to the first.
         recent[0].0 = 1;
         Self {
             numbers: States::default(),
@@ -143,6 +143,8 @@ fn doubled_pairs<K: Word>(few: &[K], many: &[K], len: usize) -> u64 {
                 // Otherwise the compiler vectorizes the outer loop, which is short.
                 std::hint::black_box(());
             }
+            // Otherwise the compiler splits the lanes above to suit this last step.
+            let pairs = std::hint::black_box(pairs);
             let left = (len - start).min(LANES) as u32;
             let counted = (0..).zip(pairs).map(|(lane, pairs)| if lane < left { pairs } else { 0 });
             total += u64::from(counted.sum::<u32>());

@@ -33,10 +33,12 @@ pub(crate) fn lane_sums<const SUMS: usize, T: Fn(usize) -> [f64; SUMS]>(
         if len < LANES {
             add(&mut lanes, 0..len, terms(0..len));
         } else {
-            for first in (0..len).step_by(LANES) {
-                // The last step overlaps the one before, and leaves out what that took.
-                let start = first.min(len - LANES);
-                add(&mut lanes, first - start..LANES, terms(start..start + LANES));
+            for step in 0..len / LANES {
+                add(&mut lanes, 0..LANES, terms(step * LANES..(step + 1) * LANES));
+            }
+            // The last step overlaps the one before, and leaves out what that took.
+            if !len.is_multiple_of(LANES) {
+                add(&mut lanes, LANES - len % LANES..LANES, terms(len - LANES..len));
             }
         }
         let mut sums = [0.0; SUMS];

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::runs::Runs;
+use crate::runs::{Run, Runs};
 use crate::sum::{Counts, Sum};
 
 const CLIP: f64 = 1e-15;
@@ -30,48 +30,18 @@ impl LossSums {
         }
     }
 
-    pub fn add(&mut self, runs: &Runs, scores: &[f64]) {
-        if scores[0] > 1.0 || scores[scores.len() - 1] < 0.0 {
+    /// Each is some runs with their scores: all of them, and at least those that have positives.
+    pub fn add(&mut self, all: (&Runs, &[f64]), with_positives: (&Runs, &[f64])) {
+        if all.1[0] > 1.0 || all.1[all.1.len() - 1] < 0.0 {
             self.sums = None;
         }
-        let (Some([log_loss, brier]), unit) = (&mut self.sums, self.unit) else { return };
-        let (low, high) = (scores[scores.len() - 1], scores[0]);
-        let unclipped = low >= CLIP && high <= 1.0 - CLIP;
-        // In a large sample, the scores here are so close that a short series serves.
-        let (ln_low, ln_rest, per_low, per_rest) =
-            (ln(low.max(CLIP)), ln((1.0 - low).max(CLIP)), low.recip(), (low - 1.0).recip());
-        let near_low = move |score: f64| ln_low + ln_1p((score - low) * per_low);
-        let near_rest = move |score: f64| ln_rest + ln_1p((score - low) * per_rest);
-        let sums = if !unclipped || high - low >= NARROW * (1.0 - high) {
-            sum_losses(
-                runs,
-                scores,
-                unit,
-                #[inline(always)]
-                |score| {
-                    let score = score.clamp(CLIP, 1.0 - CLIP);
-                    [ln(score), ln(1.0 - score)]
-                },
-            )
-        } else if high - low >= NARROW * low {
-            sum_losses(
-                runs,
-                scores,
-                unit,
-                #[inline(always)]
-                move |score| [ln(score), near_rest(score)],
-            )
-        } else {
-            sum_losses(
-                runs,
-                scores,
-                unit,
-                #[inline(always)]
-                move |score| [near_low(score), near_rest(score)],
-            )
-        };
-        *log_loss += -sums[0];
-        *brier += sums[1];
+        let Some([log_loss, brier]) = &mut self.sums else { return };
+        for [logs, squares] in
+            [class_sums::<true>(with_positives, self.unit), class_sums::<false>(all, self.unit)]
+        {
+            *log_loss += -logs;
+            *brier += squares;
+        }
     }
 
     pub fn append(&mut self, later: Self) {
@@ -86,26 +56,31 @@ impl LossSums {
     }
 }
 
-/// `logs` gives ln(score) and ln(1 − score).
-#[inline(always)]
-fn sum_losses(
-    runs: &Runs,
-    scores: &[f64],
-    unit: f64,
-    logs: impl Fn(f64) -> [f64; 2] + Copy,
-) -> [f64; 2] {
-    runs.sums(
-        [scores],
-        #[inline(always)]
-        move |run, [score]| {
-            let ([ln_score, ln_rest], rest) = (logs(score), 1.0 - score);
-            let (positives, negatives) = (run.positives() * unit, run.negatives() * unit);
-            [
-                positives * ln_score + negatives * ln_rest,
-                positives * rest * rest + negatives * score * score,
-            ]
-        },
-    )
+/// Over one class's shares of the weight: the log of the chance given to that class, and the square
+/// of the chance given to the other.
+fn class_sums<const POSITIVE: bool>((runs, scores): (&Runs, &[f64]), unit: f64) -> [f64; 2] {
+    let own = |score: f64| if POSITIVE { score } else { 1.0 - score };
+    let terms = move |run: Run, score: f64, log: f64| {
+        let (weight, other) =
+            if POSITIVE { (run.positives(), 1.0 - score) } else { (run.negatives(), score) };
+        [weight * unit * log, weight * unit * other * other]
+    };
+    let (low, high) = (scores[scores.len() - 1], scores[0]);
+    if low >= CLIP && high <= 1.0 - CLIP && high - low < NARROW * own(low).min(own(high)) {
+        // In a large sample, the scores here are so close that a short series serves.
+        let (ln_first, slope) = (ln(own(low)), if POSITIVE { low } else { low - 1.0 }.recip());
+        runs.sums(
+            [scores],
+            #[inline(always)]
+            move |run, [score]| terms(run, score, ln_first + ln_1p((score - low) * slope)),
+        )
+    } else {
+        runs.sums(
+            [scores],
+            #[inline(always)]
+            move |run, [score]| terms(run, score, ln(own(score.clamp(CLIP, 1.0 - CLIP)))),
+        )
+    }
 }
 
 /// ln(1 + x) for |x| up to `NARROW`, to within 1e-15.

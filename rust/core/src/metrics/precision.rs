@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::condensed::condensed;
 use super::prefix_end;
 use crate::runs::{Fold, Runs};
 use crate::sum::{Counts, Sum};
@@ -32,14 +33,16 @@ impl Fold for AveragePrecision {
     }
 
     fn add(&mut self, runs: &Runs) {
-        let above = runs.above;
-        let [steps, positives] = runs.sums(
-            [],
-            #[inline(always)]
-            move |run, []| [run.positives() * precision(above + run.end), run.positives()],
-        );
-        self.steps += steps;
-        self.positives += positives;
+        condensed(runs, |runs| {
+            let above = runs.above;
+            let [steps, positives] = runs.sums(
+                [],
+                #[inline(always)]
+                move |run, []| [run.positives() * precision(above + run.end), run.positives()],
+            );
+            self.steps += steps;
+            self.positives += positives;
+        });
     }
 
     fn append(&mut self, later: Self) {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::condensed::condensed;
+use super::condensed::{MOST_JOINED, condensed};
 use super::losses::LossSums;
 use super::precision::PrecisionRecall;
 use super::thinned::Thinning;
@@ -94,17 +94,22 @@ impl Fold for SummaryFold {
     }
 
     fn add(&mut self, runs: &Runs) {
+        let (scale, scores) = (self.population.scale, &mut Aligned([0.0; MOST_RUNS])[..runs.len()]);
+        scale.floats(runs.keys, scores);
         condensed(runs, |joined| {
             self.auc.add(joined);
             self.variance.add(if runs.norms.is_some() { runs } else { joined });
             self.precision.add(joined);
+            if joined.len() == runs.len() {
+                return self.losses.add((runs, scores), (runs, scores));
+            }
+            let joined_scores = &mut [0.0; MOST_JOINED][..joined.len()];
+            scale.floats(joined.keys, joined_scores);
+            self.losses.add((runs, scores), (joined, joined_scores));
         });
         self.ks.add(runs);
         self.f1.add(runs);
         self.curve.add(runs);
-        let scores = &mut Aligned([0.0; MOST_RUNS])[..runs.len()];
-        self.population.scale.floats(runs.keys, scores);
-        self.losses.add(runs, scores);
         self.deciles.add_scored(runs, scores);
     }
 

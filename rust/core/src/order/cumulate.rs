@@ -119,10 +119,12 @@ impl<'a> Cumulator<'a> {
         flags[last..].fill(0);
         sums[last] = (words[last] & K::ONE).widen() as u32;
         let rows = sums.iter_mut().zip(&mut *flags).zip(words.iter().zip(&words[1..]));
-        let ties = vectorized!(rows.fold(0u32, |ties, ((class, is_tied), (&word, &next))| {
-            (*class, *is_tied) = ((word & K::ONE).widen() as u32, (word ^ next <= K::ONE).into());
-            ties + u32::from(*is_tied)
-        })) as usize;
+        vectorized!(for ((class, is_tied), (&word, &next)) in rows {
+            (*class, *is_tied) =
+                ((word & K::ONE).widen() as u32, ((word ^ next) >> 1 == K::ZERO).into());
+        });
+        let tied = &*flags;
+        let ties = vectorized!(tied.iter().map(|&flag| u16::from(flag)).sum::<u16>()) as usize;
         running_sums(sums);
 
         let key = move |word: K| (top | word >> 1).widen();

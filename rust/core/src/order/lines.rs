@@ -19,7 +19,7 @@ const PAUSE: u32 = 16;
 
 #[derive(Default)]
 pub struct LineSorter {
-    /// Invariant: all empty between ranges.
+    /// Invariant: all empty between ranges, whose keys have one width.
     lines: Vec<Line>,
     paused: u32,
 }
@@ -44,7 +44,7 @@ impl LineSorter {
     ) -> Result<()> {
         let count = 2 * extent.len / Line::capacity::<K>();
         if self.lines.len() < count {
-            self.lines.resize(count, Line::EMPTY);
+            self.lines.resize(count, Line::empty::<K>());
         }
         let lines = &mut self.lines[..count];
         // An offset of 16 bits, times a scale of 16, has its line in the upper half.

@@ -1,11 +1,12 @@
 //! A cache line of words that stay in order: taking one more in is a shift, a maximum and a minimum.
 
-use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
 use super::{InstructionSet, Upcoming, unrolled_fetching};
 use crate::key::Word;
 
-/// Its free places, which come last, have every bit set. No word may.
+/// Words are kept with their top bit flipped, since AVX2 compares only signed ones. Free places come
+/// last, and stand for the word with every bit set, which no other may be.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub(crate) struct Line([u64; 8]);
@@ -18,15 +19,20 @@ pub(crate) struct Spill<'a, K> {
 }
 
 impl Line {
-    pub const EMPTY: Self = Self([u64::MAX; 8]);
+    #[inline(always)]
+    pub fn empty<K: Word>() -> Self {
+        let mut line = Self::zeroed();
+        line.places::<K>().fill(!K::TOP);
+        line
+    }
 
     pub const fn capacity<K>() -> usize {
         size_of::<Self>() / size_of::<K>()
     }
 
     #[inline(always)]
-    fn words<K: Word>(&self) -> &[K] {
-        cast_slice(&self.0)
+    fn places<K: Word>(&mut self) -> &mut [K] {
+        cast_slice_mut(&mut self.0)
     }
 
     /// Puts each word into the line at its index. A full line gives up its largest.
@@ -46,8 +52,10 @@ impl Line {
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx2 => unsafe { x86::insert_avx2(work) },
             _ => work.run(|mut line, mut word| {
-                for place in cast_slice_mut::<u64, K>(&mut line.0) {
-                    (*place, word) = (word.min(*place), word.max(*place));
+                for place in line.places::<K>() {
+                    if word ^ K::TOP < *place ^ K::TOP {
+                        std::mem::swap(place, &mut word);
+                    }
                 }
                 line
             }),
@@ -63,8 +71,8 @@ impl Line {
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx2 => unsafe { x86::empty_avx2(lines, out) },
-            _ => empty_each(lines, out, |line| {
-                line.words::<K>().iter().filter(|&&word| word == !K::ZERO).count()
+            _ => empty_each(lines, out, |mut line| {
+                line.places::<K>().iter().filter(|&&word| word == !K::TOP).count()
             }),
         }
     }
@@ -89,8 +97,8 @@ impl<K: Word> Insertion<'_, '_, K> {
             #[inline(always)]
             |row| {
                 let (line, word) = (&mut lines[indices[row] as usize], words[row]);
-                let last = line.words::<K>()[Line::capacity::<K>() - 1];
-                *line = insert(*line, word);
+                let last = line.places::<K>()[Line::capacity::<K>() - 1] ^ K::TOP;
+                *line = insert(*line, word ^ K::TOP);
                 if last != !K::ZERO {
                     spilled[len] = last.max(word);
                     len += 1;
@@ -105,8 +113,10 @@ impl<K: Word> Insertion<'_, '_, K> {
 fn empty_each<K: Word>(lines: &mut [Line], out: &mut [K], free: impl Fn(Line) -> usize) -> usize {
     let mut len = 0;
     for line in lines {
-        let line = std::mem::replace(line, Line::EMPTY);
-        out[len..][..Line::capacity::<K>()].copy_from_slice(line.words());
+        let mut line = std::mem::replace(line, Line::empty::<K>());
+        for (out, place) in out[len..][..Line::capacity::<K>()].iter_mut().zip(line.places::<K>()) {
+            *out = *place ^ K::TOP;
+        }
         len += Line::capacity::<K>() - free(line);
     }
     len
@@ -123,13 +133,13 @@ mod x86 {
     #[target_feature(enable = "avx512f")]
     pub fn insert_avx512<K: Word>(work: Insertion<K>) {
         work.run(|line, word| {
-            let (old, zero) = (cast(line), _mm512_setzero_si512());
+            let old = cast(line);
             cast(if K::BITS == 32 {
                 let word = _mm512_set1_epi32(word.widen() as i32);
-                _mm512_min_epu32(old, _mm512_max_epu32(word, _mm512_alignr_epi32::<15>(old, zero)))
+                _mm512_min_epi32(old, _mm512_max_epi32(word, _mm512_alignr_epi32::<15>(old, word)))
             } else {
                 let word = _mm512_set1_epi64(word.widen() as i64);
-                _mm512_min_epu64(old, _mm512_max_epu64(word, _mm512_alignr_epi64::<7>(old, zero)))
+                _mm512_min_epi64(old, _mm512_max_epi64(word, _mm512_alignr_epi64::<7>(old, word)))
             })
         });
     }
@@ -138,41 +148,29 @@ mod x86 {
     pub fn insert_avx2<K: Word>(work: Insertion<K>) {
         work.run(|line, word| {
             let [low, high]: [__m256i; 2] = cast(line);
-            let insert = |old, earlier| {
-                if K::BITS == 32 {
-                    let word = _mm256_set1_epi32(word.widen() as i32);
-                    _mm256_min_epu32(
-                        old,
-                        _mm256_max_epu32(word, _mm256_alignr_epi8::<12>(old, earlier)),
-                    )
-                } else {
-                    // There is only a signed comparison of 64 bits.
-                    let (word, top) =
-                        (_mm256_set1_epi64x(word.widen() as i64), _mm256_set1_epi64x(i64::MIN));
-                    let moves = |words| {
-                        _mm256_cmpgt_epi64(
-                            _mm256_xor_si256(words, top),
-                            _mm256_xor_si256(word, top),
-                        )
-                    };
-                    let shifted = _mm256_alignr_epi8::<8>(old, earlier);
-                    _mm256_blendv_epi8(
-                        old,
-                        _mm256_blendv_epi8(word, shifted, moves(shifted)),
-                        moves(old),
-                    )
-                }
+            let word = match K::BITS {
+                32 => _mm256_set1_epi32(word.widen() as i32),
+                _ => _mm256_set1_epi64x(word.widen() as i64),
             };
-            cast([
-                insert(low, _mm256_permute2x128_si256::<0x08>(low, low)),
-                insert(high, _mm256_permute2x128_si256::<0x21>(low, high)),
-            ])
+            let insert = |old, before| {
+                let earlier = _mm256_permute2x128_si256::<0x21>(before, old);
+                if K::BITS == 32 {
+                    return _mm256_min_epi32(
+                        old,
+                        _mm256_max_epi32(word, _mm256_alignr_epi8::<12>(old, earlier)),
+                    );
+                }
+                let shifted = _mm256_alignr_epi8::<8>(old, earlier);
+                let entering = _mm256_blendv_epi8(word, shifted, _mm256_cmpgt_epi64(shifted, word));
+                _mm256_blendv_epi8(old, entering, _mm256_cmpgt_epi64(old, word))
+            };
+            cast([insert(low, word), insert(high, low)])
         });
     }
 
     #[target_feature(enable = "avx512f,popcnt")]
     pub fn empty_avx512<K: Word>(lines: &mut [Line], out: &mut [K]) -> usize {
-        let unset = cast(Line::EMPTY);
+        let unset = cast(Line::empty::<K>());
         empty_each(lines, out, |line| match K::BITS {
             32 => _mm512_cmpeq_epi32_mask(cast(line), unset).count_ones() as usize,
             _ => _mm512_cmpeq_epi64_mask(cast(line), unset).count_ones() as usize,
@@ -181,7 +179,7 @@ mod x86 {
 
     #[target_feature(enable = "avx2,popcnt")]
     pub fn empty_avx2<K: Word>(lines: &mut [Line], out: &mut [K]) -> usize {
-        let unset = _mm256_set1_epi8(-1);
+        let [unset, _]: [__m256i; 2] = cast(Line::empty::<K>());
         let free = |half| match K::BITS {
             32 => _mm256_movemask_ps(cast(_mm256_cmpeq_epi32(half, unset))).count_ones() as usize,
             _ => _mm256_movemask_pd(cast(_mm256_cmpeq_epi64(half, unset))).count_ones() as usize,

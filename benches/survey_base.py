@@ -49,8 +49,8 @@ def weighted(rows):
     return *plain(rows), np.random.default_rng(1).random(rows)
 
 
-def users(rows):
-    return np.random.default_rng(1).integers(0, max(rows // 50, 5), rows)
+def users(rows, size=50):
+    return np.random.default_rng(1).integers(0, max(rows // size, 5), rows)
 
 
 def countries(rows):

@@ -141,6 +141,14 @@ def functions():
         lambda rows: partial(rocsweep.group_auc_score, *plain(rows), users(rows)),
         usual=usual,
     )
+    for size in (2, 500, 100_000):
+        yield cell(
+            f"function: group_auc_score, {size:,} rows a group",
+            TO_10M[2:],
+            lambda rows, size=size: (*plain(rows), users(rows, size)),
+            rocsweep.group_auc_score,
+            usual="function: group_auc_score",
+        )
 
     metric = rocsweep.callbacks.XGBoostMetric()
     yield cell("function: a boosting callback", TO_1M, plain, metric, usual=usual)

@@ -45,6 +45,31 @@ def test_every_type_and_pattern(dtype, pattern):
         check(labels, scores, weights_for(labels))
 
 
+@pytest.mark.parametrize("pattern", PATTERNS)
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int64"])
+def test_every_pattern_with_a_rare_class(dtype, pattern):
+    labels, scores = sample(pattern, dtype, 70_000)
+    rare = labels.astype(bool) & (np.random.default_rng(0).random(len(labels)) < 0.1)
+    for labels in (rare, ~rare):
+        check(labels, scores)
+        check(labels, scores, weights_for(labels))
+
+
+@pytest.mark.parametrize("rows_per_group", [2, 17, 200, 3_000])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_group_auc_is_the_mean_of_the_groups_own(dtype, rows_per_group):
+    rng = np.random.default_rng(rows_per_group)
+    groups = rng.integers(0, 9_000 // rows_per_group, 9_000)
+    labels = rng.random(len(groups)) < rng.random(len(groups))[groups]
+    scores = (labels + rng.standard_normal(len(groups))).round(1).astype(dtype)
+    members = (groups == group for group in np.unique(groups))
+    usable = [rows for rows in members if 0 < labels[rows].mean() < 1]
+    pairs = (scores[rows & labels, None] - scores[rows & ~labels] for rows in usable)
+    expected = np.mean([(np.sign(leads) + 1).mean(dtype=float) / 2 for leads in pairs])
+    found = rocsweep.group_auc_score(labels, scores, groups, weighting="uniform")
+    assert found == pytest.approx(expected, abs=1e-12)
+
+
 @pytest.mark.parametrize("size", SIZES)
 def test_sizes_around_powers_of_two(size):
     check(*sample("clicks", "float32", size))

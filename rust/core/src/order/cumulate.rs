@@ -60,7 +60,7 @@ impl<'a> Cumulator<'a> {
         if sums.is_empty() {
             return Ok(());
         }
-        self.buffer.set_keys(0, marks, key);
+        self.buffer.set_keys(marks, key);
         self.buffer.set_packed_counts(sums);
         sink.runs(&self.runs(sums.len()))?;
         self.pass(sums.len());
@@ -111,8 +111,6 @@ impl<'a> Cumulator<'a> {
         top: K,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        /// Up to this many records that tie with the next are skipped one by one.
-        const FEW_TIES: usize = 8;
         let words: &[K] = bytemuck::cast_slice(records);
         let (last, sums) = (words.len() - 1, &mut self.room.sums[..words.len()]);
         let flags = &mut self.room.flags[..words.len().next_multiple_of(GROUP)];
@@ -132,20 +130,10 @@ impl<'a> Cumulator<'a> {
             [positives, records - positives].map(|count| f64::from(count as i32))
         };
         let (len, sums, places) = (words.len() - ties, &*sums, &mut self.room.places);
-        if ties <= FEW_TIES {
-            if ties > 0 {
-                nonzero(flags.as_chunks().0, 0, places);
-            }
-            places[ties] = words.len() as u32;
-            let mut start = 0;
-            for (skipped, &end) in places[..=ties].iter().enumerate() {
-                let (span, run) = (start as usize..end as usize, start as usize - skipped);
-                self.buffer.set_keys(run, &words[span.clone()], key);
-                let ends = sums[span].iter().zip(start + 1..end + 1);
-                self.buffer
-                    .set_counts(run, ends, move |(&positives, records)| counts(positives, records));
-                start = end + 1;
-            }
+        if ties == 0 {
+            self.buffer.set_keys(words, key);
+            let ends = sums.iter().zip(1..len as u32 + 1);
+            self.buffer.set_counts(ends, move |(&positives, records)| counts(positives, records));
         } else {
             let tied = &mut flags[..words.len()];
             vectorized!(tied.iter_mut().for_each(|flag| *flag ^= 1));
@@ -156,7 +144,7 @@ impl<'a> Cumulator<'a> {
             {
                 (*out, *positives) = (key(words[end as usize]), sums[end as usize]);
             }
-            self.buffer.set_counts(0, positives.iter().zip(ends), move |(&positives, &end)| {
+            self.buffer.set_counts(positives.iter().zip(ends), move |(&positives, &end)| {
                 counts(positives, end + 1)
             });
         }

@@ -37,20 +37,15 @@ impl RunBuffer {
     }
 
     #[inline(always)]
-    pub fn set_keys<T: Copy>(&mut self, first: usize, marks: &[T], key: impl Fn(T) -> u64) {
-        let keys = &mut self.keys[first..];
+    pub fn set_keys<T: Copy>(&mut self, marks: &[T], key: impl Fn(T) -> u64) {
+        let keys = &mut self.keys;
         vectorized!(keys.iter_mut().zip(marks).for_each(|(out, &mark)| *out = key(mark)));
     }
 
     /// `counts` gives the running positives and negatives.
     #[inline(always)]
-    pub fn set_counts<T>(
-        &mut self,
-        first: usize,
-        sums: impl Iterator<Item = T>,
-        counts: impl Fn(T) -> [f64; 2],
-    ) {
-        let runs = self.tp[first + 1..].iter_mut().zip(&mut self.fp[first + 1..]).zip(sums);
+    pub fn set_counts<T>(&mut self, sums: impl Iterator<Item = T>, counts: impl Fn(T) -> [f64; 2]) {
+        let runs = self.tp[1..].iter_mut().zip(&mut self.fp[1..]).zip(sums);
         vectorized!(for ((tp, fp), sum) in runs {
             [*tp, *fp] = counts(sum);
         });
@@ -66,7 +61,7 @@ impl RunBuffer {
                 f64::from(half.widen() as u32)
             }
         };
-        self.set_counts(0, sums.iter(), move |&sum| {
+        self.set_counts(sums.iter(), move |&sum| {
             [count(sum >> (S::BITS / 2)), count(sum << (S::BITS / 2) >> (S::BITS / 2))]
         });
     }

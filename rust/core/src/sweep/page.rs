@@ -44,7 +44,7 @@ impl Shape {
 
     pub fn decode(self, words: &[u64], out: &mut RunBuffer) {
         let (keys, rest) = words.split_at(self.key_bytes() / 8);
-        with_word!(self.score_type, K => out.set_keys(0, &cast_slice::<u64, K>(keys)[..self.runs], K::widen));
+        with_word!(self.score_type, K => out.set_keys(&cast_slice::<u64, K>(keys)[..self.runs], K::widen));
         out.norms.iter_mut().for_each(Vec::clear);
         if self.encoding == Encoding::Packed {
             return out.set_packed_counts::<u32>(&cast_slice(rest)[..self.runs]);

@@ -7,7 +7,7 @@ of an IPC file mapped. A window bounds both, whatever the number of threads.
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from rocsweep.sources import _names, _values
@@ -23,6 +23,7 @@ from rocsweep.sources._where import ROW, Types
 WINDOWS_AHEAD = 2
 # Those ahead, the one in use, and as much again for pages being decoded and for contiguous copies.
 WINDOWS_IN_BUDGET = 2 * (WINDOWS_AHEAD + 1)
+WINDOWS_PLANNED = 32
 ROWS_PER_THREAD = 2**23
 LIKELY_ROW_BYTES = 8
 SMALL_FILE_BYTES = 2**20
@@ -84,7 +85,8 @@ class TableReader:
         if len(tables) == 1 and (chunks := self._small_whole(tables[0])) is not None:
             yield from chunks
             return
-        with closing(ahead(self._chunks, self._windows(tables), WINDOWS_AHEAD)) as windows:
+        planned = _in_bursts(self._windows(tables))
+        with closing(ahead(self._chunks, planned, WINDOWS_AHEAD)) as windows:
             for chunks in windows:
                 while chunks:
                     yield chunks.pop(0)
@@ -177,6 +179,12 @@ class TableReader:
             except READ_FAILURES as own:
                 return _damaged(table.part, own)
         return _damaged(tables[-1].part, error)
+
+
+def _in_bursts(windows: Iterator[_Window]) -> Iterator[_Window]:
+    """Counting a window's rows waits behind the windows being read, so count many at a time."""
+    while burst := list(islice(windows, WINDOWS_PLANNED)):
+        yield from burst
 
 
 def _height(source: pl.LazyFrame) -> int:

@@ -29,6 +29,20 @@ use crate::sum::Counts;
 /// Hands over records, a stretch at a time. It may be called more than once.
 pub type ReadRecords<'a, K, P> = &'a dyn Fn(TakeRecords<K, P>) -> Result<()>;
 
+/// Copies the records to `out`, which is just as long.
+pub fn gather<K: Word, P: Payload>(
+    read: ReadRecords<K, P>,
+    out: &mut [Record<K, P>],
+) -> Result<()> {
+    let mut filled = 0;
+    read(&mut |piece, upcoming| {
+        upcoming.prefetch_all(piece.len());
+        out[filled..filled + piece.len()].copy_from_slice(piece);
+        filled += piece.len();
+        Ok(())
+    })
+}
+
 /// Takes consecutive ranges, and keeps its working memory between them.
 pub struct Orderer<'a> {
     pub out: Cumulator<'a>,
@@ -82,13 +96,7 @@ impl Orderer<'_> {
             self.lines.sort(extent, read, &mut self.sorter, scratch)?;
         } else {
             let (records, spare) = scratch.split_at_mut(len);
-            let mut filled = 0;
-            read(&mut |piece, upcoming| {
-                upcoming.prefetch_all(piece.len());
-                records[filled..filled + piece.len()].copy_from_slice(piece);
-                filled += piece.len();
-                Ok(())
-            })?;
+            gather(read, records)?;
             self.sorter.sort(records, &mut spare[..len], extent);
         }
         self.out.sorted(&scratch[..len], top, counts.reciprocals(), sink)

@@ -9,7 +9,7 @@ use crate::context::{Context, spans};
 use crate::error::{Error, Result};
 use crate::input::{Batch, Block, Keys, Source, Wanted};
 use crate::key::{Scale, ScoreType, with_word};
-use crate::simd::{prefetch, unrolled, vectorized};
+use crate::simd::{prefetch, sizes_to_starts, unrolled, vectorized};
 use crate::store::{Blob, Buffer, Piece, Store};
 
 const CHUNK_ROWS: usize = 1 << 16;
@@ -271,8 +271,7 @@ fn by_slice(codes: &[u32], origins: Option<&[u32]>) -> (Vec<[u32; 2]>, Vec<u32>)
     let by_record: Option<Vec<u32>> =
         origins.map(|origins| origins.iter().map(|&row| codes[row as usize]).collect());
     let mut cursors = by_record.as_deref().map_or_else(|| rows.clone(), count);
-    let mut total = 0;
-    cursors.iter_mut().for_each(|cursor| total += std::mem::replace(cursor, total));
+    let total = sizes_to_starts(&mut cursors);
     let mut order = vec![0; total as usize];
     let (table, slots, mut record) = (&mut cursors[..], &mut order[..], 0);
     unrolled(by_record.as_deref().unwrap_or(codes), |code| {

@@ -6,6 +6,11 @@ use bytemuck::Pod;
 
 pub(crate) const LINE_BYTES: usize = 64;
 
+/// The index at which the first whole cache line starts.
+pub(crate) fn line_start<T>(values: &[T]) -> usize {
+    values.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<T>()
+}
+
 #[repr(C, align(64))]
 pub(crate) struct Aligned<T>(pub T);
 
@@ -46,7 +51,7 @@ impl<T: Pod> AlignedVec<T> {
     #[cold]
     fn grow(&mut self, len: usize) {
         let mut storage = vec![T::zeroed(); len + LINE_BYTES / size_of::<T>()];
-        let start = storage.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<T>();
+        let start = line_start(&storage);
         storage[start..][..self.len].copy_from_slice(self);
         (self.storage, self.start) = (storage, start);
     }

@@ -11,11 +11,11 @@ mod running;
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
-pub(crate) use aligned::{Aligned, AlignedVec, LINE_BYTES};
+pub(crate) use aligned::{Aligned, AlignedVec, LINE_BYTES, line_start};
 pub(crate) use fetch::{Upcoming, look_up, prefetch, unrolled_fetching};
 pub(crate) use line::{Line, Spill};
 pub(crate) use nonzero::{GROUP, nonzero};
-pub(crate) use running::running_sums;
+pub(crate) use running::{running_sums, sizes_to_starts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum InstructionSet {

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::{Buffer, Piece, SpillFile};
 use crate::context::Context;
 use crate::error::Result;
-use crate::simd::{Upcoming, prefetch};
+use crate::simd::{Upcoming, prefetch, sizes_to_starts};
 
 const WRITE_BYTES: usize = 1 << 17;
 const SHARED_DROP_BYTES: usize = 1 << 23;
@@ -56,8 +56,7 @@ impl<T: Pod> Lane<T> {
     fn index_cells(&mut self) {
         self.bucket_ends = vec![0; self.cursors.len()];
         self.owners.iter().for_each(|&bucket| self.bucket_ends[bucket as usize] += 1);
-        let mut total = 0;
-        self.bucket_ends.iter_mut().for_each(|end| total += std::mem::replace(end, total));
+        sizes_to_starts(&mut self.bucket_ends);
         self.cells_by_bucket.resize(self.owners.len(), 0);
         for (cell, &bucket) in (0..).zip(&self.owners) {
             let end = &mut self.bucket_ends[bucket as usize];
@@ -308,16 +307,6 @@ impl<T: Pod> Buckets<T> {
                 );
             }
         }
-    }
-
-    /// `out` is as long as the bucket.
-    pub fn gather(&self, context: &Context, bucket: usize, out: &mut [T]) -> Result<()> {
-        let mut filled = 0;
-        self.read(context, bucket, |items| {
-            out[filled..filled + items.len()].copy_from_slice(items);
-            filled += items.len();
-            Ok(())
-        })
     }
 
     pub fn read(

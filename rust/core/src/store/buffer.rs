@@ -5,7 +5,7 @@ use memmap2::MmapMut;
 
 use super::reserve;
 use crate::error::{Error, Result};
-use crate::simd::LINE_BYTES;
+use crate::simd::{LINE_BYTES, line_start};
 
 const HUGE_PAGE: usize = 2 << 20;
 /// The allocator reuses smaller blocks, which then need no page faults at all.
@@ -30,7 +30,7 @@ impl Buffer {
         let memory = if bytes < SMALLEST_MAPPING {
             reserve::fallibly(|| try_zeroed_vec::<u64>((bytes + LINE_BYTES).div_ceil(8))).ok().map(
                 |words| {
-                    let start = words.as_ptr().addr().wrapping_neg() % LINE_BYTES / 8;
+                    let start = line_start(&words);
                     Memory::Heap(words, start)
                 },
             )

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::input::{Block, Source};
 use crate::key::{Scale, Word};
 use crate::metrics::Population;
-use crate::order::{Extent, Sorter};
+use crate::order::{Extent, Sorter, gather};
 use crate::partition::{check_weights, deal};
 use crate::record::{Payload, Record, Tagged};
 use crate::simd::vectorized;
@@ -51,10 +51,11 @@ fn by_group<K: Word, P: Payload>(
     let parts = context.map(tasks, |hashes| {
         let (mut sorter, mut scratch, mut groups) =
             (Sorter::default(), Buffer::empty(), States::<Group>::default());
-        let (mut sums, mut small) = (GroupSums::new(population), SmallGroups::new(source.rows()));
+        let mut sums = GroupSums::new(population);
+        let mut small = (!P::WANTED.masses).then(|| SmallGroups::new(source.rows()));
         for hash in hashes {
             let halves = [(2 * hash, K::ZERO), (2 * hash + 1, K::TOP)];
-            if !P::WANTED.masses {
+            if let Some(small) = &mut small {
                 for (bucket, top) in halves {
                     buckets.read_ahead(context, bucket, |records, upcoming| {
                         small.extend(records, top, upcoming)
@@ -67,7 +68,7 @@ fn by_group<K: Word, P: Payload>(
             for (bucket, top) in halves {
                 let (records, spare) =
                     scratch.at_least(2 * lengths[bucket])?.split_at_mut(lengths[bucket]);
-                buckets.gather(context, bucket, records)?;
+                gather(&|take| buckets.read_ahead(context, bucket, take), records)?;
                 sorter.sort(records, spare, &Extent::of(records));
                 for &record in records.iter() {
                     let group = groups.entry({ record.payload }.id()).or_default();

@@ -6,7 +6,7 @@ use super::groups::{Group, GroupSums};
 use crate::error::Result;
 use crate::key::Word;
 use crate::record::{Payload, Record};
-use crate::simd::{Upcoming, unrolled_fetching, vectorized};
+use crate::simd::{Upcoming, sizes_to_starts, unrolled_fetching, vectorized};
 use crate::store::reserve;
 use crate::sum::Counts;
 
@@ -86,8 +86,7 @@ impl<K: Word> SmallGroups<K> {
         let small = cursors.as_chunks().0.iter().map(steps).sum::<usize>()
             <= MOST_STEPS_PER_RECORD * self.keys.len();
         if small {
-            let mut total = 0;
-            cursors.iter_mut().for_each(|cursor| total += std::mem::replace(cursor, total));
+            sizes_to_starts(cursors);
             self.keys_by_side.resize(self.keys.len() + LANES, K::ZERO);
             let by_side = &mut self.keys_by_side[..];
             for (&side, &key) in self.sides.iter().zip(&self.keys) {

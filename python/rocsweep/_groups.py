@@ -34,9 +34,7 @@ def group_auc_score(
         weighting: A group counts by its "rows" (impressions), its "positives" (clicks), its "pairs"
             of a positive and a negative, or once ("uniform").
     """
-    if weighting not in get_args(Weighting):
-        choices = ", ".join(get_args(Weighting))
-        raise ValueError(f"weighting must be one of {choices}, not {weighting!r}.")
+    check_weighting(weighting)
     _columns.check_aligned(y_true=y_true, y_score=y_score, group=group, sample_weight=sample_weight)
     scores = _columns.numbers(y_score, "y_score")
     if not len(scores):
@@ -51,3 +49,11 @@ def group_auc_score(
     if math.isnan(value):
         warn_undefined("Group AUC is undefined: no group holds both classes.")
     return value
+
+
+def check_weighting(weighting: str, metric: str = "group_auc") -> None:
+    if weighting not in get_args(Weighting):
+        choices = ", ".join(get_args(Weighting))
+        raise ValueError(f"weighting must be one of {choices}, not {weighting!r}.")
+    if weighting != "rows" and metric != "group_auc":
+        raise ValueError(f"weighting is for 'group_auc', and would not change {metric!r}.")

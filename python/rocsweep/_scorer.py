@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rocsweep import metrics
-from rocsweep._groups import group_auc_score
+from rocsweep import _columns, metrics
+from rocsweep._groups import Weighting, check_weighting, group_auc_score
 from rocsweep._labels import Labels
 
 _RANKING = ("decision_function", "predict_proba")
@@ -19,13 +19,12 @@ _MULTICLASS = {
     "roc_auc_ovo_weighted": {"multi_class": "ovo", "average": "weighted"},
 }
 
-# These take `positive`, not `pos_label`. scikit-learn would pick the estimator's column by the
-# latter, yet share that column among all the scorers of one search, whatever class each asked for.
-# So we always receive the column of the greater class, and turn it round ourselves.
+# These take `positive`, not `pos_label`, by which scikit-learn would pick the estimator's column.
+# So all our scorers in one search can share the greater class's column, and turn it round here.
 
 
 def roc_auc(y_true: Any, y_score: Any, *, sample_weight: Any = None, positive: Any = None) -> float:
-    if positive is not None:
+    if positive is not None or (np.ndim(y_score) == 2 and np.ndim(y_true) == 1):
         y_true, y_score = _binary(y_true, y_score, positive)
     return float(metrics.roc_auc_score(y_true, y_score, sample_weight=sample_weight))
 
@@ -47,14 +46,21 @@ def average_precision(
 
 
 def group_auc(
-    y_true: Any, y_score: Any, *, group: Any = None, sample_weight: Any = None, positive: Any = None
+    y_true: Any,
+    y_score: Any,
+    *,
+    group: Any = None,
+    sample_weight: Any = None,
+    positive: Any = None,
+    weighting: Weighting = "rows",
 ) -> float:
     if group is None:
         raise ValueError(
             "the group_auc scorer received no groups. Enable scikit-learn's metadata routing, call"
             " set_score_request(group=True) on the scorer, and pass group= to the search."
         )
-    return group_auc_score(*_binary(y_true, y_score, positive), group, sample_weight=sample_weight)
+    labels, scores = _binary(y_true, y_score, positive)
+    return group_auc_score(labels, scores, group, weighting=weighting, sample_weight=sample_weight)
 
 
 def _binary(y_true: Any, y_score: Any, positive: Any, symmetric: bool = True) -> tuple[Any, Any]:
@@ -75,7 +81,11 @@ def _binary(y_true: Any, y_score: Any, positive: Any, symmetric: bool = True) ->
         if len(classes) == 2:
             raise ValueError(f"pos_label={positive!r} is not one of the labels, {classes}")
         return np.zeros(len(codes), dtype=bool), y_score
-    return codes == classes.index(positive), y_score if positive == max(classes) else -y_score
+    if positive != max(classes):
+        y_score = _columns.numbers(y_score, "y_score")
+        # Predicted labels may be booleans or unsigned, which have no negative.
+        y_score = -y_score if y_score.dtype.kind == "f" else ~y_score
+    return codes == classes.index(positive), y_score
 
 
 _BINARY: dict[str, Callable[..., float]] = {
@@ -84,21 +94,23 @@ _BINARY: dict[str, Callable[..., float]] = {
 NAMES = (*_BINARY, *_MULTICLASS)
 
 
-def scorer(name: str, *, pos_label: Any = None) -> Any:
+def scorer(name: str, *, pos_label: Any = None, weighting: Weighting = "rows") -> Any:
     """A scorer for `cross_val_score`, `GridSearchCV` and the like. Higher is better.
 
     `name` is "roc_auc", "average_precision", "ks", "gini" or "group_auc", or for more than two
     classes "roc_auc_ovr" or "roc_auc_ovo", each also with "_weighted". Only "average_precision"
     depends on which class is positive: for labels other than 0/1, -1/1 and booleans it needs
-    `pos_label`.
+    `pos_label`. `weighting` is that of `group_auc_score`.
     """
-    from sklearn.metrics import make_scorer
+    from rocsweep._scorer_class import Scorer
 
+    if name not in NAMES:
+        raise ValueError(f"there is no scorer {name!r}; choose from {', '.join(NAMES)}")
+    check_weighting(weighting, name)
     if name in _BINARY:
         options = {} if pos_label is None else {"positive": pos_label}
-        return make_scorer(_BINARY[name], response_method=_RANKING, **options)
-    if name not in _MULTICLASS:
-        raise ValueError(f"there is no scorer {name!r}; choose from {', '.join(NAMES)}")
+        options |= {} if weighting == "rows" else {"weighting": weighting}
+        return Scorer(_BINARY[name], 1, options, _RANKING)
     if pos_label is not None:
         raise ValueError(f"{name} treats each class as positive in turn, so it takes no pos_label")
-    return make_scorer(metrics.roc_auc_score, response_method="predict_proba", **_MULTICLASS[name])
+    return Scorer(metrics.roc_auc_score, 1, dict(_MULTICLASS[name]), "predict_proba")

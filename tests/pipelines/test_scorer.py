@@ -10,7 +10,12 @@ from scipy.stats import ks_2samp
 from sklearn import metrics
 from sklearn.datasets import load_iris, make_classification
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
+from sklearn.model_selection import (
+    GridSearchCV,
+    TunedThresholdClassifierCV,
+    cross_val_score,
+    cross_validate,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
@@ -80,12 +85,45 @@ def test_scorers_of_opposite_classes_share_one_search():
     assert_allclose(found["test_good"], scores(GaussianNB(), 1 - Y, "average_precision"), 1e-9)
 
 
+@pytest.mark.parametrize("order", [1, -1], ids=["ours last", "ours first"])
+@pytest.mark.parametrize("estimator", [GaussianNB(), LinearSVC()], ids=["proba", "decision"])
+def test_beside_a_scorer_of_the_lesser_class(estimator, order):
+    scoring = [("theirs", "average_precision"), ("ours", rocsweep.scorer("roc_auc"))][::order]
+    found = cross_validate(estimator, X, 2 - Y, scoring=dict(scoring), error_score="raise")
+    assert_allclose(found["test_ours"], scores(estimator, Y, "roc_auc"), 1e-9)
+    assert_allclose(found["test_theirs"], scores(estimator, Y, "average_precision"), 1e-9)
+
+
+def test_our_scorers_share_one_prediction():
+    calls = []
+
+    class Counted(GaussianNB):
+        def predict_proba(self, features):
+            calls.append(len(features))
+            return super().predict_proba(features)
+
+    scoring = {name: rocsweep.scorer(name) for name in REFERENCES}
+    cross_validate(Counted(), X, Y, scoring=scoring, cv=2, error_score="raise")
+    assert calls == [300, 300]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "bool"])
+def test_tuning_a_threshold_for_the_lesser_class(dtype):
+    def best(labels):
+        scoring = rocsweep.scorer("average_precision", pos_label=0)
+        tuned = TunedThresholdClassifierCV(GaussianNB(), scoring=scoring, cv=2).fit(X, labels)
+        return tuned.best_threshold_, tuned.best_score_
+
+    assert best((1 - Y).astype(dtype)) == best(1 - Y)
+
+
 @pytest.mark.parametrize(
     ("scorer", "labels", "message"),
     [
         (rocsweep.scorer("average_precision"), WORDS, "name the positive one"),
         (rocsweep.scorer("roc_auc", pos_label="Bad"), WORDS, "not one of the labels"),
         (rocsweep.scorer("ks"), np.arange(600) % 3, "two classes"),
+        (rocsweep.scorer("roc_auc"), np.arange(600) % 3, "use roc_auc_ovr"),
         (rocsweep.scorer("group_auc"), Y, "received no groups"),
     ],
 )
@@ -99,6 +137,8 @@ def test_a_wrong_call_fails_before_any_fit():
         rocsweep.scorer("accuracy")
     with pytest.raises(ValueError, match="no pos_label"):
         rocsweep.scorer("roc_auc_ovr", pos_label=1)
+    with pytest.raises(ValueError, match="weighting is for"):
+        rocsweep.scorer("ks", weighting="pairs")
 
 
 @pytest.mark.parametrize("routing", [True, False])
@@ -118,14 +158,17 @@ def test_grid_search_in_two_processes_scores_with_weights(name, routing):
         assert not np.allclose(ours, mean_scores(rocsweep.scorer(name)))
 
 
-def test_group_auc_receives_routed_groups():
-    users, train, test = np.arange(600) % 4, np.arange(300), np.arange(300, 600)
+@pytest.mark.parametrize("weighting", ["rows", "uniform"])
+def test_group_auc_receives_routed_groups(weighting):
+    users, train, test = np.minimum(np.arange(600) % 6, 3), np.arange(300), np.arange(300, 600)
     with sklearn.config_context(enable_metadata_routing=True):
-        scorer = rocsweep.scorer("group_auc").set_score_request(group=True)
+        scorer = rocsweep.scorer("group_auc", weighting=weighting).set_score_request(group=True)
         found = scores(GaussianNB(), Y, scorer, cv=[(train, test)], params={"group": users})
     predicted = GaussianNB().fit(X[train], Y[train]).predict_proba(X)[:, 1]
     each = [test[users[test] == user] for user in range(4)]
-    assert_allclose(found, np.mean([metrics.roc_auc_score(Y[at], predicted[at]) for at in each]))
+    aucs = [metrics.roc_auc_score(Y[at], predicted[at]) for at in each]
+    weights = [len(at) if weighting == "rows" else 1 for at in each]
+    assert_allclose(found, np.average(aucs, weights=weights))
 
 
 def test_workers_share_the_cores(monkeypatch):

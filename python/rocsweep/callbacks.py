@@ -6,14 +6,17 @@ scikit-learn one.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
+from types import FrameType
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep import _columns, metrics
-from rocsweep._groups import Weighting, group_auc_score
+from rocsweep._errors import listed
+from rocsweep._groups import Weighting, check_weighting, group_auc_score
 from rocsweep._labels import Labels
 
 __all__ = ["LightGBMMetric", "XGBoostMetric"]
@@ -52,6 +55,7 @@ class _Metric:
             raise TypeError("groups must be a list of (labels, keys) pairs, one for each set.")
         if groups and name != "group_auc":
             raise ValueError(f"groups is for 'group_auc', and would not change {name!r}.")
+        check_weighting(weighting, name)
         self.name, self.weighting = name, weighting
         self._sets = [_read_set(labels, keys) for labels, keys in groups]
 
@@ -61,6 +65,7 @@ class _Metric:
     def _value(self, labels: Any, scores: Any, weights: Any, query_sizes: Any) -> float:
         if np.ndim(scores) != 1:
             raise ValueError(f"{self!r} is for two classes, but the model has several outputs.")
+        labels = _positives(labels)
         if self.name == "group_auc":
             keys = self._keys(labels, query_sizes)
             return group_auc_score(
@@ -72,15 +77,15 @@ class _Metric:
             return float(metrics.roc_auc_score(labels, scores, sample_weight=weights))
         return float(metrics.average_precision_score(labels, scores, sample_weight=weights))
 
-    def _keys(self, labels: Any, query_sizes: Any) -> NDArray[Any]:
+    def _keys(self, positive: NDArray[np.bool_], query_sizes: Any) -> NDArray[Any]:
         if not self._sets and query_sizes is not None:
             return np.repeat(np.arange(len(query_sizes), dtype=np.uint32), query_sizes)
-        positive = np.asarray(labels) > 0
         found = [keys for theirs, keys in self._sets if np.array_equal(theirs, positive)]
         if not found:
             raise ValueError(
                 f"No groups are known for the evaluation set of {len(positive):,} rows. Pass"
-                " groups=[(labels, keys), ...] with a pair for every set that is evaluated."
+                " groups=[(labels, keys), ...] with a pair for every set that is evaluated. The"
+                " folds of a cv need query groups instead."
             )
         if not all(np.array_equal(found[0], keys) for keys in found[1:]):
             raise ValueError(
@@ -90,13 +95,25 @@ class _Metric:
         return found[0]
 
 
+def _positives(labels: Any) -> NDArray[np.bool_]:
+    """The rows of the greater class, which is the one that both libraries score."""
+    column = Labels.read(labels, "labels")
+    classes = column.first_labels(3)
+    if len(classes) > 2:
+        raise ValueError(
+            f"The labels include {listed(classes)}, but these metrics need two classes. Soft and"
+            " graded labels must be cut at a threshold first."
+        )
+    if classes in ([0], [-1]):
+        return np.zeros(len(column.array), np.bool_)
+    return np.asarray(column.array == column.code(max(classes)))
+
+
 def _read_set(labels: Any, keys: Any) -> tuple[NDArray[np.bool_], NDArray[Any]]:
-    """Which rows the library will call positive, and the keys as codes, which are quicker."""
-    _columns.check_aligned(labels=labels, keys=keys)
-    codes, classes, _ = Labels.read(labels, "labels").coded()
-    assert classes is not None
-    positive = codes == classes.index(max(classes))
-    return positive, Labels.read(keys, "keys").coded().array
+    """The keys become codes, which are quicker."""
+    if not _columns.check_aligned(labels=labels, keys=keys):
+        raise ValueError("groups holds a set with no rows.")
+    return _positives(labels), Labels.read(keys, "keys").coded().array
 
 
 class LightGBMMetric(_Metric):
@@ -129,6 +146,7 @@ class XGBoostMetric(_Metric):
         self, first: Any, second: Any, sample_weight: Any = None
     ) -> float | tuple[str, float]:
         if not hasattr(second, "get_label"):  # the scikit-learn interface passes (labels, scores)
+            _refuse_ranker(sys._getframe(1))
             return self._value(first, second, sample_weight, None)
         weights, starts = second.get_weight(), second.get_uint_info("group_ptr")
         query_sizes = np.diff(starts) if len(starts) else None
@@ -136,3 +154,12 @@ class XGBoostMetric(_Metric):
             weights = np.repeat(weights, query_sizes)  # there, XGBoost weights whole queries
         weights = weights if len(weights) else None
         return self.__name__, self._value(second.get_label(), first, weights, query_sizes)
+
+
+def _refuse_ranker(caller: FrameType) -> None:
+    """Only the calling frame tells one query's rows from a whole set's."""
+    if (caller.f_globals.get("__name__"), caller.f_code.co_name) == ("xgboost.sklearn", "task"):
+        raise ValueError(
+            "XGBRanker would average this metric over single queries, and count a query of one row"
+            " as perfect. Use xgboost.train(custom_metric=...), which evaluates whole sets."
+        )

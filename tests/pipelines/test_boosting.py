@@ -164,6 +164,32 @@ def test_a_set_with_text_labels_is_recognized():
     assert model.evals_result_["valid_0"]["group_auc"][-1] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_the_greater_label_is_the_positive_one(name):
+    """LightGBM passes `eval_y` on as it was given, with the scores of the greater class."""
+    valid = SETS[0]
+    groups = [(valid.labels + 1, valid.users)] if name == "group_auc" else []
+    model = lightgbm.LGBMClassifier(n_estimators=3, metric="None", verbose=-1, n_jobs=1)
+    sets = {"eval_X": valid.features, "eval_y": valid.labels + 1}
+    metric = LightGBMMetric(name, groups=groups)
+    model.fit(TRAIN.features, TRAIN.labels + 1, eval_metric=metric, **sets)
+    expected = oracle(name, valid.labels, model.booster_.predict(valid.features), None, valid.users)
+    assert model.evals_result_["valid_0"][name][-1] == pytest.approx(expected)
+
+
+def test_a_set_without_positives_is_recognized():
+    metric = XGBoostMetric("group_auc", groups=[([0, 0], ["a", "b"])])
+    with pytest.warns(Warning, match="no group holds both classes"):
+        assert np.isnan(metric(np.zeros(2), np.array([0.1, 0.2])))
+
+
+def test_the_xgboost_ranker_is_refused():
+    queries = np.arange(len(TRAIN.labels)) // 40
+    model = xgboost.XGBRanker(n_estimators=2, eval_metric=XGBoostMetric(), n_jobs=1)
+    with pytest.raises(ValueError, match=r"XGBRanker would average .* xgboost\.train"):
+        model.fit(*TRAIN[:2], qid=queries, eval_set=[TRAIN[:2]], eval_qid=[queries], verbose=False)
+
+
 def test_no_set_is_scored_with_the_groups_of_another():
     first, second = SETS
     with pytest.raises(ValueError, match="No groups are known"):
@@ -184,3 +210,7 @@ def test_wrong_calls_are_explained():
         XGBoostMetric("group_auc", groups=[([0, 1], ["a", None])])
     with pytest.raises(ValueError, match="two classes"):
         XGBoostMetric()(np.arange(3), np.eye(3))
+    with pytest.raises(ValueError, match="Soft and graded labels"):
+        XGBoostMetric("ks")(np.array([0.1, 0.5, 0.9]), np.arange(3))
+    with pytest.raises(ValueError, match="weighting must be"):
+        LightGBMMetric("group_auc", weighting="users")

@@ -228,7 +228,8 @@ def check_aligned(**columns: Any) -> int:
 
 def _length(values: Any, name: str) -> int:
     if shape := getattr(values, "shape", None):
-        return int(shape[0])
+        # Dask may not know how many rows there are until it has computed them.
+        return int(shape[0]) if isinstance(shape[0], (int, np.integer)) else len(np.asarray(values))
     if isinstance(values, (str, bytes)):
         raise ValueError(f"{name} must be a column of values, not a single text.")
     try:

@@ -32,3 +32,11 @@ def test_partitions_merge_to_the_whole(scheduler):
     assert report.auc == rocsweep.roc_auc_score(rows["click"], rows["pctr"])
     expected = metrics.average_precision_score(rows["click"], rows["pctr"])
     assert report.average_precision == pytest.approx(expected, abs=1e-12)
+
+
+def test_columns_of_unknown_length_are_computed():
+    frame = dd.from_dict({"click": [0, 1, 0, 1], "pctr": [0.1, 0.2, 0.3, 0.4]}, npartitions=2)
+    assert rocsweep.roc_auc_score(frame["click"], frame["pctr"]) == 0.75
+    assert rocsweep.evaluate(frame["click"].values, frame["pctr"].values).auc == 0.75
+    with pytest.raises(TypeError, match=r"not dask\.DataFrame"):
+        rocsweep.evaluate("click", "pctr", data=frame)

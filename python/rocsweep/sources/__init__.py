@@ -68,10 +68,11 @@ def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk, None, 
 
     is_lazy = is_instance(data, "polars", "LazyFrame")
     if not (is_lazy or hasattr(data, "__arrow_c_stream__") or _parts.is_paths(data)):
+        kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
         raise TypeError(
             "data must be a pandas or polars frame, an Arrow stream, or one or more paths, globs, "
-            f"folders or URLs, not {type(data).__name__}. evaluate and compare also take a Spark "
-            "frame."
+            f"folders or URLs, not {kind.removeprefix('builtins.')}. evaluate and compare also "
+            "take a Spark frame."
         )
     from rocsweep.sources import _files, _typed
     from rocsweep.sources._engine import check_alive, pl

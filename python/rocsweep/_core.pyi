@@ -262,7 +262,10 @@ class Study:
         """
 
 _Cuts: TypeAlias = tuple[int, Sequence[_Score]]
-"""(the first range's address, edges from the most positive), as in `Sweep.bins_at`."""
+"""(the first range's address, edges from the most positive), as in `Sweep.bins_at`.
+
+An edge that stands n + 2 times has n ranges share the placements of the rows tied at it.
+"""
 
 @final
 class Outbox:

@@ -1,13 +1,12 @@
-"""A small ad log, and the comparison of Spark's results with one machine's."""
+"""A small ad log, and a call made both on Spark and on one machine."""
 
 import numpy as np
 import pyarrow as pa
-import pytest
 
 import rocsweep
+from same_results import assert_same
 
 ROWS = 6_000
-EXACT = {"rows", "positives", "negatives", "auc", "gini", "ks", "ks_threshold", "auc_difference"}
 
 
 def ad_log(rows=ROWS, **replaced):
@@ -30,22 +29,6 @@ def ad_log(rows=ROWS, **replaced):
         "hour": rng.integers(0, 24, rows),
     }
     return pa.table(columns | replaced)
-
-
-def assert_same(found, expected, exact=True, name=""):
-    """Results as `to_dict()` gives them. With `exact`, counts, AUC and KS agree to the bit."""
-    if isinstance(expected, dict):
-        assert list(found) == list(expected), name
-        for key in expected:
-            assert_same(found[key], expected[key], exact, f"{name}/{key}")
-    elif isinstance(expected, list):
-        assert len(found) == len(expected), name
-        for own, other in zip(found, expected, strict=True):
-            assert_same(own, other, exact, name)
-    elif isinstance(expected, float) and not (exact and name.rpartition("/")[2] in EXACT):
-        assert found == pytest.approx(expected, rel=1e-12, abs=1e-12), name
-    else:
-        assert found == expected, name
 
 
 def check(frame, table, label, scores, **options):

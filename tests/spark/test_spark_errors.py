@@ -61,6 +61,12 @@ def test_too_many_slices_across_partitions(spark):
         rocsweep.evaluate("y", "id", data=frame, by="id")
 
 
+@pytest.mark.usefixtures("small_tasks")
+def test_too_many_trials_across_tasks(spark):
+    with pytest.raises(ValueError, match=r"2\^53"):
+        rocsweep.evaluate("y", "p", data=frame_of(spark, n="1e14"), trials="n")
+
+
 def test_frame_without_partitions(spark):
     with pytest.raises(ValueError, match="there are no rows"):
         rocsweep.evaluate("y", "p", data=frame_of(spark).limit(0))

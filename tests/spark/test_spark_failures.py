@@ -6,11 +6,12 @@ import numpy as np
 import psutil
 import pyarrow as pa
 import pytest
-from spark_samples import ad_log, assert_same, check
+from spark_samples import ad_log, check
 
 import rocsweep
 from rocsweep import _spark
 from rocsweep._spark import _tasks
+from same_results import assert_same
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
 
@@ -74,7 +75,10 @@ def test_source_is_read_once(either, tmp_path):
     assert_of_last_read(found, tmp_path)
 
 
-def test_source_that_never_settles(spark, monkeypatch, tmp_path):
+@pytest.mark.parametrize("one_task", [False, True])
+def test_source_that_never_settles(spark, monkeypatch, tmp_path, one_task):
+    if one_task:
+        monkeypatch.undo()
     sweep = _spark._sweep
 
     def without_snapshot(*arguments):

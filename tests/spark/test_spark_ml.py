@@ -7,10 +7,11 @@ from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from pyspark.ml.feature import VectorAssembler
 from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import CrossValidator, ParamGridBuilder
-from spark_samples import ad_log, assert_same
+from spark_samples import ad_log
 
 import rocsweep
 from rocsweep.spark import Evaluator
+from same_results import assert_same
 
 
 def predictions(session):

@@ -2,14 +2,19 @@
 
 import datetime
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pytest
+from pyspark import TaskContext
 from pyspark.sql import functions as sql
-from spark_samples import ROWS, ad_log, assert_same, check
+from spark_samples import ROWS, ad_log, check
 
 import rocsweep
+from rocsweep import _spark
+from rocsweep._spark import _tasks
+from same_results import assert_same
 
 pytestmark = pytest.mark.usefixtures("small_tasks")
 
@@ -36,6 +41,13 @@ CALLS = {
 def test_options(spark, call):
     table, (label, scores, options) = ad_log(), CALLS[call]
     check(spark.createDataFrame(table).repartition(3), table, label, scores, **options)
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_few_rows_take_one_task(spark, monkeypatch, call):
+    monkeypatch.undo()  # tasks of the usual size
+    monkeypatch.delattr(_tasks, "deal")
+    test_options(spark, call)
 
 
 def test_connect(connect):
@@ -70,11 +82,40 @@ def test_partitioning(spark, spread):
     check(spread(spark.createDataFrame(table)), table, "click", ["new", "old"])
 
 
-@pytest.mark.parametrize("options", [{}, {"group": "user"}], ids=["runs", "placements"])
-def test_one_dominant_score(spark, options):
+def test_many_small_partitions_share_tasks(spark, monkeypatch, tmp_path):
+    sizes = {"fewest_task_rows": 3_000, "most_task_rows": 3_000}
+    monkeypatch.setattr(_spark, "Job", partial(_spark.Job, **sizes))
+    deal = _tasks.deal
+
+    def watched(*arguments):
+        (tmp_path / str(TaskContext.get().partitionId())).touch()
+        return deal(*arguments)
+
+    monkeypatch.setattr(_tasks, "deal", watched)
+    table = ad_log()
+    check(spark.createDataFrame(table).repartition(20), table, "click", ["new", "old"])
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("scores", "options"),
+    [(["new"], {}), (["new"], {"group": "user"}), (["new", "old"], {"sample_weight": "weight"})],
+    ids=["runs", "groups", "pairs"],
+)
+def test_one_dominant_score_burdens_no_task(spark, monkeypatch, tmp_path, scores, options):
+    sweep = _tasks.sweep
+
+    def watched(job, address, parcels):
+        sent = list(sweep(job, address, parcels))
+        (tmp_path / str(address)).write_bytes(b"".join(p for to, p in sent if to is not None))
+        return sent
+
+    monkeypatch.setattr(_tasks, "sweep", watched)
     table = ad_log()
     table = ad_log(new=np.where(np.arange(ROWS) % 20, 0.25, table["new"]))
-    check(spark.createDataFrame(table), table, "click", ["new"], **options)
+    check(spark.createDataFrame(table).repartition(4), table, "click", scores, **options)
+    placements = [path.stat().st_size for path in tmp_path.iterdir()]
+    assert max(placements) <= 0.6 * sum(placements) / len(scores)
 
 
 def test_slices_of_one_class_and_of_no_weight(spark):

@@ -2,7 +2,8 @@
 
 The first reads the source, checks its rows, keeps a packed snapshot of them on the executors'
 disks, and plans the ranges of scores. The second deals the snapshot to those ranges and sweeps
-them. The driver receives the plan and the finished outcomes, and nothing else.
+them, unless one task can take it all. The driver receives the plan and the finished outcomes, and
+nothing else.
 """
 
 from __future__ import annotations
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 __all__ = ["Job", "read"]
 
 ATTEMPTS = 3
+_PARTITIONS_WORTH_A_SHUFFLE = 8
+"""With more to a task's rows, moving them together costs less than a Python task for each."""
 
 
 def read(frame: DataFrame, job: Job) -> tuple[_Outcome, dict[Hashable, _Outcome] | None, int]:
@@ -38,7 +41,7 @@ def read(frame: DataFrame, job: Job) -> tuple[_Outcome, dict[Hashable, _Outcome]
             if not plans:  # the frame has no partitions
                 return ([], []), None, 0
             [plan] = plans
-            if not plan.cuts:
+            if not plan.rows:
                 return ([], []), None, plan.skipped_rows
             outcomes = _sweep(taken.where(f"`to` != {LAST}"), job, plan, digest)
         finally:
@@ -54,6 +57,12 @@ def read(frame: DataFrame, job: Job) -> tuple[_Outcome, dict[Hashable, _Outcome]
 
 
 def _sweep(snapshot: DataFrame, job: Job, plan: _plan.Plan, digest: int) -> list[_Outcome]:
+    if plan.tasks == 1:
+        return _post.collect(_post.to_last(snapshot), job, partial(_tasks.alone, plan), digest)[0]
+    if plan.partitions > _PARTITIONS_WORTH_A_SHUFFLE * plan.tasks:
+        # Not `coalesce`: a lost partition would be read again under another number.
+        snapshot = _post.shuffle(snapshot, plan.tasks)
+
     ranges, homes = range(plan.ranges), range(plan.homes)
     home_tasks = min(plan.homes, plan.ranges)
     if plan.by_text:
@@ -66,7 +75,7 @@ def _sweep(snapshot: DataFrame, job: Job, plan: _plan.Plan, digest: int) -> list
         seal = digest
 
     letters = _post.shuffle(letters, plan.ranges)
-    if job.request.group is None and len(job.request.scores) == 1:
+    if not job.needs_placements:
         letters, seal = _post.stage(letters, job, _tasks.sweep, seal, [LAST]), plan.ranges
     else:
         letters = _post.stage(letters, job, _tasks.sweep, seal, [LAST, *homes])

@@ -30,6 +30,10 @@ class Job:
     most_task_rows: int = 2**24
     rows_per_sample: int = 2**13
 
+    @property
+    def needs_placements(self) -> bool:
+        return self.request.group is not None or len(self.request.scores) > 1
+
     def budget(self) -> tuple[int, Path | None]:
         """On an executor: the core's memory, and by default Spark's own disk to spill to."""
         local = os.environ.get("SPARK_LOCAL_DIRS", "").partition(",")[0]

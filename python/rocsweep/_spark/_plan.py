@@ -27,8 +27,12 @@ class Plan:
     skipped_rows: int = 0
     slices: list[Hashable] = field(default_factory=list)
     by_text: bool = False
+    rows: int = 0
+    partitions: int = 0
+    tasks: int = 0
+    """How many it takes to read the rows."""
     cuts: list[list[_Cuts]] = field(default_factory=list)
-    """Each model's, for all rows and then for each slice. Empty where there are no rows."""
+    """Each model's, for all rows and then for each slice. Empty where one task does it all."""
     ranges: int = 0
     homes: int = 0
     """The tasks in which the placements of a group, or of a row, meet."""
@@ -37,37 +41,40 @@ class Plan:
 def make_plan(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
     request, names = job.request, Names.of(job.request)
     plan, slices = Plan(Classes(request.pos_label)), SliceNumbers(names.by)
-    rows, samples, partitions = np.zeros(MAX_SLICES, np.int64), [], 0
+    rows, samples = np.zeros(MAX_SLICES, np.int64), []
     for parcel in parcels:
         note: Note = pickle.loads(parcel)
         plan.classes = _merged(plan.classes, note.classes, names.label)
         plan.skipped_rows += note.skipped_rows
         plan.by_text |= note.by_text
-        partitions = note.partition + 1
+        plan.partitions = note.partition + 1
         numbers = np.array(slices.of_keys(note.slices) or [0], np.uint32)
         rows[numbers[list(note.rows)]] += np.array(list(note.rows.values()), np.int64)
         samples += [[numbers[codes], *scores] for codes, *scores in note.samples]
-    if total := int(rows.sum()):
-        plan.slices = slices.keys
-        task_rows = min(max(-(-total // partitions), job.fewest_task_rows), job.most_task_rows)
+    plan.rows, plan.slices = int(rows.sum()), slices.keys
+    task_rows = -(-plan.rows // max(plan.partitions, 1))
+    task_rows = min(max(task_rows, job.fewest_task_rows), job.most_task_rows)
+    plan.tasks = -(-plan.rows // task_rows)
+    if plan.tasks > 1:
         codes, *scores = map(np.concatenate, zip(*samples, strict=True))
         by_slice = np.split(np.argsort(codes), np.cumsum(np.bincount(codes, minlength=MAX_SLICES)))
-        cutter = _Cutter(task_rows, job.lower_is_positive)
-        plan.cuts.append([cutter.cut(total, model) for model in scores])
+        cutter = _Cutter(job, task_rows)
+        plan.cuts.append([cutter.cut(plan.rows, model) for model in scores])
         for count, picked in zip(rows[: len(plan.slices)].tolist(), by_slice, strict=False):
             plan.cuts.append([cutter.cut(count, model[picked]) for model in scores])
         plan.ranges = cutter.addresses
         # Paired rows go back to their partition, which alone can tell them apart.
-        plan.homes = partitions if request.group is None else -(-total // task_rows)
+        plan.homes = plan.partitions if request.group is None else plan.tasks
     return for_driver([plan])
 
 
 class _Cutter:
     """Hands out addresses. Small slices stay whole, and share one."""
 
-    def __init__(self, task_rows: int, lower_is_positive: bool) -> None:
+    def __init__(self, job: Job, task_rows: int) -> None:
         self._task_rows = task_rows
-        self._direction = 1 if lower_is_positive else -1
+        self._shares_ties = job.needs_placements
+        self._direction = 1 if job.lower_is_positive else -1
         self._room = 0
         self.addresses = 0
 
@@ -77,7 +84,10 @@ class _Cutter:
             return self.addresses - 1, []
         ranges = min(-(-rows // self._task_rows), len(sample) or 1)
         quantiles = np.sort(sample)[np.arange(1, ranges) * len(sample) // ranges]
-        edges = np.unique(quantiles)[:: self._direction].tolist()
+        scores, spans = np.unique(quantiles, return_counts=True)
+        # A tie that spans several ranges keeps them, and takes the two more that `_Cuts` asks for.
+        repeats = np.where((spans > 1) & self._shares_ties, spans + 2, 1)
+        edges = np.repeat(scores, repeats)[:: self._direction].tolist()
         first = self.addresses
         self.addresses += len(edges) + 1
         self._room = self._task_rows - rows

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
 
 from rocsweep._spark._job import Job, own_cores, task
 
@@ -68,6 +69,11 @@ def shuffle(letters: DataFrame, tasks: int) -> DataFrame:
     repartition = getattr(type(letters), "repartitionById", type(letters).repartition)
     spread: DataFrame = repartition(letters, tasks, "to")
     return spread.sortWithinPartitions("to", "sender", "number")
+
+
+def to_last(letters: DataFrame) -> DataFrame:
+    """Readdresses all but the driver's."""
+    return letters.withColumn("to", sql.least("to", sql.lit(LAST)))
 
 
 def collect(letters: DataFrame, job: Job, work: Work, seal: int | None) -> tuple[list[Any], int]:

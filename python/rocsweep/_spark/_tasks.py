@@ -17,6 +17,12 @@ from rocsweep._spark._select import HASH
 from rocsweep._study import SliceNumbers, Study
 
 
+def alone(plan: Plan, job: Job, address: int, parcels: Iterator[bytes]) -> Sent:
+    """All the other stages in one, where the rows are few."""
+    whole, slices = _studied(plan, job, address, parcels).finish()
+    return for_driver([whole, *slices])
+
+
 def send_home(plan: Plan, _job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
     """Brings the rows of each text key to one task, which can then number the keys exactly."""
     for table in map(unpack, parcels):
@@ -29,11 +35,7 @@ def send_home(plan: Plan, _job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
 
 
 def deal(plan: Plan, job: Job, sender: int, parcels: Iterator[bytes]) -> Sent:
-    names, core = Names.of(job.request), job.study()
-    study = Study(core, copy.copy(plan.classes), names, SliceNumbers(names.by, plan.slices))
-    for table in joined(map(unpack, parcels)):
-        study.add(as_chunk(table, sender).batch())
-    return core.deal(sender, plan.homes, plan.cuts)
+    return _studied(plan, job, sender, parcels).deal(sender, plan.homes, plan.cuts)
 
 
 def sweep(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
@@ -46,6 +48,14 @@ def reduce(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
 
 def outcomes(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
     return for_driver(_received(job, parcels).outcomes())
+
+
+def _studied(plan: Plan, job: Job, address: int, parcels: Iterator[bytes]) -> _core.Study:
+    names, core = Names.of(job.request), job.study()
+    study = Study(core, copy.copy(plan.classes), names, SliceNumbers(names.by, plan.slices))
+    for table in joined(map(unpack, parcels)):
+        study.add(as_chunk(table, address).batch())
+    return core
 
 
 def _received(job: Job, parcels: Iterator[bytes]) -> _core.Inbox:

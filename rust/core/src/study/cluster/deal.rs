@@ -2,11 +2,11 @@
 
 use std::num::NonZeroU32;
 
+use super::cuts::{Cuts, Duty, Layout};
 use super::mail::{Facts, Letter, Outbox, Topic};
 use super::packet::{Entry, Packet};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::key::{Scale, Score};
 use crate::partition::{Load, partition};
 use crate::ranges::sweep;
 use crate::runs::{Member, Runs, Sink};
@@ -15,14 +15,6 @@ use crate::study::Study;
 use crate::study::assess::Assessment;
 use crate::study::placements::{Identity, Route};
 use crate::sum::{Counts, RunningCounts};
-
-/// How one topic's scores are cut. Any edges give the same results; good ones share out the work.
-pub struct Cuts {
-    /// The ranges have consecutive addresses.
-    pub first_address: usize,
-    /// From the most positive. A score's range is that of the first edge which flags it.
-    pub edges: Vec<Score>,
-}
 
 #[derive(Clone, Copy)]
 struct Sender {
@@ -88,14 +80,8 @@ fn deal_topic(
         None => Load::for_summary(weighted, rows.repeats),
     };
     let partition = partition(context, &rows.source(topic.model), scale.score_type, load)?;
-    let packer = Packer::new(Rules {
-        store: rows.store,
-        topic,
-        sender,
-        scale,
-        weighted,
-        edges: &cuts.edges,
-    });
+    let layout = &Layout::new(scale, &cuts.edges, sender.number, sender.ids.is_some());
+    let packer = Packer::new(Rules { store: rows.store, topic, sender, weighted, layout });
     let mut packer = sweep(context, &*partition.ranges, Counts::default(), packer)?;
     packer.seal()?;
     let facts = Facts {
@@ -108,11 +94,9 @@ fn deal_topic(
         totals: partition.totals.into(),
         observations: partition.observations.unwrap_or(partition.totals),
     };
-    let mut above = RunningCounts::default();
-    for (address, weight) in (cuts.first_address..).zip(&packer.weights) {
-        outbox
-            .post(Some(address), Letter::Share(facts, above.get()).write(rows.store, topic, &[])?);
-        above += weight.get();
+    for (range, above) in starts(layout, &packer.weights).enumerate() {
+        let share = Letter::Share(facts, layout.duties[range], above);
+        outbox.post(Some(cuts.first_address + range), share.write(rows.store, topic, &[])?);
     }
     for (range, letter) in packer.letters {
         outbox.post(Some(cuts.first_address + range), letter);
@@ -120,26 +104,30 @@ fn deal_topic(
     Ok(())
 }
 
+/// The weight from which each range's sweep starts, as far as this sender's rows go.
+fn starts(layout: &Layout, weights: &[RunningCounts]) -> impl Iterator<Item = Counts> {
+    let (mut above, mut last_start, mut last_range) =
+        (RunningCounts::default(), Counts::default(), 0);
+    layout.duties.iter().enumerate().map(move |(range, &duty)| {
+        if duty != Duty::TieMembers {
+            (last_start, last_range) = (above.get(), range);
+            above += weights[range].get();
+        } else if range != layout.of_members[last_range] {
+            // A placement lies halfway through its tie, of which this range sees only its own rows.
+            let half = Counts { positives: 0.5, negatives: 0.5 };
+            return last_start + weights[last_range].get().times(half);
+        }
+        last_start
+    })
+}
+
 #[derive(Clone, Copy)]
 struct Rules<'a> {
     store: &'a Store,
     topic: Topic,
     sender: Sender,
-    scale: Scale,
     weighted: bool,
-    edges: &'a [Score],
-}
-
-impl Rules<'_> {
-    fn range(&self, key: u64) -> usize {
-        self.edges.partition_point(|&edge| !self.scale.flags(edge, key))
-    }
-
-    /// The range of all these runs, if they have only one.
-    fn only_range(&self, runs: &Runs) -> Option<usize> {
-        Some(self.range(runs.keys[0]))
-            .filter(|&first| first == self.range(runs.keys[runs.len() - 1]))
-    }
+    layout: &'a Layout<'a>,
 }
 
 /// Packs runs, or their members where those are tagged.
@@ -155,13 +143,12 @@ struct Packer<'a> {
 
 impl<'a> Packer<'a> {
     fn new(rules: Rules<'a>) -> Self {
-        let weights = vec![RunningCounts::default(); rules.edges.len() + 1];
+        let weights = vec![RunningCounts::default(); rules.layout.duties.len()];
         Self { rules, packet: Packet::default(), range: 0, letters: Vec::new(), weights }
     }
 
     #[inline(always)]
-    fn push(&mut self, known_range: Option<usize>, entry: Entry) -> Result<()> {
-        let range = known_range.unwrap_or_else(|| self.rules.range(entry.key));
+    fn push(&mut self, range: usize, entry: Entry) -> Result<()> {
         if range != self.range || self.packet.is_full() {
             self.seal()?;
             self.range = range;
@@ -186,14 +173,17 @@ impl Sink for Packer<'_> {
     }
 
     fn runs(&mut self, runs: &Runs) -> Result<()> {
-        if self.rules.sender.ids.is_some() {
+        let Rules { sender, layout, .. } = self.rules;
+        let travels = |range| sender.ids.is_none() || layout.duties[range] == Duty::TieRun;
+        let only_range = layout.only_range(runs);
+        if only_range.is_some_and(|range| !travels(range)) {
             return Ok(());
         }
-        let range = self.rules.only_range(runs);
         for (index, &key) in runs.keys.iter().enumerate() {
+            let range = only_range.unwrap_or_else(|| layout.range(key));
             let run = runs.run(index);
             for (class, mass) in [run.positives(), run.negatives()].into_iter().enumerate() {
-                if mass > 0.0 {
+                if mass > 0.0 && travels(range) {
                     let norm = runs.norms.map(|norms| norms[class][index]);
                     self.push(range, Entry { key, positive: class == 0, mass, norm, id: None })?;
                 }
@@ -203,10 +193,12 @@ impl Sink for Packer<'_> {
     }
 
     fn members(&mut self, runs: &Runs, members: &[Member]) -> Result<()> {
-        let (Rules { sender, weighted, .. }, range) = (self.rules, self.rules.only_range(runs));
+        let Rules { sender, weighted, layout, .. } = self.rules;
+        let only_range = layout.only_range(runs);
         members.iter().try_for_each(|&Member { run, positive, id, mass, norm }| {
             let id = if sender.ids == Some(Identity::Row) { sender.own_id(id) } else { id };
             let (key, norm) = (runs.keys[run as usize], weighted.then_some(norm));
+            let range = layout.of_members[only_range.unwrap_or_else(|| layout.range(key))];
             self.push(range, Entry { key, positive, mass, norm, id: Some(id) })
         })
     }

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 
 use bytemuck::cast_slice;
 
+use super::cuts::Duty;
 use super::mail::{Facts, Letter, Outbox, Topic};
 use super::packet::Packets;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::input::{Joined, Source};
+use crate::input::Joined;
 use crate::key::Word;
 use crate::metrics::{Auc, SummaryFold};
 use crate::partition::{Load, partition};
-use crate::ranges::sweep;
+use crate::ranges::{Ranges, sweep};
 use crate::runs::{Both, Fold};
 use crate::store::{Blob, BucketWriter, Buckets, Store};
 use crate::study::assess::Outcome;
@@ -29,6 +30,7 @@ const LETTER_RECORDS: usize = 1 << 12;
 #[derive(Default)]
 struct Pile {
     facts: Option<Facts>,
+    duty: Duty,
     above: RunningCounts,
     bodies: Vec<(usize, Blob)>,
     area: Option<Auc>,
@@ -39,6 +41,17 @@ struct Pile {
 impl Pile {
     fn facts(&self) -> Result<Facts> {
         self.facts.ok_or(Error::Garbled)
+    }
+
+    /// A range's records, ready to sweep.
+    fn ranges(&self, context: &Context, load: Load) -> Result<Box<dyn Ranges>> {
+        let score_type = self.facts()?.scale.score_type;
+        let sealed = Joined::new(self.bodies.iter().collect(), |body| body.0);
+        Ok(partition(context, &Packets { sealed, score_type }, score_type, load)?.ranges)
+    }
+
+    fn records(&self) -> usize {
+        self.bodies.iter().map(|(records, _)| records).sum()
     }
 }
 
@@ -62,7 +75,7 @@ impl Inbox {
     }
 
     pub fn records(&self) -> usize {
-        self.piles.values().flat_map(|pile| &pile.bodies).map(|(records, _)| records).sum()
+        self.piles.values().map(Pile::records).sum()
     }
 
     pub fn receive(&mut self, mut parcel: &[u8]) -> Result<()> {
@@ -70,7 +83,8 @@ impl Inbox {
             let (topic, letter, body) = Letter::read(&mut parcel)?;
             let pile = self.piles.entry(topic).or_default();
             match letter {
-                Letter::Share(facts, above) => {
+                Letter::Share(facts, duty, above) => {
+                    pile.duty = duty;
                     pile.above += above;
                     match &mut pile.facts {
                         Some(so_far) => so_far.add(facts)?,
@@ -97,44 +111,57 @@ impl Inbox {
         let (context, mut outbox) = (&self.store.context(context), Outbox::default());
         for (&topic, pile) in &self.piles {
             let facts = pile.facts()?;
-            let (score_type, above) = (facts.scale.score_type, pile.above.get());
-            let source = Packets {
-                sealed: Joined::new(pile.bodies.iter().collect(), |body| body.0),
-                score_type,
+            let fold = SummaryFold::new(facts.population(), detail(topic.subset.checked_sub(1)));
+            let (fold, homes_reached) = match (facts.route, pile.duty) {
+                (Some(route), Duty::TieMembers) => {
+                    self.place(context, topic, route, (), &mut outbox)?;
+                    continue;
+                }
+                (Some(route), Duty::Whole) => {
+                    self.place(context, topic, route, fold, &mut outbox)?
+                }
+                (None, _) | (_, Duty::TieRun) => {
+                    let ranges = pile.ranges(context, Load::for_summary(facts.weighted, true))?;
+                    (sweep(context, &*ranges, pile.above.get(), fold)?, Vec::new())
+                }
             };
-            let mut fold =
-                SummaryFold::new(facts.population(), detail(topic.subset.checked_sub(1)));
             if let Some(route) = facts.route {
-                let half = &context.with_room(context.room / 2);
-                let ranges =
-                    partition(half, &source, score_type, Load::for_placements(facts.has_amounts))?
-                        .ranges;
-                with_placed!(score_type, facts.has_amounts, K, A => {
-                    let dealer = Dealer::<K, A>::new(*half, source.rows(), facts.totals.get(), route);
-                    let Both(swept, dealer) = sweep(half, &*ranges, above, Both(fold, dealer))?;
-                    fold = swept;
-                    let area = Letter::Area(facts, fold.auc().clone()).write(&self.store, topic, &[])?;
-                    let placed = dealer.finish()?;
-                    for home in 0..route.buckets() {
-                        // A home needs the whole AUC if any range has records for it.
-                        if self.send_home(context, topic, &placed, home, &mut outbox)? || facts.ranges > 1 {
-                            outbox.post(Some(home), area.clone());
-                        }
-                    }
-                });
-            } else {
-                let ranges = partition(
-                    context,
-                    &source,
-                    score_type,
-                    Load::for_summary(facts.weighted, true),
-                )?
-                .ranges;
-                fold = sweep(context, &*ranges, above, fold)?;
+                let area =
+                    Letter::Area(facts, fold.auc().clone()).write(&self.store, topic, &[])?;
+                // A home needs the whole AUC if any range has records for it.
+                let homes =
+                    if facts.ranges > 1 { (0..route.buckets()).collect() } else { homes_reached };
+                homes.into_iter().for_each(|home| outbox.post(Some(home), area.clone()));
             }
             outbox.post(None, Letter::Fold(facts, Box::new(fold)).write(&self.store, topic, &[])?);
         }
         Ok(outbox)
+    }
+
+    /// Sweeps a topic's records into `fold`, and posts their placements. Also gives the homes that
+    /// got any.
+    fn place<F: Fold>(
+        &self,
+        context: &Context,
+        topic: Topic,
+        route: Route,
+        fold: F,
+        outbox: &mut Outbox,
+    ) -> Result<(F, Vec<usize>)> {
+        let (pile, half) = (&self.piles[&topic], &context.with_room(context.room / 2));
+        let facts = pile.facts()?;
+        let ranges = pile.ranges(half, Load::for_placements(facts.has_amounts))?;
+        with_placed!(facts.scale.score_type, facts.has_amounts, K, A => {
+            let dealer = Dealer::<K, A>::new(*half, pile.records(), facts.totals.get(), route);
+            let Both(fold, dealer) = sweep(half, &*ranges, pile.above.get(), Both(fold, dealer))?;
+            let (placed, mut reached) = (dealer.finish()?, Vec::new());
+            for home in 0..route.buckets() {
+                if self.send_home(context, topic, &placed, home, outbox)? {
+                    reached.push(home);
+                }
+            }
+            Ok((fold, reached))
+        })
     }
 
     /// Whether there was anything to send.
@@ -207,7 +234,7 @@ fn reduce<K: Word, A: Amount>(
     let facts = pile.facts()?;
     let (homes, area) = facts.route.zip(pile.area.as_ref()).ok_or(Error::Garbled)?;
     let half = context.with_room(context.room / 2);
-    let records = pile.bodies.iter().map(|(records, _)| records).sum();
+    let records = pile.records();
     let route = if homes.by_group() {
         Route::hashed(&half, records)
     } else {

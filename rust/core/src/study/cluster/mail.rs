@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use super::cuts::Duty;
 use crate::error::{Error, Result};
 use crate::key::Scale;
 use crate::metrics::{Auc, Population, SummaryFold, check_trials};
@@ -57,8 +58,8 @@ impl Facts {
 
 #[derive(Serialize, Deserialize)]
 pub enum Letter {
-    /// To a range: a sender's own rows, and their weight above the range.
-    Share(Facts, Counts),
+    /// To a range: a sender's own rows, and how much of their weight precedes the range's sweep.
+    Share(Facts, Duty, Counts),
     /// The body holds this many records: a packet for a range, or placements for a home.
     Records(usize),
     /// To a home: all the rows, and a range's part of their AUC.

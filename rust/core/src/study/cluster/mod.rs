@@ -3,15 +3,17 @@
 //! 1. Each sender orders its own rows, and deals them to ranges of scores (`deal`). It also tells
 //!    each range its own totals, and how much of them lies above that range.
 //! 2. A range adds those up, and so sweeps as it would on one machine (`sweep`). For groups or
-//!    several models it sends each record's placement to the home of its id.
+//!    several models it sends each record's placement to the home of its id. A tie that is too
+//!    large for one range to place is shared among several (`Cuts`).
 //! 3. A home has whole groups, or all the models' placements of its rows, and sums them (`reduce`).
 //! 4. One task joins the ranges' folds and the homes' sums (`outcomes`).
 
+mod cuts;
 mod deal;
 mod inbox;
 mod mail;
 mod packet;
 
-pub use deal::Cuts;
+pub use cuts::Cuts;
 pub use inbox::Inbox;
 pub use mail::Outbox;

@@ -1,0 +1,82 @@
+"""The core's cluster stages, run here one after another, give one study's results at any edges."""
+
+from collections import defaultdict
+
+import numpy as np
+import pytest
+
+from rocsweep import _core
+from rocsweep._comparison import build_comparison
+from same_results import assert_same
+
+MEMORY = 200_000_000
+
+
+def study_of(rows, columns, lower_is_positive):
+    labels, scores, *others = columns
+    study = _core.Study(lower_is_positive, MEMORY, None)
+    study.update(
+        (labels[rows], 1, 0),
+        [model[rows] for model in scores],
+        *(None if column is None else column[rows] for column in others),
+        None,
+    )
+    return study
+
+
+def delivered(outboxes):
+    inboxes = defaultdict(lambda: _core.Inbox(MEMORY, None))
+    for outbox in outboxes:
+        for address, parcel in outbox:
+            inboxes[address].receive(parcel)
+    return inboxes
+
+
+def on_a_cluster(studies, cuts):
+    ranges = delivered(study.deal(at, len(studies), [cuts]) for at, study in enumerate(studies))
+    homes = delivered(ranges[address].sweep() for address in sorted(ranges))
+    last = homes.pop(None)
+    for address in sorted(homes):
+        for _, parcel in homes[address].reduce():
+            last.receive(parcel)
+    [outcome] = last.outcomes()
+    return outcome
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_any_edges_give_the_same_results(seed):
+    rng = np.random.default_rng(seed)
+    rows, lower_is_positive = rng.choice([60, 3_000, 40_000]), bool(rng.integers(2))
+
+    def model():
+        scores = rng.integers(-4, 5, rows) if rng.random() < 0.5 else rng.normal(0, 3, rows)
+        scores += 4 * (labels > 0)  # near an AUC of a half, ratios would magnify rounding
+        scores[rng.random(rows) < rng.choice([0, 0.3, 0.8])] = rng.integers(-4, 5)
+        return scores.astype(np.float32) if rng.random() < 0.3 else scores
+
+    def sometimes(column):
+        return column if rng.random() < 0.5 else None
+
+    trials = sometimes(rng.integers(0, 5, rows))
+    labels = rng.binomial(1 if trials is None else trials, 0.3, rows)
+    columns = (
+        labels,
+        [model() for _ in range(rng.integers(1, 3))],
+        sometimes(rng.exponential(size=rows) * (rng.random(rows) < 0.9)),
+        trials,
+        sometimes(rng.integers(0, 20, rows)),
+    )
+    cuts, address = [], 0
+    for _ in columns[1]:
+        edges = np.repeat(np.arange(-5, 6), rng.choice([0, 0, 1, 2, 3, 6], 11)).tolist()
+        cuts.append((address, edges if lower_is_positive else edges[::-1]))
+        address += len(edges) + 1
+    shares = np.array_split(np.arange(rows), rng.integers(1, 6))
+
+    found = on_a_cluster([study_of(share, columns, lower_is_positive) for share in shares], cuts)
+    expected, _ = study_of(slice(None), columns, lower_is_positive).finish()
+    found, expected = (
+        build_comparison("ab"[: len(cuts)], outcome, lower_is_positive=lower_is_positive).to_dict()
+        for outcome in (found, expected)
+    )
+    assert_same(found, expected, exact=columns[2] is None)

@@ -10,6 +10,7 @@ import numpy as np
 from rocsweep import _columns, _core
 from rocsweep._errors import RowError
 from rocsweep._labels import Classes
+from rocsweep._libraries import on_host
 from rocsweep.sources import Batch, Request
 
 if TYPE_CHECKING:
@@ -64,21 +65,24 @@ def feed_arrays(
     """The result of `consume` on the caller's own columns, and how many rows were skipped."""
     if not _plain_and_aligned(batch):
         _check_aligned(batch, names)
-    dropped = _missing_rows(batch, names) if skip_missing else None
-    if dropped is None:
+    if not skip_missing:
+        return consume(batch), 0
+    batch = _each(batch, on_host)
+    if (dropped := _missing_rows(batch, names)) is None:
         return consume(batch), 0
 
     keep = ~dropped
-
-    def take(column: Any) -> Any:
-        return None if column is None else _columns.take(column, keep)
-
-    kept = Batch(take(batch.labels), list(map(take, batch.scores)), *map(take, batch[2:]))
+    kept = _each(batch, lambda column: _columns.take(column, keep))
     try:
         return consume(kept), int(np.count_nonzero(dropped))
     except RowError as error:
         row = int(np.flatnonzero(keep)[error.row])
         raise RowError(error.argument, row, error.problem) from None
+
+
+def _each(batch: Batch, change: Callable[[Any], Any]) -> Batch:
+    others = (None if column is None else change(column) for column in batch[2:])
+    return Batch(change(batch.labels), list(map(change, batch.scores)), *others)
 
 
 def _plain_and_aligned(batch: Batch) -> bool:

@@ -210,7 +210,7 @@ class Classes:
 
 def _plain(label: Any) -> Any:
     """A value that JSON holds, and that is equal for equal labels."""
-    if isinstance(label, np.generic):
+    if getattr(label, "ndim", None) == 0:  # a NumPy scalar, or a tensor's element
         label = label.item()
     if label is None or isinstance(label, (str, int, float)):
         return label

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import timezone
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ class Column(NamedTuple):
     """Null and masked entries, where there are any. NaN and None stay in `data`."""
 
     pick: Callable[[list[int]], list[Any]] | None = None
-    """Gives the values of some rows, where `data` holds text or a categorical's codes."""
+    """Gives the values of some rows, where `data` holds text, categorical codes or UTC times."""
 
 
 def is_instance(value: Any, library: str, *names: str) -> bool:
@@ -61,6 +62,8 @@ def unpack(values: Any, name: str, *, keep_codes: bool = False) -> Column:
             return Column(np.asarray(values), _if_any(np.ma.getmaskarray(values)))
         return Column(np.asarray(values))
     if isinstance(values, (list, tuple, range)):
+        if _are_single_tensors(values):
+            return Column(_from_torch(sys.modules["torch"].stack(values)))
         return Column(from_sequence(values, name))
     if is_instance(values, "pandas", "Series", "Index"):
         if isinstance(values.dtype, np.dtype):
@@ -81,6 +84,11 @@ def unpack(values: Any, name: str, *, keep_codes: bool = False) -> Column:
     if is_instance(values, "scipy.sparse", "spmatrix", "sparray"):
         raise ValueError(f"{name} is a sparse matrix. Pass {name}.toarray().")
     return Column(np.asarray(values))
+
+
+def on_host(values: Any) -> Any:
+    """For a column that will be read twice, so that it leaves its device only once."""
+    return _from_torch(values) if is_instance(values, "torch", "Tensor") else values
 
 
 def filter_rows(values: Any, keep: NDArray[np.bool_]) -> Any:
@@ -136,6 +144,8 @@ def _from_polars(series: Any, name: str, keep_codes: bool) -> Column:
         return Column(series.cast(pl.String), nulls, pick)
     if dtype in (pl.String, pl.Binary):
         return Column(series, nulls, pick)
+    if dtype == pl.Datetime and dtype.time_zone is not None:
+        return _zoned(series.to_numpy(), nulls, series.__getitem__)
     if dtype == pl.Decimal and dtype.scale > 0:
         floats = series.cast(pl.Float64)
         if (dtype.precision or 38) > 15 and floats.n_unique() != series.n_unique():
@@ -168,9 +178,36 @@ def _from_arrow(array: Any, name: str, keep_codes: bool) -> Column:
     nulls = chunks.is_null().to_numpy() if chunks.null_count else None
     if str(kind).removeprefix("large_").removesuffix("_view") in ("string", "binary"):
         return Column(chunks, nulls, pick)
+    if pa.types.is_timestamp(kind) and kind.tz is not None:
+        return _zoned(chunks.to_numpy(), nulls, lambda row: chunks[row].as_py())
     if nulls is not None and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         return Column(chunks.fill_null(pa.scalar(0).cast(kind)).to_numpy(), nulls)
     return Column(chunks.to_numpy(), nulls)
+
+
+def _zoned(
+    moments: NDArray[Any], nulls: NDArray[np.bool_] | None, local: Callable[[int], Any]
+) -> Column:
+    """Times that keep their zone as keys, so that a day starts at its own midnight."""
+
+    def at(row: int) -> Any:
+        if moments[row] != moments[row].astype("M8[us]"):  # finer than Python's times
+            return moments[row]
+        moment = local(row)
+        # Within one zone, Python would take the two halves of a repeated hour as equal.
+        return moment.replace(tzinfo=timezone(moment.utcoffset()))
+
+    return Column(moments, nulls, lambda rows: list(map(at, rows)))
+
+
+def _are_single_tensors(values: Sequence[Any]) -> bool:
+    """As `scores.extend(output)` leaves them. Stacking tensors of two types could round some."""
+    if not (values and is_instance(first := values[0], "torch", "Tensor") and first.numel() == 1):
+        return False
+    return all(
+        isinstance(item, type(first)) and (item.dtype, item.shape) == (first.dtype, first.shape)
+        for item in values
+    )
 
 
 def _from_torch(tensor: Any) -> NDArray[Any]:

@@ -1,6 +1,8 @@
 """Skipped without torch. scripts/test-torch installs a CPU build and runs these."""
 
 import datetime
+import importlib
+import inspect
 import pickle
 import sys
 
@@ -68,16 +70,85 @@ def test_a_diverged_model_is_an_error():
         rocsweep.roc_auc_score(torch.tensor([0, 1, 0, 1]), scores)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+class HostCopies(torch.overrides.TorchFunctionMode):
+    """Counts the calls that bring a tensor's values from another device to the host."""
+
+    count = 0
+
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        result = function(*arguments, **(options or {}))
+        if arguments and torch.is_tensor(arguments[0]) and not arguments[0].is_cpu:
+            is_read = function.__name__ in ("numpy", "tolist", "item", "__array__")
+            self.count += is_read or (torch.is_tensor(result) and result.is_cpu)
+        return result
+
+
+@pytest.fixture(scope="module", params=["lazy", "cuda"])
+def device(request):
+    """The lazy device needs no hardware, yet NumPy cannot read it, just as it cannot a GPU."""
+    if request.param == "lazy":
+        importlib.import_module("torch._lazy.ts_backend").init()
+    elif not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    return request.param
+
+
+def columns_on(device, dtype):
+    logits, labels = logits_and_labels(300)
+    rows = torch.arange(300)
+    scores = {
+        "score": logits,
+        "holey": logits.where(rows != 3, torch.nan),
+        "weight": logits.abs(),
+        "matrix": torch.stack([logits, -logits, logits.abs()], dim=1),
+    }
+    columns = {name: column.to(getattr(torch, dtype)) for name, column in scores.items()}
+    columns = {name: column.to(device).requires_grad_() for name, column in columns.items()}
+    # Each goes on its own, since the lazy device misreads a stack of views.
+    columns["listed"] = [score.to(device) for score in columns["score"].cpu()]
+    return columns | {"label": labels.to(device), "key": (rows % 3).to(device)}
+
+
+# A parameter's name picks its column.
+CALLS = {
+    "auc": lambda label, score, weight: rocsweep.roc_auc_score(label, score, sample_weight=weight),
+    "partial auc": lambda label, score: rocsweep.roc_auc_score(label, score, max_fpr=0.5),
+    "ks": lambda label, score: rocsweep.ks_score(label, score),
+    "curve": lambda label, score: np.stack(rocsweep.roc_curve(label, score)).tolist(),
+    "multiclass": lambda key, matrix: rocsweep.average_precision_score(key, matrix),
+    "group auc": lambda label, score, key: rocsweep.group_auc_score(label, score, key),
+    "psi": lambda score, weight: rocsweep.psi(score, weight),
+    "slices": lambda label, score, key: rocsweep.evaluate(label, score, by=key).to_dict(),
+    "compare": lambda label, score, weight, key: rocsweep.compare(
+        label, {"a": score, "b": weight}, group=key
+    ).to_dict(),
+    "skipping": lambda label, holey: rocsweep.evaluate(label, holey, skip_missing=True).to_dict(),
+    "nothing to skip": lambda label, score: (
+        rocsweep.Sweep().update(label, score, skip_missing=True).report().to_dict()
+    ),
+    "a list of elements": lambda label, listed: rocsweep.roc_auc_score(label, listed),
+}
+
+
 @pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
-def test_tensors_on_a_gpu_are_copied_once_each(dtype):
-    logits, labels = logits_and_labels()
-    scores = logits.to(getattr(torch, dtype))
-    on_gpu = labels.cuda(), scores.cuda().requires_grad_()
-    with torch.profiler.profile(acc_events=True) as profile:
-        report = rocsweep.evaluate(*on_gpu)
-    assert report.auc == rocsweep.roc_auc_score(labels, scores)
-    assert sum("DtoH" in event.name for event in profile.events()) == 2
+@pytest.mark.parametrize("name", CALLS)
+def test_tensors_on_a_device_are_copied_once_each(device, name, dtype):
+    call, needed = CALLS[name], inspect.signature(CALLS[name]).parameters
+    on_device, on_host = columns_on(device, dtype), columns_on("cpu", dtype)
+    with HostCopies() as copies:
+        found = call(*map(on_device.get, needed))
+    assert found == call(*map(on_host.get, needed))
+    assert copies.count == len(needed)
+
+
+def test_an_element_of_a_tensor_names_the_positive_label():
+    labels, scores = torch.tensor([2, 5, 2, 5]), torch.tensor([0.1, 0.2, 0.3, 0.4])
+    assert rocsweep.evaluate(labels, scores, pos_label=labels.max()).auc == 0.75
+
+
+def test_elements_of_two_types_are_not_rounded():
+    scores = [torch.tensor(2.0**24), torch.tensor(2**24 + 1)]
+    assert rocsweep.roc_auc_score([0, 1], scores) == 1
 
 
 def run_rank(rank, folder):

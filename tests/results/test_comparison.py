@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from results_oracle import cases, check_report, check_same, close
@@ -224,6 +225,25 @@ def test_slice_keys_that_collide_as_text_stay_apart_in_json():
         "2027-01-01": 7,
         "2.5": 8,
     }
+
+
+@pytest.mark.parametrize("unit", ["us", "ns"])
+@pytest.mark.parametrize("container", [pd.Series, pl.Series, pa.array])
+def test_times_keep_their_zone_as_slice_keys(container, unit):
+    hours = pd.to_datetime(["2026-10-25 00:00", "2026-10-25 01:00", None] * 2, utc=True)
+    by = container(pd.Series(hours.tz_convert("Europe/Berlin").as_unit(unit)))
+    slices = evaluate([0, 0, 0, 1, 1, 1], range(6), by=by).slices
+    assert list(map(str, slices)) == [
+        "2026-10-25 02:00:00+02:00",
+        "2026-10-25 02:00:00+01:00",
+        "None",
+    ]
+
+
+@pytest.mark.parametrize("container", [pl.Series, pa.array])
+def test_times_a_nanosecond_apart_are_two_slices(container):
+    by = container(pd.Series(pd.to_datetime([0, 1, 0, 1], utc=True)))
+    assert [part.rows for part in evaluate([0, 0, 1, 1], range(4), by=by).slices.values()] == [2, 2]
 
 
 def test_the_limit_on_slices(tmp_path):

@@ -1,6 +1,6 @@
 """rocsweep beside Spark's own exact AUC, on one warm cluster of two executors with a core each.
 
-    python benches/spark.py [--rows 10_000_000 100_000_000] [--no-peer] [--options]
+    python benches/spark.py [--rows 10_000_000 100_000_000] [--no-peer] [--options] [--small]
 
 The rows are an ad log in Parquet. A time is the median of the calls after the first. The JVMs
 compile for several calls, so the first size gets three. Spark's evaluator runs once, on that size,
@@ -23,12 +23,15 @@ from pyspark.sql import SparkSession
 import rocsweep
 
 PARTITION_ROWS = 5_000_000
+SMALL = [(10_000, 2), (100_000, 2), (1_000_000, 2), (1_000_000, 200), (4_000_000, 200)]
+"""Rows and partitions. 200 is what Spark makes of a join, unless it merges them."""
 OPTIONS = {
     "float32 scores": (["new32"], {}),
     "sample_weight": (["new"], {"sample_weight": "weight"}),
     "by, 200 slices": (["new"], {"by": "country"}),
     "two models": (["old", "new"], {}),
     "group, integers": (["new"], {"group": "user"}),
+    "group, one score": (["fallback"], {"group": "user"}),
     "group, text": (["new"], {"group": "cookie"}),
 }
 
@@ -47,9 +50,9 @@ def start():
     return builder.getOrCreate()
 
 
-def ad_log(spark, rows, path, with_options):
+def generated(spark, rows, partitions, with_options=False):
     """3% clicks, log-normal odds, and 20 rows a user."""
-    frame = spark.range(rows, numPartitions=max(rows // PARTITION_ROWS, 2)).selectExpr(
+    frame = spark.range(rows, numPartitions=partitions).selectExpr(
         "randn(1) - 3.9 as odds", f"bigint(rand(2) * {rows // 20}) as user"
     )
     columns = ["int(rand(3) < 1 / (1 + exp(-odds))) as click", "1 / (1 + exp(-odds)) as new"]
@@ -57,12 +60,17 @@ def ad_log(spark, rows, path, with_options):
         columns += [
             "float(1 / (1 + exp(-odds))) as new32",
             "1 / (1 + exp(-odds - randn(4))) as old",
+            "if(rand(6) < 0.9, 0.02, 1 / (1 + exp(-odds))) as fallback",
             "rand(5) as weight",
             "int(user % 200) as country",
             "left(md5(string(user)), 16) as cookie",
             "user",
         ]
-    frame.selectExpr(*columns).write.parquet(path)
+    return frame.selectExpr(*columns)
+
+
+def ad_log(spark, rows, path, with_options):
+    generated(spark, rows, max(rows // PARTITION_ROWS, 2), with_options).write.parquet(path)
     return spark.read.parquet(path)
 
 
@@ -101,8 +109,30 @@ def measure(spark, name, frame, rows, scores, options, calls=1):
     return seconds, comparison.reports[scores[-1]].auc
 
 
+def exact_evaluator():
+    return BinaryClassificationEvaluator(labelCol="click", rawPredictionCol="new", numBins=0)
+
+
+def measure_small(spark, rows, partitions):
+    """Cached frames, as a cross-validation has them. Medians of five calls each, taking turns."""
+    frame = generated(spark, rows, partitions).cache()
+    frame.count()
+    calls = [
+        partial(rocsweep.evaluate, "click", "new", data=frame),
+        partial(exact_evaluator().evaluate, frame),
+    ]
+    turns = [[timed(call)[0] for call in calls] for _ in range(5)]
+    own, peer = map(statistics.median, zip(*turns, strict=True))
+    print(
+        f"{partitions:>3} partitions    {rows:>13,} rows {own:7.2f} s; Spark, numBins=0: "
+        f"{peer:.2f} s, {peer / own:.1f} times as long",
+        flush=True,
+    )
+    frame.unpersist()
+
+
 def measure_peer(frame, rows, own_seconds, own_auc):
-    peer = BinaryClassificationEvaluator(labelCol="click", rawPredictionCol="new", numBins=0)
+    peer = exact_evaluator()
     peer.evaluate(frame.sample(0.02, seed=0))
     seconds, auc = timed(partial(peer.evaluate, frame))
     print(
@@ -117,6 +147,7 @@ def main():
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000_000, 100_000_000])
     parser.add_argument("--no-peer", action="store_true", help="leave out Spark's evaluator")
     parser.add_argument("--options", action="store_true", help="also time groups, slices and more")
+    parser.add_argument("--small", action="store_true", help="also time small frames")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, start() as spark:
         for at, rows in enumerate(arguments.rows):
@@ -127,6 +158,8 @@ def main():
                 measure_peer(frame, rows, seconds, auc)
             for name, call in options.items():
                 measure(spark, name, frame, rows, *call)
+        for rows, partitions in SMALL if arguments.small else []:
+            measure_small(spark, rows, partitions)
 
 
 if __name__ == "__main__":

@@ -227,6 +227,10 @@ def check_aligned(**columns: Any) -> int:
 
 
 def _length(values: Any, name: str) -> int:
+    if is_instance(values, "pyspark.sql", "Column"):
+        raise ValueError(
+            f"{name} is a Spark column. Call evaluate with its name, and the frame as data."
+        )
     if shape := getattr(values, "shape", None):
         # Dask may not know how many rows there are until it has computed them.
         return int(shape[0]) if isinstance(shape[0], (int, np.integer)) else len(np.asarray(values))

@@ -52,22 +52,54 @@ class Evaluator(
         groupCol: str | None = None,
     ) -> None:
         super().__init__()
-        self._set(metricName=metricName, labelCol=labelCol, scoreCol=scoreCol)
+        self._setDefault(metricName="auc", scoreCol="probability")
         optional = {"weightCol": weightCol, "groupCol": groupCol}
-        self._set(**{name: column for name, column in optional.items() if column is not None})
+        self.setParams(
+            metricName=metricName,
+            labelCol=labelCol,
+            scoreCol=scoreCol,
+            **{name: column for name, column in optional.items() if column is not None},
+        )
         self._metric()  # a misspelt name must not wait for the first fit
+
+    def setParams(self, **params: str) -> Evaluator:
+        return self._set(**params)
+
+    def setMetricName(self, value: str) -> Evaluator:
+        return self._set(metricName=value)
+
+    def setLabelCol(self, value: str) -> Evaluator:
+        return self._set(labelCol=value)
+
+    def setScoreCol(self, value: str) -> Evaluator:
+        return self._set(scoreCol=value)
+
+    def setWeightCol(self, value: str) -> Evaluator:
+        return self._set(weightCol=value)
+
+    def setGroupCol(self, value: str) -> Evaluator:
+        return self._set(groupCol=value)
+
+    def getMetricName(self) -> str:
+        return self.getOrDefault(self.metricName)
+
+    def getScoreCol(self) -> str:
+        return self.getOrDefault(self.scoreCol)
+
+    def getGroupCol(self) -> str:
+        return self.getOrDefault(self.groupCol)
 
     def isLargerBetter(self) -> bool:
         return self._metric() in _GAINS
 
     def _evaluate(self, dataset: DataFrame) -> float:
-        metric, scores = self._metric(), self.getOrDefault(self.scoreCol)
+        metric, scores = self._metric(), self.getScoreCol()
         report = evaluate(
             self.getLabelCol(),
             scores,
             data=dataset,
-            sample_weight=self.getWeightCol() if self.isSet(self.weightCol) else None,
-            group=self.getOrDefault(self.groupCol) if metric == "gauc" else None,
+            sample_weight=(self.isSet(self.weightCol) and self.getWeightCol()) or None,
+            group=self.getGroupCol() if metric == "gauc" else None,
         )
         if metric in _LOSSES and report.brier is None:
             raise ValueError(f"{metric} needs probabilities, but {scores} goes outside [0, 1].")
@@ -75,7 +107,7 @@ class Evaluator(
         return math.nan if value is None else value
 
     def _metric(self) -> str:
-        metric = self.getOrDefault(self.metricName)
+        metric = self.getMetricName()
         if metric not in _GAINS + _LOSSES:
             raise ValueError(f"metricName must be one of {self.metricName.doc}, not {metric!r}.")
         if metric == "gauc" and not self.isSet(self.groupCol):

@@ -30,7 +30,12 @@ def frame_of(session, **columns):
         ),
         ({"g": "nullif(string(id), '5')"}, {"group": "g"}, "Row 5 of .* column 'g': .* missing"),
         ({"n": "1e14"}, {"trials": "n"}, r"2\^53"),
-        ({"p": "1 + if(id = 1, 1e-18BD, 0BD)"}, {}, "Row 1 of .* decimal's digits"),
+        ({"p": "1 + if(id < 50, 1e-18BD, 0BD)"}, {}, "p holds decimals that differ by less"),
+        (
+            {"y": f"cast({2**53} + id % 2 as decimal(20, 0))"},
+            {"pos_label": 2**53},
+            "Row 1 of .* decimal's digits",
+        ),
         ({"p": "string(id)"}, {}, "p is string, where real numbers are needed"),
         ({"g": "array(id)"}, {"group": "g"}, "g must hold one value a row"),
         ({"w": "0"}, {"sample_weight": "w"}, "every row has a weight of zero"),
@@ -53,6 +58,14 @@ def test_bad_predicate(either, where):
 def test_bad_row_through_connect(connect):
     with pytest.raises(ValueError, match=r"Row 0 of partition 0, column 'p': .* infinite"):
         rocsweep.evaluate("y", "p", data=frame_of(connect, p="double('inf')"))
+
+
+def test_calls_for_one_machine_are_refused(either):
+    frame = frame_of(either)
+    with pytest.raises(TypeError, match="For a Spark frame, use evaluate"):
+        rocsweep.Sweep().update("y", "p", data=frame)
+    with pytest.raises(ValueError, match="y_true is a Spark column"):
+        rocsweep.roc_auc_score(frame.y, frame.p)
 
 
 def test_too_many_slices_across_partitions(spark):

@@ -75,6 +75,20 @@ def test_source_is_read_once(either, tmp_path):
     assert_of_last_read(found, tmp_path)
 
 
+def test_equal_calls_at_one_time_have_a_snapshot_each(spark, monkeypatch, tmp_path):
+    frame, sweep = fickle(spark, tmp_path), _spark._sweep
+
+    def after_an_equal_call(*arguments):
+        monkeypatch.setattr(_spark, "_sweep", sweep)
+        rocsweep.evaluate("y", "a", data=frame)
+        return sweep(*arguments)
+
+    monkeypatch.setattr(_spark, "_sweep", after_an_equal_call)
+    monkeypatch.setattr(_spark, "ATTEMPTS", 1)
+    assert rocsweep.evaluate("y", "a", data=frame).rows == 6_000
+    assert len(list(tmp_path.iterdir())) == 4
+
+
 @pytest.mark.parametrize("one_task", [False, True])
 def test_source_that_never_settles(spark, monkeypatch, tmp_path, one_task):
     if one_task:

@@ -54,6 +54,19 @@ def test_saved_evaluator_keeps_its_settings(spark, tmp_path):
     assert Evaluator.load(str(tmp_path / "saved")).evaluate(frame) == pytest.approx(expected)
 
 
+def test_setters_and_defaults(spark):
+    table, frame = predictions(spark)
+    frame = frame.toDF("y", "p", "w", "u")
+    evaluator = Evaluator().setMetricName("gauc").setLabelCol("y").setScoreCol("p")
+    evaluator.setGroupCol("u").setWeightCol("w")
+    columns = table["click"], table["new"], table["user"]
+    expected = rocsweep.group_auc_score(*columns, sample_weight=table["weight"])
+    assert evaluator.evaluate(frame) == pytest.approx(expected)
+
+    evaluator.setParams(weightCol="").clear(evaluator.metricName)
+    assert evaluator.evaluate(frame) == rocsweep.roc_auc_score(*columns[:2])
+
+
 def test_refusals(spark):
     with pytest.raises(ValueError, match="metricName must be one of auc, gini"):
         Evaluator(metricName="areaUnderROC")

@@ -156,6 +156,19 @@ def test_decimals_dates_and_times(spark):
     assert_same(found.to_dict(), expected.to_dict())
 
 
+def test_a_ratio_of_decimals_a_column_predicate_and_local_days(either):
+    frame = either.range(200, numPartitions=2).selectExpr(
+        "id % 2 as y",
+        "id * 1.0 / (id % 7 + 201) as p",  # 16 decimals, which float64 rounds
+        "date_trunc('day', timestamp_seconds(1799150000 + 300 * id)) as day",
+    )
+    found = rocsweep.evaluate("y", "p", data=frame, by="day", where=frame.p > 0.1)
+    rows = frame.where("p > 0.1").selectExpr("y", "p", "string(day) as day").toArrow()
+    expected = rocsweep.evaluate(rows["y"], rows["p"], by=rows["day"])
+    assert found.auc == expected.auc
+    assert [f"{day:%F %T}" for day in found.slices] == list(expected.slices)
+
+
 def test_millions_of_rows_under_a_small_budget(spark, monkeypatch, tmp_path):
     """They also hold far more than the 2 MB of results that the tests' driver accepts."""
     monkeypatch.undo()  # tasks of the usual size

@@ -9,6 +9,7 @@ nothing else.
 from __future__ import annotations
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from pyspark.sql import DataFrame
 from rocsweep._spark import _intake, _plan, _post, _tasks
 from rocsweep._spark._job import Job
 from rocsweep._spark._post import LAST
-from rocsweep._spark._select import select
+from rocsweep._spark._select import refuse_merging_decimals, select
 
 if TYPE_CHECKING:
     from rocsweep._core import _Outcome
@@ -32,7 +33,9 @@ _PARTITIONS_WORTH_A_SHUFFLE = 8
 
 def read(frame: DataFrame, job: Job) -> tuple[_Outcome, dict[Hashable, _Outcome] | None, int]:
     """The outcome of all rows, that of each slice, and the skipped rows."""
-    rows, checks = select(frame, job.request)
+    request = job.request
+    rows, checks = select(frame, request)
+    job = replace(job, request=replace(request, where=None))  # a Column could not be pickled
     for _ in range(ATTEMPTS):
         taken = _post.first_stage(rows, job, partial(_intake.take_in, checks))
         taken.persist(StorageLevel.DISK_ONLY)
@@ -43,6 +46,8 @@ def read(frame: DataFrame, job: Job) -> tuple[_Outcome, dict[Hashable, _Outcome]
             [plan] = plans
             if not plan.rows:
                 return ([], []), None, plan.skipped_rows
+            for name in sorted(plan.rounded):
+                refuse_merging_decimals(frame, request, name)
             outcomes = _sweep(taken.where(f"`to` != {LAST}"), job, plan, digest)
         finally:
             taken.unpersist()

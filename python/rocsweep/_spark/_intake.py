@@ -34,6 +34,8 @@ class Note:
     classes: Classes
     by_text: bool = False
     skipped_rows: int = 0
+    rounded: set[str] = field(default_factory=set)
+    """The columns of decimal scores that lost digits."""
     rows: Counter[int] = field(default_factory=Counter)
     """By the partition's own slice numbers. Without slices, all are under 0."""
     slices: list[Hashable] = field(default_factory=list)
@@ -49,7 +51,7 @@ def take_in(checks: list[Check], job: Job, partition: int, batches: Iterator[Any
         start += len(table)
         with placed(chunk.place):
             for check in checks:
-                _require(chunk.columns.pop(check.column), check)
+                _apply(check, chunk.columns.pop(check.column), note)
         if job.request.skip_missing:
             chunk = sources.without_missing(chunk, job.request)
         kept, batch = pa.table(chunk.columns), chunk.batch()
@@ -90,10 +92,12 @@ def unpack(parcel: bytes) -> pa.Table:
     return pa.ipc.open_stream(parcel).read_all()
 
 
-def _require(sound: pa.ChunkedArray, check: Check) -> None:
-    """A null is a missing score, which is dealt with as any other."""
+def _apply(check: Check, sound: pa.ChunkedArray, note: Note) -> None:
+    """A null is a missing value, which is dealt with as any other."""
     if (row := sound.index(False).as_py()) >= 0:
-        raise RowError(check.argument, row, check.problem)
+        if check.problem is not None:
+            raise RowError(check.argument, row, check.problem)
+        note.rounded.add(check.argument)
 
 
 def _scores(batch: Batch, names: Names, rows: Any) -> list[Any]:

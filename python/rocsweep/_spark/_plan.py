@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 class Plan:
     classes: Classes
     skipped_rows: int = 0
+    rounded: set[str] = field(default_factory=set)
     slices: list[Hashable] = field(default_factory=list)
     by_text: bool = False
     rows: int = 0
@@ -46,6 +47,7 @@ def make_plan(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
         note: Note = pickle.loads(parcel)
         plan.classes = _merged(plan.classes, note.classes, names.label)
         plan.skipped_rows += note.skipped_rows
+        plan.rounded |= note.rounded
         plan.by_text |= note.by_text
         plan.partitions = note.partition + 1
         numbers = np.array(slices.of_keys(note.slices) or [0], np.uint32)

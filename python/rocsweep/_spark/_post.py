@@ -9,6 +9,7 @@ driver receives no result.
 from __future__ import annotations
 
 import pickle
+import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -54,7 +55,8 @@ class _UnsealedError(Exception):
 
 def first_stage(rows: DataFrame, job: Job, work: Work) -> DataFrame:
     """`work` gets a partition's number and Arrow batches, and sends its snapshot to that number."""
-    return rows.mapInArrow(partial(_take_in, job, work), _COLUMNS)
+    # Spark would give equal plans one snapshot, and the first call to end would remove it.
+    return rows.mapInArrow(partial(_take_in, job, work, uuid.uuid4()), _COLUMNS)
 
 
 def stage(
@@ -104,7 +106,9 @@ def gathered(items: Iterable[_T], size: Callable[[_T], int], enough: int) -> Ite
         yield some
 
 
-def _take_in(job: Job, work: Work, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _take_in(
+    job: Job, work: Work, _: uuid.UUID, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
     def letters(partition: int) -> Iterator[Letter]:
         digest, total = partition, 0
         try:

@@ -8,6 +8,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
+from rocsweep._exact import DECIMALS_MERGE
 from rocsweep.sources import Request, RequestError, _names
 from rocsweep.sources._faults import first_line
 
@@ -16,6 +17,10 @@ HASH = "hash"
 
 _NUMBERS = (types.BooleanType, types.IntegralType, types.FloatType, types.DoubleType)
 _NESTED = (types.ArrayType, types.MapType, types.StructType, types.UserDefinedType)
+_TOO_MANY_DIGITS = "float64 cannot hold all of this decimal's digits. Cast the column first."
+
+_Checked = tuple[Column, tuple[Column, str | None] | None]
+"""Values, and where they need one, a check with the problem that it finds."""
 
 
 class Check(NamedTuple):
@@ -23,31 +28,50 @@ class Check(NamedTuple):
 
     column: str
     argument: str
-    problem: str
+    problem: str | None
+    """None for decimal scores that float64 rounds, which matters only if two become one."""
 
 
 def select(frame: DataFrame, request: Request) -> tuple[DataFrame, list[Check]]:
-    roles, fields = request.roles(), frame.schema.fields
-    positions = _names.require(list(roles.values()), [field.name for field in fields], "The frame")
-    # By position, so that no name is ever parsed.
-    frame = _passing(frame, request.where).toDF(*(f"c{at}" for at in range(len(fields))))
+    frame, found = _located(frame, request)
     columns, checks = {}, []
-    for role, name in roles.items():
-        column, kind = sql.col(f"c{positions[name]}"), fields[positions[name]].dataType
+    for role, name in request.roles().items():
+        (column, kind), check = found[name], None
         if role.startswith("score"):
             column, check = _score(column, kind, name, request)
-            if check is not None:
-                checks.append(Check(f"sound {role}", name, check[1]))
-                columns[checks[-1].column] = check[0]
         elif isinstance(kind, _NESTED):
             raise ValueError(f"{name} must hold one value a row, but is {kind.simpleString()}.")
         elif role == "group" and not isinstance(kind, _NUMBERS):
             column = _text(column, kind)
             columns[HASH] = sql.hash(column)
+        elif role == "label" and isinstance(kind, types.DecimalType):
+            column, check = _decimal(column, kind, _TOO_MANY_DIGITS)
         elif role != "by" and isinstance(kind, types.DecimalType):
             column = column.cast("double")
         columns[role] = column
+        if check is not None:
+            checks.append(Check(f"sound {role}", name, check[1]))
+            columns[checks[-1].column] = check[0]
     return frame.select(*(column.alias(role) for role, column in columns.items())), checks
+
+
+def refuse_merging_decimals(frame: DataFrame, request: Request, name: str) -> None:
+    """No task sees all the scores, so this takes a job of its own."""
+    frame, found = _located(frame, request)
+    decimals, _ = found[name]
+    apart = (sql.min(decimals) != sql.max(decimals)).alias("apart")
+    if frame.groupBy(decimals.cast("double")).agg(apart).where("apart").take(1):
+        raise ValueError(DECIMALS_MERGE.format(name=name))
+
+
+def _located(
+    frame: DataFrame, request: Request
+) -> tuple[DataFrame, dict[str, tuple[Column, types.DataType]]]:
+    """The rows that pass, and each requested column: by position, so that no name is parsed."""
+    names, fields = list(request.roles().values()), frame.schema.fields
+    positions = _names.require(names, [field.name for field in fields], "The frame")
+    frame = _passing(frame, request.where).toDF(*(f"c{at}" for at in range(len(fields))))
+    return frame, {name: (sql.col(f"c{at}"), fields[at].dataType) for name, at in positions.items()}
 
 
 def _passing(frame: DataFrame, where: str | None) -> DataFrame:
@@ -67,19 +91,19 @@ def _text(column: Column, kind: types.DataType) -> Column:
     return column if isinstance(kind, types.BinaryType) else column.cast("string")
 
 
-def _score(
-    column: Column, kind: types.DataType, name: str, request: Request
-) -> tuple[Column, tuple[Column, str] | None]:
-    """The scores, and where they need one, a check with the problem that it finds."""
+def _decimal(column: Column, kind: types.DecimalType, problem: str | None) -> _Checked:
+    if kind.scale == 0 and kind.precision <= 18:
+        return column.cast("long"), None
+    floats = column.cast("double")
+    # Such a round trip shows that different decimals stay different.
+    return floats, (floats.try_cast(kind) == column, problem)
+
+
+def _score(column: Column, kind: types.DataType, name: str, request: Request) -> _Checked:
     if isinstance(kind, _NUMBERS):
         return column, None
     if isinstance(kind, types.DecimalType):
-        if kind.scale == 0 and kind.precision <= 18:
-            return column.cast("long"), None
-        floats = column.cast("double")
-        problem = "float64 cannot hold all of this decimal's digits. Round the column, or cast it."
-        # Such a round trip shows that different decimals stay different.
-        return floats, (floats.try_cast(kind) == column, problem)
+        return _decimal(column, kind, None)
     if kind.simpleString() == "vector":
         from pyspark.ml.functions import vector_to_array
 

@@ -64,6 +64,11 @@ def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk, None, 
     if is_frame(data):
         yield _frames.read(data, request)
         return
+    if is_instance(data, "pyspark.sql", "DataFrame"):  # as an Arrow stream, it would all come here
+        raise TypeError(
+            "A sweep lives on one machine. For a Spark frame, use evaluate or compare; or, if its "
+            "rows fit the driver, pass frame.select(...).toArrow()."
+        )
     from rocsweep.sources import _parts
 
     is_lazy = is_instance(data, "polars", "LazyFrame")

@@ -67,7 +67,7 @@ def feed_arrays(
         _check_aligned(batch, names)
     if not skip_missing:
         return consume(batch), 0
-    batch = _each(batch, on_host)
+    batch = _each(batch, on_host)  # each column is read twice below
     if (dropped := _missing_rows(batch, names)) is None:
         return consume(batch), 0
 

@@ -57,13 +57,12 @@ def frame_columns(values: Any) -> list[Any] | None:
 
 def unpack(values: Any, name: str, *, keep_codes: bool = False) -> Column:
     """`keep_codes` leaves a categorical as its codes, which mean nothing in another column."""
+    values = on_host(values)
     if isinstance(values, np.ndarray):
         if is_instance(values, "numpy.ma", "MaskedArray"):
             return Column(np.asarray(values), _if_any(np.ma.getmaskarray(values)))
         return Column(np.asarray(values))
     if isinstance(values, (list, tuple, range)):
-        if _are_single_tensors(values):
-            return Column(_from_torch(sys.modules["torch"].stack(values)))
         return Column(from_sequence(values, name))
     if is_instance(values, "pandas", "Series", "Index"):
         if isinstance(values.dtype, np.dtype):
@@ -75,8 +74,6 @@ def unpack(values: Any, name: str, *, keep_codes: bool = False) -> Column:
         return _from_polars(values, name, keep_codes)
     if is_instance(values, "pyarrow", "Array", "ChunkedArray"):
         return _from_arrow(values, name, keep_codes)
-    if is_instance(values, "torch", "Tensor"):
-        return Column(_from_torch(values))
     if (columns := frame_columns(values)) is not None:
         if len(columns) != 1:
             raise ValueError(f"{name} is a table of {len(columns)} columns. Pass one of them.")
@@ -87,7 +84,9 @@ def unpack(values: Any, name: str, *, keep_codes: bool = False) -> Column:
 
 
 def on_host(values: Any) -> Any:
-    """For a column that will be read twice, so that it leaves its device only once."""
+    """A tensor, or a list of its elements, as an ndarray. Anything else as it is."""
+    if isinstance(values, (list, tuple)) and _are_single_tensors(values):
+        values = sys.modules["torch"].stack(values)
     return _from_torch(values) if is_instance(values, "torch", "Tensor") else values
 
 

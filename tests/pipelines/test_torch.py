@@ -127,6 +127,9 @@ CALLS = {
         rocsweep.Sweep().update(label, score, skip_missing=True).report().to_dict()
     ),
     "a list of elements": lambda label, listed: rocsweep.roc_auc_score(label, listed),
+    "a list, skipping": lambda label, listed: (
+        rocsweep.evaluate(label, listed, skip_missing=True).auc
+    ),
 }
 
 

@@ -44,7 +44,7 @@ def read(frame: DataFrame, job: Job) -> tuple[_Outcome, dict[Hashable, _Outcome]
             if not plans:  # the frame has no partitions
                 return ([], []), None, 0
             [plan] = plans
-            if not plan.rows:
+            if not plan.tasks:
                 return ([], []), None, plan.skipped_rows
             for name in sorted(plan.rounded):
                 refuse_merging_decimals(frame, request, name)

@@ -28,10 +28,9 @@ class Plan:
     rounded: set[str] = field(default_factory=set)
     slices: list[Hashable] = field(default_factory=list)
     by_text: bool = False
-    rows: int = 0
     partitions: int = 0
     tasks: int = 0
-    """How many it takes to read the rows."""
+    """How many it takes to read the rows: 0 where there are no rows."""
     cuts: list[list[_Cuts]] = field(default_factory=list)
     """Each model's, for all rows and then for each slice. Empty where one task does it all."""
     ranges: int = 0
@@ -53,15 +52,15 @@ def make_plan(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
         numbers = np.array(slices.of_keys(note.slices) or [0], np.uint32)
         rows[numbers[list(note.rows)]] += np.array(list(note.rows.values()), np.int64)
         samples += [[numbers[codes], *scores] for codes, *scores in note.samples]
-    plan.rows, plan.slices = int(rows.sum()), slices.keys
-    task_rows = -(-plan.rows // max(plan.partitions, 1))
+    total, plan.slices = int(rows.sum()), slices.keys
+    task_rows = -(-total // max(plan.partitions, 1))
     task_rows = min(max(task_rows, job.fewest_task_rows), job.most_task_rows)
-    plan.tasks = -(-plan.rows // task_rows)
+    plan.tasks = -(-total // task_rows)
     if plan.tasks > 1:
         codes, *scores = map(np.concatenate, zip(*samples, strict=True))
         by_slice = np.split(np.argsort(codes), np.cumsum(np.bincount(codes, minlength=MAX_SLICES)))
         cutter = _Cutter(job, task_rows)
-        plan.cuts.append([cutter.cut(plan.rows, model) for model in scores])
+        plan.cuts.append([cutter.cut(total, model) for model in scores])
         for count, picked in zip(rows[: len(plan.slices)].tolist(), by_slice, strict=False):
             plan.cuts.append([cutter.cut(count, model[picked]) for model in scores])
         plan.ranges = cutter.addresses

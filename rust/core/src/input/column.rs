@@ -72,13 +72,11 @@ impl<'a> Column<'a> {
     }
 
     pub(super) fn at(&self, row: usize) -> Upcoming {
-        let address =
-            self.first.addr().wrapping_add_signed((row as isize).wrapping_mul(self.stride));
-        Upcoming { address, stride: self.stride }
+        Upcoming { address: self.first.addr(), stride: self.stride }.skip(row)
     }
 
     pub(super) fn upcoming(&self, row: usize) -> Upcoming {
-        Upcoming::after(self.first.wrapping_offset(row as isize * self.stride), self.stride)
+        self.at(row + Upcoming::ROWS)
     }
 
     /// Fills `out` from the rows at `start`. Returns whether `convert` approved of them all.

@@ -25,6 +25,17 @@ impl AveragePrecision {
     pub fn value(&self) -> f64 {
         (self.steps.get() / self.positives.get()).clamp(0.0, 1.0)
     }
+
+    fn add_steps(&mut self, runs: &Runs) {
+        let above = runs.above;
+        let [steps, positives] = runs.sums(
+            [],
+            #[inline(always)]
+            move |run, []| [run.positives() * precision(above + run.end), run.positives()],
+        );
+        self.steps += steps;
+        self.positives += positives;
+    }
 }
 
 impl Fold for AveragePrecision {
@@ -33,16 +44,7 @@ impl Fold for AveragePrecision {
     }
 
     fn add(&mut self, runs: &Runs) {
-        condensed(runs, |runs| {
-            let above = runs.above;
-            let [steps, positives] = runs.sums(
-                [],
-                #[inline(always)]
-                move |run, []| [run.positives() * precision(above + run.end), run.positives()],
-            );
-            self.steps += steps;
-            self.positives += positives;
-        });
+        condensed(runs, |runs| self.add_steps(runs));
     }
 
     fn append(&mut self, later: Self) {
@@ -91,7 +93,8 @@ impl Fold for PrecisionRecall {
 
     fn add(&mut self, runs: &Runs) {
         let above = runs.above;
-        self.average.add(runs);
+        // The summary has joined these runs already, if that pays.
+        self.average.add_steps(runs);
         self.early_steps += runs.sum(|run| run.positives() * precision(above + run.start));
         if self.break_even.is_none() {
             // Precision equals recall where as much is flagged as is positive.

@@ -67,18 +67,20 @@ impl Default for Upcoming {
 
 impl Upcoming {
     /// How far ahead of the rows being read to look.
-    const ROWS: isize = 1024;
-
-    pub fn after(first: *const u8, stride: isize) -> Self {
-        Self { address: first.addr().wrapping_add_signed(Self::ROWS.wrapping_mul(stride)), stride }
-    }
+    pub const ROWS: usize = 1024;
 
     pub fn at<T>(values: &[T]) -> Self {
         Self { address: values.as_ptr().addr(), stride: size_of::<T>() as isize }
     }
 
     pub fn after_slice<T>(values: &[T]) -> Self {
-        Self::after(values.as_ptr().cast(), size_of::<T>() as isize)
+        Self::at(values).skip(Self::ROWS)
+    }
+
+    #[inline(always)]
+    pub fn skip(self, rows: usize) -> Self {
+        let bytes = (rows as isize).wrapping_mul(self.stride);
+        Self { address: self.address.wrapping_add_signed(bytes), ..self }
     }
 
     /// For rows that follow one another closely.
@@ -88,7 +90,6 @@ impl Upcoming {
 
     #[inline(always)]
     pub fn prefetch(self, row: usize) {
-        let address = self.address.wrapping_add_signed((row as isize).wrapping_mul(self.stride));
-        prefetch(std::ptr::without_provenance(address), 1);
+        prefetch(std::ptr::without_provenance(self.skip(row).address), 1);
     }
 }

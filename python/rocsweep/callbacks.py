@@ -1,14 +1,15 @@
 """Exact evaluation metrics for LightGBM and XGBoost, which drive their early stopping.
 
 Neither library is imported here. One object serves a library's native interface and its
-scikit-learn one.
+scikit-learn one. They tell a metric nothing about the model or the run, so that is read from the
+frames that call it.
 """
 
 from __future__ import annotations
 
+import json
 import sys
 from collections.abc import Sequence
-from types import FrameType
 from typing import Any, Literal
 
 import numpy as np
@@ -31,6 +32,9 @@ _XGBOOST_NAMES = {
     "ks": "prefer_high_ks",
     "group_auc": "auc_group",
 }
+
+# These objectives predict a class, where the others predict a score.
+_XGBOOST_DECISIONS = ("multi:softmax", "binary:hinge")
 
 
 class _Metric:
@@ -63,11 +67,11 @@ class _Metric:
         return f"{type(self).__name__}({self.name!r})"
 
     def _value(self, labels: Any, scores: Any, weights: Any, query_sizes: Any) -> float:
-        if np.ndim(scores) != 1:
-            raise ValueError(f"{self!r} is for two classes, but the model has several outputs.")
-        labels = _positives(labels)
+        scores = self._one_column(scores, len(labels))
+        column = Labels.read(labels, "labels")
+        labels = _positives(column, weights)
         if self.name == "group_auc":
-            keys = self._keys(labels, query_sizes)
+            keys = self._keys(column, query_sizes)
             return group_auc_score(
                 labels, scores, keys, weighting=self.weighting, sample_weight=weights
             )
@@ -77,13 +81,27 @@ class _Metric:
             return float(metrics.roc_auc_score(labels, scores, sample_weight=weights))
         return float(metrics.average_precision_score(labels, scores, sample_weight=weights))
 
-    def _keys(self, positive: NDArray[np.bool_], query_sizes: Any) -> NDArray[Any]:
+    def _one_column(self, scores: Any, rows: int) -> Any:
+        """Two outputs that add up to 1 are the probabilities of the two classes."""
+        if np.ndim(scores) == 1:
+            return scores
+        if np.shape(scores) == (rows, 2):
+            first, second = np.asarray(scores).T
+            if (np.abs(first + second - 1) < 1e-6).all():
+                return second
+        raise ValueError(
+            f"{self!r} is for two classes, but the model has several outputs that are not the"
+            " probabilities of two classes. Use a binary objective."
+        )
+
+    def _keys(self, labels: Labels, query_sizes: Any) -> NDArray[Any]:
         if not self._sets and query_sizes is not None:
             return np.repeat(np.arange(len(query_sizes), dtype=np.uint32), query_sizes)
-        found = [keys for theirs, keys in self._sets if np.array_equal(theirs, positive)]
+        ranks = _ranks(labels)
+        found = [keys for theirs, keys in self._sets if np.array_equal(theirs, ranks)]
         if not found:
             raise ValueError(
-                f"No groups are known for the evaluation set of {len(positive):,} rows. Pass"
+                f"No groups are known for the evaluation set of {len(ranks):,} rows. Pass"
                 " groups=[(labels, keys), ...] with a pair for every set that is evaluated. The"
                 " folds of a cv need query groups instead."
             )
@@ -94,10 +112,37 @@ class _Metric:
             )
         return found[0]
 
+    def _log_name(self, usual: str, evaluation: dict[str, Any] | None) -> str:
+        """Both libraries mix the values of one name, so a set's later group AUCs take others."""
+        if self.name != "group_auc" or evaluation is None:
+            return usual
+        # Kept among the evaluation's own variables, the names are forgotten when it ends.
+        names = evaluation.setdefault(f"rocsweep names of {evaluation.get('evname')}", {})
+        name = f"{usual}_{self.weighting}" if names else usual
+        if name in names.values():
+            name = f"{name}_{len(names) + 1}"
+        return str(names.setdefault(self, name))
 
-def _positives(labels: Any) -> NDArray[np.bool_]:
+
+def _variables_of(module: str, function: str) -> dict[str, Any] | None:
+    """The local variables of that function, if the current call came through it."""
+    frame = sys._getframe()
+    while frame.f_back is not None:
+        frame = frame.f_back
+        if frame.f_code.co_name == function and frame.f_globals.get("__name__") == module:
+            return frame.f_locals
+    return None
+
+
+def _positives(column: Labels, weights: Any) -> NDArray[np.bool_]:
     """The rows of the greater class, which is the one that both libraries score."""
-    column = Labels.read(labels, "labels")
+    if weights is not None:
+        _columns.check_aligned(labels=column.array, weights=weights)
+        present = _columns.numbers(weights, "weights") != 0
+        if not present.all():
+            # A row of no weight is absent, so it borrows a label and cannot add a class.
+            borrowed = column.array[present.argmax()]
+            column = column._replace(array=np.where(present, column.array, borrowed))
     classes = column.first_labels(3)
     if len(classes) > 2:
         raise ValueError(
@@ -109,11 +154,20 @@ def _positives(labels: Any) -> NDArray[np.bool_]:
     return np.asarray(column.array == column.code(max(classes)))
 
 
-def _read_set(labels: Any, keys: Any) -> tuple[NDArray[np.bool_], NDArray[Any]]:
+def _ranks(column: Labels) -> NDArray[Any]:
+    """Each label's place in their order, which stays the same when a library encodes them."""
+    classes = column.first_labels(3)
+    if len(classes) <= 2:
+        return np.asarray(column.array != column.code(min(classes)))
+    coded = column.coded()
+    return np.asarray(np.argsort(np.argsort(coded.values or []))[coded.array])
+
+
+def _read_set(labels: Any, keys: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     """The keys become codes, which are quicker."""
     if not _columns.check_aligned(labels=labels, keys=keys):
         raise ValueError("groups holds a set with no rows.")
-    return _positives(labels), Labels.read(keys, "keys").coded().array
+    return _ranks(Labels.read(labels, "labels")), Labels.read(keys, "keys").coded().array
 
 
 class LightGBMMetric(_Metric):
@@ -125,11 +179,17 @@ class LightGBMMetric(_Metric):
     def __call__(
         self, first: Any, second: Any, weights: Any = None, query_sizes: Any = None
     ) -> tuple[str, float, bool]:
+        worker = _variables_of("lightgbm.dask", "_train_part")
+        if worker is not None and worker["num_machines"] > 1:
+            raise _distributed("LightGBM would log this metric for one worker's rows")
         labels, scores = first, second
         if hasattr(second, "get_label"):  # the native interface passes (scores, Dataset)
             labels, scores = second.get_label(), first
             weights, query_sizes = second.get_weight(), second.get_group()
-        return self.name, self._value(labels, scores, weights, query_sizes), True
+        if np.shape(scores) == (2 * len(labels),):  # LightGBM 3 puts one class after the other
+            scores = np.reshape(scores, (2, -1)).T
+        name = self._log_name(self.name, _variables_of("lightgbm.basic", "__inner_eval"))
+        return name, self._value(labels, scores, weights, query_sizes), True
 
 
 class XGBoostMetric(_Metric):
@@ -145,20 +205,65 @@ class XGBoostMetric(_Metric):
     def __call__(
         self, first: Any, second: Any, sample_weight: Any = None
     ) -> float | tuple[str, float]:
+        _refuse_ranker()
+        evaluation = _variables_of("xgboost.core", "eval_set")
+        if evaluation is not None:
+            _check_xgboost()
         if not hasattr(second, "get_label"):  # the scikit-learn interface passes (labels, scores)
-            _refuse_ranker(sys._getframe(1))
-            return self._value(first, second, sample_weight, None)
+            return self._value(first, _xgboost_scores(second, evaluation), sample_weight, None)
         weights, starts = second.get_weight(), second.get_uint_info("group_ptr")
         query_sizes = np.diff(starts) if len(starts) else None
         if query_sizes is not None and len(weights) == len(query_sizes):
             weights = np.repeat(weights, query_sizes)  # there, XGBoost weights whole queries
         weights = weights if len(weights) else None
-        return self.__name__, self._value(second.get_label(), first, weights, query_sizes)
+        scores = _xgboost_scores(first, evaluation)
+        value = self._value(second.get_label(), scores, weights, query_sizes)
+        return self._log_name(self.__name__, evaluation), value
 
 
-def _refuse_ranker(caller: FrameType) -> None:
+def _xgboost_scores(predictions: Any, evaluation: dict[str, Any] | None) -> Any:
+    """Where XGBoost predicts classes, the margins behind them are what ranks the rows."""
+    if evaluation is None:
+        return predictions
+    booster, matrix = evaluation["self"], evaluation["dmat"]
+    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
+    if not evaluation["output_margin"]:
+        if objective not in _XGBOOST_DECISIONS:
+            return predictions
+        if np.array_equal(predictions, booster.predict(matrix)):
+            predictions = booster.predict(matrix, output_margin=True)
+        elif np.isin(predictions, (0, 1)).all():
+            raise ValueError(
+                f"{objective} predicts classes, which rank no rows. Pass its predictions to the"
+                " metric unchanged, or use binary:logistic."
+            )
+    if objective.startswith("multi:") and np.shape(predictions)[1:] == (2,):
+        return np.subtract(predictions[:, 1], predictions[:, 0], dtype=np.float64)
+    return predictions
+
+
+def _check_xgboost() -> None:
+    xgboost = sys.modules["xgboost"]
+    if int(xgboost.__version__.partition(".")[0]) < 2:
+        raise ImportError(
+            f"XGBoostMetric needs XGBoost 2.0 or later, but {xgboost.__version__} is installed,"
+            " which stops early at the lowest KS or average precision, and ignores"
+            " sample_weight_eval_set. Upgrade XGBoost."
+        )
+    if xgboost.collective.get_world_size() > 1:
+        raise _distributed("XGBoost would log the mean of the workers' values")
+
+
+def _distributed(fault: str) -> ValueError:
+    return ValueError(
+        f"In distributed training, {fault}, which is not the metric of all rows. Train with a"
+        " built-in metric, then evaluate the predictions with rocsweep.evaluate or merged sweeps."
+    )
+
+
+def _refuse_ranker() -> None:
     """Only the calling frame tells one query's rows from a whole set's."""
-    if (caller.f_globals.get("__name__"), caller.f_code.co_name) == ("xgboost.sklearn", "task"):
+    if _variables_of("xgboost.sklearn", "task") is not None:
         raise ValueError(
             "XGBRanker would average this metric over single queries, and count a query of one row"
             " as perfect. Use xgboost.train(custom_metric=...), which evaluates whole sets."

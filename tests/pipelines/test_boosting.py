@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import lightgbm
@@ -188,6 +189,192 @@ def test_the_xgboost_ranker_is_refused():
     model = xgboost.XGBRanker(n_estimators=2, eval_metric=XGBoostMetric(), n_jobs=1)
     with pytest.raises(ValueError, match=r"XGBRanker would average .* xgboost\.train"):
         model.fit(*TRAIN[:2], qid=queries, eval_set=[TRAIN[:2]], eval_qid=[queries], verbose=False)
+
+
+def xgboost_log(interface, params, metric, valid=SETS[0]):
+    """Three rounds on `valid`, with its weights."""
+    train = xgboost.DMatrix(*TRAIN[:2])
+    if interface == "classifier":
+        model = xgboost.XGBClassifier(n_estimators=3, eval_metric=metric, **params)
+        sets = {"eval_set": [valid[:2]], "sample_weight_eval_set": [valid.weights]}
+        return model.fit(*TRAIN[:2], **sets, verbose=False).evals_result()["validation_0"]
+    if interface == "cv":
+        features, labels = (np.concatenate([TRAIN[at], valid[at]]) for at in (0, 1))
+        weights = np.concatenate([np.ones(len(TRAIN.labels)), valid.weights])
+        both = xgboost.DMatrix(features, labels, weight=weights)
+        folds = [tuple(np.split(np.arange(len(labels)), [len(TRAIN.labels)]))]
+        log = xgboost.cv(params, both, 3, folds=folds, custom_metric=metric, as_pandas=False)
+        return {key[5:-5]: log[key] for key in log if key[:5] + key[-5:] == "test--mean"}
+    log, sets = {}, [(xgboost.DMatrix(*valid[:2], weight=valid.weights), "a")]
+    xgboost.train(params, train, 3, evals=sets, custom_metric=metric, evals_result=log)
+    return log["a"]
+
+
+def lightgbm_log(interface, params, metric, valid=SETS[0]):
+    """Three rounds on `valid`, with its weights."""
+    if interface == "classifier":
+        model = lightgbm.LGBMClassifier(n_estimators=3, **params)
+        sets = {"eval_X": valid.features, "eval_y": valid.labels}
+        model.fit(*TRAIN[:2], **sets, eval_sample_weight=[valid.weights], eval_metric=metric)
+        return model.evals_result_["valid_0"], model.booster_
+    log, sets = {}, [lightgbm.Dataset(*valid[:2], weight=valid.weights)]
+    record = [lightgbm.record_evaluation(log)]
+    model = lightgbm.train(
+        params, lightgbm.Dataset(*TRAIN[:2]), 3, sets, feval=metric, callbacks=record
+    )
+    return log["valid_0"], model
+
+
+def groups_for(name, *sets):
+    return [(s.labels, s.users) for s in sets] if name == "group_auc" else []
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("interface", ["train", "cv", "classifier"])
+@pytest.mark.parametrize("objective", ["multi:softmax", "multi:softprob", "binary:hinge"])
+def test_xgboost_is_judged_by_scores_and_never_by_decisions(objective, interface, name):
+    valid = SETS[0]
+    params = XGBOOST | {"objective": objective} | ({"num_class": 2} if "multi" in objective else {})
+    metric = XGBoostMetric(name, groups=groups_for(name, TRAIN, valid))
+    logged = xgboost_log(interface, params, metric)[metric.__name__]
+
+    model = xgboost.train(params, xgboost.DMatrix(*TRAIN[:2]), 3)
+    margins = model.inplace_predict(valid.features, predict_type="margin").astype(float)
+    scores = margins if margins.ndim == 1 else margins[:, 1] - margins[:, 0]
+    assert len(np.unique(scores)) > 2
+    assert logged[-1] == pytest.approx(oracle(name, valid.labels, scores, *valid[2:]), abs=1e-5)
+
+
+def test_decisions_are_refused_where_their_rows_are_unknown():
+    def first_rows(scores, matrix):
+        return "auc_head", XGBoostMetric()(matrix.get_label()[:100], scores[:100])
+
+    with pytest.raises(ValueError, match="binary:hinge predicts classes"):
+        xgboost_log("train", XGBOOST | {"objective": "binary:hinge"}, first_rows)
+
+
+def test_scores_that_happen_to_be_0_and_1_are_evaluated():
+    matrix = xgboost.DMatrix(np.array([[0.0], [1.0], [1.0], [1.0]]), [0, 1, 1, 0])
+    params = {"eta": 1, "lambda": 0, "base_score": 0, "nthread": 1}
+    model = xgboost.train(params, matrix.slice([0, 1]), 1)
+    assert model.predict(matrix).tolist() == [0, 1, 1, 1]
+    assert model.eval_set([(matrix, "a")], 0, XGBoostMetric(), False).endswith("auc_roc:0.750000")
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"objective": "multi:softmax", "num_class": 3},
+        {"objective": "multi:softprob", "num_class": 3},
+        {"objective": "reg:quantileerror", "quantile_alpha": [0.4, 0.5]},
+    ],
+)
+def test_other_outputs_are_refused_though_the_set_has_two_labels(params):
+    with pytest.raises(ValueError, match="several outputs"):
+        xgboost_log("train", XGBOOST | params, XGBoostMetric())
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("interface", ["train", "classifier"])
+def test_lightgbm_may_treat_two_classes_as_many(interface, name):
+    valid, params = SETS[0], LIGHTGBM | {"objective": "multiclass", "num_class": 2}
+    metric = LightGBMMetric(name, groups=groups_for(name, valid))
+    log, model = lightgbm_log(interface, params, metric)
+    scores = model.predict(valid.features)
+    expected = pytest.approx(oracle(name, valid.labels, scores[:, 1], *valid[2:]))
+    assert log[name][-1] == expected
+    assert metric(valid.labels, scores.ravel("F"), valid.weights)[1] == expected  # as LightGBM 3
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("stray", [255, -1, 0.5])
+@pytest.mark.parametrize("interface", ["train", "classifier"])
+def test_a_row_of_no_weight_may_have_any_label(interface, stray, name):
+    absent = np.arange(len(SETS[0].labels)) % 7 == 0
+    clean = SETS[0]._replace(weights=np.where(absent, 0, SETS[0].weights))
+    dirty = clean._replace(labels=np.where(absent, stray, clean.labels))
+
+    def logs(valid):
+        groups = groups_for(name, SETS[1], valid)
+        light = lightgbm_log(interface, LIGHTGBM, LightGBMMetric(name, groups=groups), valid)
+        metric = XGBoostMetric(name, groups=groups)
+        return light[0][name], xgboost_log(interface, XGBOOST, metric, valid)[metric.__name__]
+
+    assert logs(dirty) == logs(clean)
+    with pytest.raises(ValueError, match="need two classes"):
+        logs(dirty._replace(weights=SETS[0].weights))
+
+
+def test_a_row_of_no_weight_does_not_choose_the_positive_class():
+    with pytest.warns(UserWarning, match="no positives"):
+        assert XGBoostMetric("average_precision")([-1, 0, 0], [0.1, 0.2, 0.3], [0, 1, 1]) == 0
+
+
+@pytest.mark.parametrize("interface", ["train", "classifier"])
+def test_group_aucs_of_one_lightgbm_run_keep_apart(interface):
+    valid = SETS[0]
+    several = [
+        LightGBMMetric("group_auc", groups=[(valid.labels, keys)], weighting=weighting)
+        for keys, weighting in [
+            (valid.users, "rows"),
+            (valid.users, "uniform"),
+            (valid.users == "u0", "uniform"),
+        ]
+    ]
+    alone = [lightgbm_log(interface, LIGHTGBM, one)[0]["group_auc"] for one in several]
+    names = ["group_auc", "group_auc_uniform", "group_auc_uniform_3"]
+    assert lightgbm_log(interface, LIGHTGBM, several)[0] == dict(zip(names, alone, strict=True))
+
+
+@pytest.mark.parametrize("interface", ["train", "cv"])
+def test_group_aucs_of_one_xgboost_run_keep_apart(interface):
+    groups = groups_for("group_auc", TRAIN, SETS[0])
+
+    def metrics_of(*weightings):
+        return lambda *given: [
+            XGBoostMetric("group_auc", groups=groups, weighting=one)(*given) for one in weightings
+        ]
+
+    log = xgboost_log(interface, XGBOOST, metrics_of("rows", "pairs"))
+    for name, weighting in [("auc_group", "rows"), ("auc_group_pairs", "pairs")]:
+        assert log[name] == xgboost_log(interface, XGBOOST, metrics_of(weighting))["auc_group"]
+
+
+@pytest.mark.parametrize("interface", ["train", "cv", "classifier"])
+def test_xgboost_1_is_refused(interface, monkeypatch):
+    monkeypatch.setattr(xgboost, "__version__", "1.7.6")
+    with pytest.raises(ImportError, match=r"needs XGBoost 2\.0 or later, but 1\.7\.6"):
+        xgboost_log(interface, XGBOOST, XGBoostMetric("ks"))
+    monkeypatch.setattr(xgboost, "__version__", "10.0.0rc1")
+    assert xgboost_log(interface, XGBOOST, XGBoostMetric("ks"))["prefer_high_ks"]
+
+
+def test_distributed_xgboost_is_refused():
+    tracker = xgboost.RabitTracker(n_workers=2, host_ip="127.0.0.1")
+    tracker.start()
+
+    def work(valid):
+        with (
+            xgboost.collective.CommunicatorContext(**tracker.worker_args()),
+            pytest.raises(ValueError, match="mean of the workers' values"),
+        ):
+            xgboost_log("train", XGBOOST, XGBoostMetric(), valid)
+
+    with ThreadPoolExecutor(2) as workers:
+        list(workers.map(work, SETS))
+    tracker.wait_for(30)
+
+
+def test_lightgbm_on_several_dask_workers_is_refused():
+    def _train_part(num_machines):
+        return LightGBMMetric()([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4])[1]
+
+    # This stands in for LightGBM's function of that name, which needs a cluster.
+    assert "num_machines" in lightgbm.dask._train_part.__code__.co_varnames
+    worker = type(_train_part)(_train_part.__code__, globals() | {"__name__": "lightgbm.dask"})
+    assert worker(1) == 0.75
+    with pytest.raises(ValueError, match="one worker's rows"):
+        worker(2)
 
 
 def test_no_set_is_scored_with_the_groups_of_another():

@@ -215,7 +215,9 @@ class XGBoostMetric(_Metric):
         query_sizes = np.diff(starts) if len(starts) else None
         if query_sizes is not None and len(weights) == len(query_sizes):
             weights = np.repeat(weights, query_sizes)  # there, XGBoost weights whole queries
-        weights = weights if len(weights) else None
+        if not len(weights):
+            _refuse_lost_weights()
+            weights = None
         scores = _xgboost_scores(first, evaluation)
         value = self._value(second.get_label(), scores, weights, query_sizes)
         return self._log_name(self.__name__, evaluation), value
@@ -252,6 +254,16 @@ def _check_xgboost() -> None:
         )
     if xgboost.collective.get_world_size() > 1:
         raise _distributed("XGBoost would log the mean of the workers' values")
+
+
+def _refuse_lost_weights() -> None:
+    """A fold has no weights, so the rows that it was cut from must all weigh the same."""
+    run = _variables_of("xgboost.training", "cv")
+    if run is not None and len(np.unique(run["dtrain"].get_weight())) > 1:
+        raise ValueError(
+            "xgboost.cv drops the weights of query groups from its folds, so this metric would be"
+            " unweighted. Build each fold's DMatrix yourself, and call xgboost.train on it."
+        )
 
 
 def _distributed(fault: str) -> ValueError:

@@ -349,6 +349,16 @@ def test_xgboost_1_is_refused(interface, monkeypatch):
     assert xgboost_log(interface, XGBOOST, XGBoostMetric("ks"))["prefer_high_ks"]
 
 
+def test_a_cv_that_loses_the_weights_of_queries_is_refused():
+    def cross_validate(weights):
+        matrix = xgboost.DMatrix(*TRAIN[:2], weight=weights, group=[300] * 4)
+        return xgboost.cv(XGBOOST, matrix, 1, nfold=2, custom_metric=XGBoostMetric("group_auc"))
+
+    assert cross_validate([2, 2, 2, 2]).equals(cross_validate(None))
+    with pytest.raises(ValueError, match="drops the weights of query groups"):
+        cross_validate([1, 2, 3, 40])
+
+
 def test_distributed_xgboost_is_refused():
     tracker = xgboost.RabitTracker(n_workers=2, host_ip="127.0.0.1")
     tracker.start()

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from rocsweep import _columns, _core
+from rocsweep import _columns, _core, sources
 from rocsweep._errors import RowError
 from rocsweep._labels import Classes
 from rocsweep._libraries import on_host
+from rocsweep._options import check_flag, check_text
+from rocsweep._skipped import Skipped, find_missing
 from rocsweep.sources import Batch, Request
 
 if TYPE_CHECKING:
-    from rocsweep._core import _Array, _Labels
+    from rocsweep._core import _Amounts, _Array, _Labels
 
 _T = TypeVar("_T")
 
@@ -28,10 +30,11 @@ class Names(NamedTuple):
     trials: str = "trials"
     group: str = "group"
     by: str = "by"
+    counts: str = "counts"
 
     @classmethod
     def of(cls, request: Request) -> Names:
-        others = request.weight, request.trials, request.group, request.by
+        others = request.weight, request.trials, request.group, request.by, request.counts
         return cls(request.label, request.scores, *map(str, others))
 
 
@@ -42,11 +45,14 @@ def request_for(named: Batch, **options: Any) -> Request:
     """With `data`, each argument of `named` is a column's name."""
     labels, scores, *others = named
     for column in (labels, *scores, *(other for other in others if other is not None)):
-        if not isinstance(column, (str, int)):
+        if not isinstance(column, (str, int)) or isinstance(column, bool):
             raise ValueError(
                 f"With data, name each column with a string, not {type(column).__name__}. "
                 "To pass the values themselves, leave data out."
             )
+    check_flag("header", options["header"])
+    check_text("separator", options["separator"])
+    check_text("encoding", options["encoding"])
     return Request(labels, tuple(scores), *others, **options)
 
 
@@ -55,29 +61,51 @@ def refuse_without_data(
 ) -> None:
     if where is not None:
         raise ValueError("where filters the rows of data. Pass data, or filter the arrays first.")
-    if separator is not None or encoding is not None or not header:
+    if separator is not None or encoding is not None or not check_flag("header", header):
         raise ValueError("separator, encoding and header describe the files of data. Pass data.")
 
 
 def feed_arrays(
-    batch: Batch, names: Names, skip_missing: bool, consume: Callable[[Batch], _T]
-) -> tuple[_T, int]:
-    """The result of `consume` on the caller's own columns, and how many rows were skipped."""
+    batch: Batch, names: Names, skip_missing: bool, consume: Callable[[Batch], object]
+) -> Skipped:
+    """Give `consume` the caller's own columns, once they are known to pair up."""
     if not _plain_and_aligned(batch):
         _check_aligned(batch, names)
-    if not skip_missing:
-        return consume(batch), 0
-    batch = _each(batch, on_host)  # each column is read twice below
-    if (dropped := _missing_rows(batch, names)) is None:
-        return consume(batch), 0
+    return feed(batch, names, check_flag("skip_missing", skip_missing), consume)
 
-    keep = ~dropped
-    kept = _each(batch, lambda column: _columns.take(column, keep))
-    try:
-        return consume(kept), int(np.count_nonzero(dropped))
-    except RowError as error:
-        row = int(np.flatnonzero(keep)[error.row])
-        raise RowError(error.argument, row, error.problem) from None
+
+def feed_source(
+    data: Any, request: Request, consume: Callable[[Batch], object], **reading: Any
+) -> Skipped:
+    """Give `consume` the rows of `data`, a batch at a time. `reading` is for `sources.feed`."""
+    names, skipped = Names.of(request), Skipped()
+    skip_missing = check_flag("skip_missing", request.skip_missing)
+    sources.feed(
+        data,
+        request,
+        lambda batch: skipped.add(feed(batch, names, skip_missing, consume)),
+        **reading,
+    )
+    return skipped
+
+
+def feed(
+    batch: Batch, names: Names, skip_missing: bool, consume: Callable[[Batch], object]
+) -> Skipped:
+    """Give `consume` the rows that are not skipped, if any remain. Errors count from all rows."""
+    dropped, skipped = None, Skipped()
+    if skip_missing:
+        batch = _each(batch, on_host)  # each column is read twice below
+        dropped, skipped = find_missing(batch, names)
+    if dropped is None:
+        consume(batch)
+    elif (keep := ~dropped).any():
+        try:
+            consume(_each(batch, lambda column: _columns.take(column, keep)))
+        except RowError as error:
+            row = int(np.flatnonzero(keep)[error.row])
+            raise RowError(error.argument, row, error.problem) from None
+    return skipped
 
 
 def _each(batch: Batch, change: Callable[[Any], Any]) -> Batch:
@@ -116,49 +144,38 @@ def _check_aligned(batch: Batch, names: Names) -> None:
     _columns.check_aligned(**columns)
 
 
-def _missing_rows(batch: Batch, names: Names) -> _Array | None:
-    """A missing `by` is a slice of its own, so it drops no row."""
-    dropped = None
-    for name, column in _named(batch._replace(by=None), names).items():
-        if column is not None and (missing := _columns.missing(column, name)) is not None:
-            dropped = missing if dropped is None else dropped | missing
-    return dropped
-
-
 def hand_over(
     batch: Batch,
     names: Names,
     classes: Classes,
-    call: Callable[[_Labels, list[_Array], _Array | None, _Array | None], _T],
+    call: Callable[[_Labels, list[_Array], _Amounts], _T],
 ) -> _T:
-    """The result of `call` on the core's labels, scores, weights and trials."""
+    """The result of `call` on the core's labels, scores and amounts."""
     scores = list(map(_columns.numbers, batch.scores, names.scores))
     weights = None if batch.weights is None else _columns.numbers(batch.weights, names.weight)
+    counts = None if batch.counts is None else _columns.numbers(batch.counts, names.counts)
+    called: dict[str, Any] = {
+        "scores": names.scores,
+        "weight": names.weight,
+        "counts": names.counts,
+    }
     if batch.trials is None:
         return classes.apply(
             batch.labels,
             names.label,
-            lambda labels: call(labels, scores, weights, None),
-            scores=names.scores,
-            weight=names.weight,
-            group=names.group,
+            lambda labels: call(labels, scores, (weights, None, counts)),
+            (weights, counts),
+            **called,
         )
 
     if classes.positive != 1:
         raise ValueError(f"With trials, {names.label} counts the positives. Leave pos_label out.")
-    counts = _columns.numbers(batch.labels, names.label)
+    positives = _columns.numbers(batch.labels, names.label)
     trials = _columns.numbers(batch.trials, names.trials)
     try:
-        return call((counts, None, None), scores, weights, trials)
+        return call((positives, None, None), scores, (weights, trials, counts))
     except _core.BadRow as error:
-        raise RowError.from_core(
-            error,
-            label=names.label,
-            scores=names.scores,
-            weight=names.weight,
-            trials=names.trials,
-            group=names.group,
-        ) from None
+        raise RowError.from_core(error, label=names.label, trials=names.trials, **called) from None
 
 
 def check_any_rows(rows: int, weight: float, skipped_rows: int, where: str | None = None) -> None:

@@ -18,17 +18,24 @@ Bins = int | Iterable[float] | Table
 MAX_BINS = 100_000
 
 
-def cut(core: _core.Sweep, bins: Bins) -> tuple[list[_Bin], tuple[_Score, ...] | None]:
+def cut(
+    core: _core.Sweep, bins: Bins, *, of_probabilities: bool = False
+) -> tuple[list[_Bin], tuple[_Score, ...] | None]:
     """The bins that hold rows, and the edges where `bins` gave them."""
-    if isinstance(bins, Integral):
+    if isinstance(bins, Integral) and not isinstance(bins, bool):
         _check_count(int(bins))
         return core.equal_bins(int(bins)), None
     if isinstance(bins, (Real, str)) or bins is None:
         raise ValueError(f"bins must be a whole number or a list of edges, not {bins!r}.")
+    if isinstance(bins, Table) and bins._lower_is_positive == (not core.lower_is_positive):
+        raise ValueError("That table's scores run the other way: only one has lower_is_positive.")
     given = _columns.numbers(bins.edges if isinstance(bins, Table) else bins, "bins")
     _check_count(len(given) + 1)
     # The outer bins are open already, so an infinite edge would only add an empty one.
     finite = {edge for edge in map(as_threshold, given) if not math.isinf(edge)}
+    # A table's own edges never reach 0, so edges that do are bounds, as a histogram's are.
+    if of_probabilities and min(finite, default=1) <= 0:
+        finite = {edge for edge in finite if 0 < edge < 1}
     edges = tuple(sorted(finite, reverse=not core.lower_is_positive))
     return core.bins_at(edges), edges
 

@@ -151,48 +151,62 @@ def _merge_equal(
     return np.array([merged[label] for label in labels], np.uint32)[codes], list(merged)
 
 
-def keys(values: Any, name: str, *, only_batch: bool = False) -> _Keys:
-    """Keys that the core compares exactly, and that mean the same in every batch.
+def keys(
+    values: Any, name: str, *, only_batch: bool = False
+) -> tuple[_Keys, NDArray[np.bool_] | None]:
+    """Keys that the core compares exactly, and which rows have none, if any.
 
-    For an `only_batch` they need not, so codes can stand in for text.
+    The keys mean the same in every batch. For an `only_batch` they need not, so codes can stand in
+    for text.
     """
     column = flat(values, name, keep_codes=only_batch and is_categorical(values))
     data = column.data
     if isinstance(data, np.ndarray) and data.dtype.kind in "OT":
         return _object_keys(column, name, only_batch)
-    refuse_nulls(_missing(column), name)
+    absent = _missing(column)
     if not isinstance(data, np.ndarray):
-        return data  # type: ignore[no-any-return]
+        return data, absent
     if data.dtype.kind in "SU":
-        return data.astype(data.dtype.newbyteorder("="), copy=False)
-    return _number_keys(to_core_type(data, name))
+        return data.astype(data.dtype.newbyteorder("="), copy=False), absent
+    if absent is not None and data.dtype.kind not in "biu":
+        data = np.where(absent, np.zeros((), data.dtype), data)
+    return _number_keys(to_core_type(data, name), name), absent
 
 
-def _number_keys(array: NDArray[Any]) -> NDArray[Any]:
+def _number_keys(array: NDArray[Any], name: str) -> NDArray[Any]:
     if array.dtype.kind != "f":
         return array
-    # A whole float is the key of its integer. Any other takes its bits, which lie past those.
     floats = array.astype(np.float64, copy=False)
-    whole = (np.abs(floats) < 2.0**53) & (floats == np.trunc(floats))
-    return np.where(whole, np.where(whole, floats, 0).astype(np.int64), floats.view(np.int64))
+    # pandas turns a column of ids into floats as soon as one is missing.
+    if (rounded := np.abs(floats) >= 2.0 ** (np.finfo(array.dtype).nmant + 1)).any():
+        row = int(rounded.argmax())
+        problem = (
+            f"the key {floats[row]} is too large for {array.dtype}, which may have merged it with "
+            'others. Read the ids as text, or as integers with nulls, such as pandas\' "Int64".'
+        )
+        raise RowError(name, row, problem)
+    # A whole float is the key of its integer. Any other takes its bits, which lie past those.
+    return np.where(floats == np.trunc(floats), floats.astype(np.int64), floats.view(np.int64))
 
 
-def _object_keys(column: Column, name: str, only_batch: bool) -> NDArray[Any]:
+def _object_keys(
+    column: Column, name: str, only_batch: bool
+) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     found = distinct(column, MOST_CODES, name)
     if found is None:
         raise ValueError(f"{name} has more than {MOST_CODES:,} keys. Pass them as integers.")
     codes, labels = found
-    if None in labels:
-        refuse_nulls(codes == labels.index(None), name)
+    absent = codes == labels.index(None) if None in labels else None
     if only_batch:
-        return codes
-    if all(isinstance(label, (int, float)) for label in labels):
+        return codes, absent
+    if all(label is None or isinstance(label, (int, float)) for label in labels):
         try:
-            return _number_keys(to_core_type(np.array(labels, dtype=object), name))[codes]
+            numbers = np.array([label or 0 for label in labels], dtype=object)
+            return _number_keys(to_core_type(numbers, name), name)[codes], absent
         except RowError:
             pass  # integers past 64 bits, which the text below holds
     spelt = np.array([_spell(label) for label in labels], dtype=np.bytes_)
-    return spelt[codes]
+    return spelt[codes], absent
 
 
 def _spell(key: Any) -> bytes:

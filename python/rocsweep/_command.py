@@ -10,6 +10,7 @@ from typing import Any
 
 from rocsweep import _core, _evaluate, _memory
 from rocsweep._comparison import Comparison
+from rocsweep._errors import listed
 from rocsweep._outputs import Outputs, check_writable
 from rocsweep._sweep import Sweep, tally_of
 from rocsweep._text import printable
@@ -37,7 +38,7 @@ def run(
     sources: list[str],
     request: Request,
     outputs: Outputs,
-    lower_is_positive: bool,
+    lower_is_positive: bool | list[str],
     memory: str | None,
     spill_dir: Path | None,
     threads: int | None,
@@ -59,30 +60,31 @@ def run(
                 f"{saved[0]} is a saved sweep, and other sources are not. "
                 "Write those to a sweep with --save, then name only sweeps."
             )
-        sweep = _merged(saved, request, lower_is_positive, budget, spill_dir)
+        sweep = _merged(saved, request, bool(lower_is_positive), budget, spill_dir)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the printed notes say the same
             results = Comparison({(*request.scores, "score")[0]: sweep.report()}, [])
     else:
         _check_columns(request, outputs)
-        settings: dict[str, Any] = {
-            "lower_is_positive": lower_is_positive,
-            "memory": budget,
-            "spill_dir": spill_dir,
-        }
+        settings: dict[str, Any] = {"memory": budget, "spill_dir": spill_dir}
         if outputs.save is not None:
-            sweep = Sweep(pos_label=request.pos_label, **settings)
+            lower = bool(lower_is_positive)
+            sweep = Sweep(pos_label=request.pos_label, lower_is_positive=lower, **settings)
         kept = None if sweep is None else tally_of(sweep)
+        settings["lower_is_positive"] = lower_is_positive
         with _progress() as progress:
             results = _evaluate.run(sources, request, progress=progress, kept=kept, **settings)
     outputs.write(results, sweep)
 
 
-def one_column(option: str, names: list[str] | None) -> str | None:
-    """Users repeat these as they do --score, and the parser would keep the last in silence."""
-    if names and len(names) > 1:
-        raise RequestError(f"{option} takes one column. To combine several, join them into one.")
-    return names[0] if names else None
+def parse_directions(for_all: bool, models: list[str] | None, request: Request) -> bool | list[str]:
+    if not models:
+        return for_all
+    if for_all:
+        raise RequestError("Give --lower-is-positive for all models, or for some, but not both.")
+    if unknown := [model for model in models if model not in request.scores]:
+        raise RequestError(f"--lower-is-positive names {listed(unknown)}, which is no --score.")
+    return models
 
 
 def parse_predicates(texts: list[str] | None) -> str | None:

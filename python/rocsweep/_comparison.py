@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from rocsweep import _curve, _printing, _text
-from rocsweep._normal import margin, z_test
-from rocsweep._report import Report, build_report, json_value, standard_error
-from rocsweep._table import ratio
+from rocsweep import _notes, _printing, _text, _uncertainty, _verdicts
+from rocsweep._curve import Curve
+from rocsweep._report import (
+    Report,
+    build_report,
+    json_value,
+    public_fields,
+    remarks,
+    standard_error,
+    summary_of_no_rows,
+)
+from rocsweep._skipped import Skipped
+from rocsweep._slices import in_order
 
 if TYPE_CHECKING:
-    from rocsweep._core import _Contrast, _Outcome
+    from rocsweep._core import _Contrast, _Outcome, _Summary
 
 _SUM_ROUNDING = 1e-12
 
@@ -22,7 +31,8 @@ _SUM_ROUNDING = 1e-12
 class Difference:
     """A model minus the baseline, with paired tests and 95% intervals.
 
-    The figures are None where a class is absent, and those of group AUC also without `group`.
+    A figure that the data do not support is None, such as a test on a handful of rows, and `notes`
+    says why. Those of group AUC need `group`.
     """
 
     model: str
@@ -41,34 +51,51 @@ class Difference:
     gauc_z: float | None = None
     gauc_p_value: float | None = None
     slices: dict[Hashable, Difference] | None = None
-    _curves: tuple[_curve.Curve, _curve.Curve] | None = None
+    _curves: tuple[Curve, Curve] | None = None
+    _effective_rows: tuple[float, float] | None = field(default=None, compare=False)
+    _absences: tuple[_notes.Note, ...] = ()
 
     @cached_property
-    def roc_dominance(self) -> _curve.Dominance | None:
-        """Whose ROC curve encloses the other's: "model", "baseline", "cross" or "equal"."""
-        return _curve.roc_dominance(*self._curves) if self._curves else None
+    def roc_dominance(self) -> _verdicts.Dominance | None:
+        """Whose ROC curve is clearly above: "model", "baseline", "cross", or else "equal"."""
+        return self._dominance(_verdicts.roc_chart)
 
     @cached_property
-    def pr_dominance(self) -> _curve.Dominance | None:
+    def pr_dominance(self) -> _verdicts.Dominance | None:
         """The same for the precision-recall curves."""
-        return _curve.pr_dominance(*self._curves) if self._curves else None
+        return self._dominance(_verdicts.pr_chart)
+
+    def _dominance(self, chart: _verdicts.Chart) -> _verdicts.Dominance | None:
+        if self._curves is None:
+            return None
+        model, baseline = self._curves
+        rows = self._effective_rows or (model.tp[-1], model.fp[-1])
+        is_significant = self.p_value is not None and self.p_value < 0.05
+        return _verdicts.dominance(model, baseline, chart, rows, (self.z or 0) * is_significant)
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure as strict JSON."""
-        names = [field.name for field in fields(self) if field.name not in ("slices", "_curves")]
-        names += ["roc_dominance", "pr_dominance", "slices"]
-        figures = {name: json_value(getattr(self, name)) for name in names}
-        return figures | {"model": str(self.model), "baseline": str(self.baseline)}
+        figures = public_fields(self) | {
+            "model": str(self.model),
+            "baseline": str(self.baseline),
+            "roc_dominance": self.roc_dominance,
+            "pr_dominance": self.pr_dominance,
+        }
+        return figures | remarks(figures, _notes.of_difference(self))
+
+    def notes(self) -> list[str]:
+        """Why figures are absent, here and in the slices."""
+        return [note.said() for note in _notes.of_difference(self)]
 
     def summary(self) -> list[tuple[str, str]]:
         """The printed figures, as (label, text)."""
         return _printing.difference_summary(self)
 
     def __repr__(self) -> str:
-        return _printing.difference_grid(self).text()
+        return _text.as_text([_printing.difference_grid(self)], self.notes())
 
     def _repr_html_(self) -> str:
-        return _text.as_html([_printing.difference_grid(self)], [])
+        return _text.as_html([_printing.difference_grid(self)], self.notes())
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,7 +123,7 @@ class Comparison:
 
     def notes(self) -> list[str]:
         """What a reader should know before trusting the figures."""
-        return _printing.comparison_notes(self)
+        return [note.said() for note in _notes.of_comparison(self)]
 
     def grids(self, max_slices: int | None = _printing.MAX_SLICES) -> list[_text.Grid]:
         """The printed tables: the models side by side, then each difference with its slices."""
@@ -111,81 +138,71 @@ class Comparison:
 
 def build_comparison(
     names: Sequence[str],
+    lower_is_positive: Sequence[bool],
     outcome: _Outcome,
-    slice_outcomes: Mapping[Hashable, _Outcome] | None = None,
-    *,
-    lower_is_positive: bool,
-    skipped_rows: int = 0,
+    slice_outcomes: Mapping[Hashable, _Outcome] | None,
+    skipped: Skipped,
 ) -> Comparison:
     """Turn what the core yields, for all rows and for each slice, into results."""
-    slices = None
+    slices = {}
     if slice_outcomes is not None:
-        slices = {
-            key: build_comparison(names, slice_outcomes[key], lower_is_positive=lower_is_positive)
-            for key in _in_order(list(slice_outcomes))
-        }
+        for key in in_order(slice_outcomes.keys() | skipped.slices.keys()):
+            # A slice whose rows were all skipped never reached the core.
+            own = slice_outcomes.get(key) or ([summary_of_no_rows()] * len(names), outcome[1])
+            own_skipped = skipped.slices.get(key) or Skipped()
+            slices[key] = build_comparison(names, lower_is_positive, own, None, own_skipped)
     summaries, contrasts = outcome
     reports = {
         name: build_report(
             summary,
-            lower_is_positive=lower_is_positive,
-            skipped_rows=skipped_rows,
-            slices={key: part.reports[name] for key, part in slices.items()} if slices else None,
+            lower,
+            skipped,
+            {key: part.reports[name] for key, part in slices.items()} or None,
         )
-        for name, summary in zip(names, summaries, strict=True)
+        for name, lower, summary in zip(names, lower_is_positive, summaries, strict=True)
     }
-    differences = [
-        Difference(
-            model=name,
-            baseline=names[0],
-            slices={key: part.differences[at] for key, part in slices.items()} if slices else None,
-            **_paired_figures(reports[name], reports[names[0]], contrast, summaries[0]["exact"]),
+    baseline, differences = reports[names[0]], []
+    for at, (name, contrast) in enumerate(zip(names[1:], contrasts, strict=True)):
+        figures = _paired_figures(reports[name], baseline, contrast, summaries[0])
+        differences.append(
+            Difference(
+                model=name,
+                baseline=names[0],
+                slices={key: part.differences[at] for key, part in slices.items()} or None,
+                _absences=_notes.absences_of_difference(figures, baseline),
+                **figures,
+            )
         )
-        for at, (name, contrast) in enumerate(zip(names[1:], contrasts, strict=True))
-    ]
-    return Comparison(reports, differences, slices)
-
-
-def _in_order(keys: list[Any]) -> list[Hashable]:
-    """Sorted with null last, so that the order of the rows doesn't show."""
-    present = [key for key in keys if key is not None]
-    try:
-        ordered = sorted(present)
-    except TypeError:
-        ordered = sorted(present, key=lambda key: (type(key).__name__, str(key)))
-    return ordered + [None] * (len(keys) - len(present))
+    return Comparison(reports, differences, slices or None)
 
 
 def _paired_figures(
-    model: Report, baseline: Report, contrast: _Contrast, exact: bool
+    model: Report, baseline: Report, contrast: _Contrast, summary: _Summary
 ) -> dict[str, Any]:
     if model.auc is None or baseline.auc is None:
         return {}
-    test = _test(model.auc - baseline.auc, contrast["auc_variance"], 0 if exact else _SUM_ROUNDING)
+    rounding = 0 if summary["exact"] else _SUM_ROUNDING
+    difference, se = _denoised(model.auc - baseline.auc, contrast["auc_variance"], rounding)
+    sides = (model.auc, model._evidence), (baseline.auc, baseline._evidence)
     figures: dict[str, Any] = {
-        "auc_difference": test.pop("difference"),
+        "auc_difference": difference,
+        "se": se,
+        **_uncertainty.auc_test(difference, se, *sides)._asdict(),
+        "relative_improvement": _verdicts.relative_improvement(difference, *sides[1]),
         "_curves": (model.curve, baseline.curve),
-        **test,
+        "_effective_rows": min(_uncertainty.effective_rows(evidence) for _, evidence in sides),
     }
-    figures["relative_improvement"] = ratio(figures["auc_difference"], baseline.auc - 0.5)
-    if model.gauc is not None and baseline.gauc is not None:
-        test = _test(model.gauc - baseline.gauc, contrast["gauc_variance"], _SUM_ROUNDING)
-        figures |= {f"gauc_{name}": value for name, value in test.items()}
+    if model.gauc is not None and baseline.gauc is not None and summary["groups"] is not None:
+        gap, variance = model.gauc - baseline.gauc, contrast["gauc_variance"]
+        difference, se = _denoised(gap, variance, _SUM_ROUNDING)
+        test = _uncertainty.mean_test(difference, se, summary["groups"]["effective_groups_used"])
+        grouped = {"difference": difference, "se": se, **test._asdict()}
+        figures |= {f"gauc_{name}": value for name, value in grouped.items()}
     return figures
 
 
-def _test(difference: float, variance: float, rounding: float) -> dict[str, float]:
+def _denoised(difference: float, variance: float, rounding: float) -> tuple[float, float]:
+    """A difference and its standard error."""
     se = standard_error(variance)
-    if abs(difference) < rounding and se < rounding:
-        # The same ranking, summed in another order: a ratio of two rounding errors is no z.
-        difference = se = 0.0
-    z, p_value = z_test(difference, se)
-    reach = margin(se)
-    return {
-        "difference": difference,
-        "se": se,
-        "low": difference - reach,
-        "high": difference + reach,
-        "z": z,
-        "p_value": p_value,
-    }
+    # The same ranking, summed in another order: a ratio of two rounding errors is no z.
+    return (0.0, 0.0) if abs(difference) < rounding and se < rounding else (difference, se)

@@ -41,12 +41,18 @@ _Labels: TypeAlias = tuple[_Array, int | float | None, int | float | None]
 """(values, positive, negative). A positive of None matches no row; a negative of None matches
 every other finite value. With `trials`, the values count positives and the pair is ignored."""
 
+_Amounts: TypeAlias = tuple[_Array | None, _Array | None, _Array | None]
+"""(weights, trials, counts)."""
+
+_Pair: TypeAlias = tuple[float, float]
+"""(of the positives, of the negatives)."""
+
 _Mark: TypeAlias = tuple[_Score, float, float]
 """(threshold, tp, fp)."""
 
 _Bin: TypeAlias = tuple[int, _Score, _Score, float, float, float]
 """(index, most positive score, least positive score, positives, negatives, sum of scores).
-Empty bins are left out."""
+Empty bins are left out. At given edges, the index is how many of them lie before the bin."""
 
 @type_check_only
 class _ArrowStream(Protocol):
@@ -61,6 +67,7 @@ class _Groups(TypedDict):
     groups: int
     groups_used: int
     rows_used: float  # weighted total of the groups that hold both classes
+    effective_groups_used: float  # Kish's
     rows: float  # this and the next three: group AUC under that weighting, NaN with no usable group
     positives: float
     uniform: float
@@ -75,7 +82,7 @@ class _Summary(TypedDict):
     positives: float
     negatives: float
     auc: float
-    auc_variance: float  # DeLong's; clustered where there are groups
+    evidence: tuple[_Pair, _Pair, _Pair | None, float]  # the fields of `Evidence`
     average_precision: float
     pr_auc: float
     break_even: float
@@ -83,10 +90,12 @@ class _Summary(TypedDict):
     ks_mark: _Mark
     f1_mark: _Mark
     losses: tuple[float, float, float] | None  # log loss, Brier, sum of scores
+    improbable: float  # the weight of the scores outside [0, 1], where higher is positive
     bins: list[_Bin]  # deciles
     curve: tuple[_Floats, _Floats, _Floats]  # thresholds, tp, fp; from (0, 0), with both marks
     curve_error: tuple[float, float]  # most that a dropped point differs in a rate; in precision
     groups: _Groups | None
+    ungrouped: int  # observations with no group key
 
 @type_check_only
 class _Contrast(TypedDict):
@@ -100,7 +109,7 @@ _Outcome: TypeAlias = tuple[list[_Summary], list[_Contrast]]
 class BadRow(ValueError):
     """The first bad row of a call. `args` is (column, model, row, problem).
 
-    column: "label", "score", "weight", "trials" or "group". model: which score column.
+    column: "label", "score", "weight", "trials" or "counts". model: which score column.
     problem: "missing" (NaN or null), "infinite", "negative", "fractional", "unknown" (a label
     that is neither class) or "excess" (more positives than trials).
     """
@@ -164,8 +173,7 @@ def group_auc(
 def summarize(
     labels: _Labels,
     scores: _Array,
-    weights: _Array | None,
-    trials: _Array | None,
+    amounts: _Amounts,
     lower_is_positive: bool,
     memory: int,
     spill_dir: str | os.PathLike[str] | None,
@@ -187,9 +195,7 @@ class Sweep:
     def empty_like(self) -> Sweep:
         """An empty sweep on the same budget, in which to stage several batches."""
 
-    def update(
-        self, labels: _Labels, scores: _Array, weights: _Array | None, trials: _Array | None
-    ) -> None: ...
+    def update(self, labels: _Labels, scores: _Array, amounts: _Amounts) -> None: ...
     def merge(self, other: Sweep) -> None: ...
     def summarize(self, keep_order: bool) -> _Summary:
         """`keep_order` stores the ordered state, so that later questions don't sort again."""
@@ -211,7 +217,7 @@ class Sweep:
 
     def partial_auc(self, min_fpr: float, max_fpr: float) -> float: ...
     def equal_bins(self, count: int) -> list[_Bin]:
-        """Bins of equal weight. A tie stays whole, in the bin where it starts."""
+        """Bins of equal weight. A tie stays whole, and one heavier than a bin has its own."""
 
     def bins_at(self, edges: Sequence[_Score]) -> list[_Bin]:
         """Edges run from the most positive. Bin i holds what edge i flags and edge i-1 doesn't."""
@@ -238,18 +244,23 @@ class Study:
     """Rows kept whole, for several models, groups or slices. Every batch has the same columns."""
 
     def __new__(
-        cls, lower_is_positive: bool, memory: int, spill_dir: str | os.PathLike[str] | None
+        cls,
+        lower_is_positive: Sequence[bool],
+        memory: int,
+        spill_dir: str | os.PathLike[str] | None,
     ) -> Study: ...
     def update(
         self,
         labels: _Labels,
         scores: Sequence[_Array],
-        weights: _Array | None,
-        trials: _Array | None,
+        amounts: _Amounts,
         groups: _Keys | None,
+        ungrouped: NDArray[np.uint8] | None,
         slices: NDArray[np.uint32] | None,
     ) -> None:
-        """`slices` are numbers from 0 that mean the same in every batch."""
+        """`ungrouped` marks the rows with no group key. `slices` are numbers from 0 that mean
+        the same in every batch.
+        """
 
     def finish(self) -> tuple[_Outcome, list[_Outcome]]:
         """The outcome of all rows, and of each slice number."""
@@ -259,6 +270,7 @@ class Study:
 
         `plan` has each model's cuts for all rows, then for each slice number. Placements come back
         to addresses under `homes`, of which `sender` is one. A text key must have one sender only.
+        Where any sender has ungrouped rows, no integer key may lie under -2^61 as an int64.
         """
 
 _Cuts: TypeAlias = tuple[int, Sequence[_Score]]
@@ -286,5 +298,5 @@ class Inbox:
     def reduce(self) -> Outbox:
         """At a home: its sums over groups or paired rows."""
 
-    def outcomes(self) -> list[_Outcome]:
-        """At the end: the outcome of all rows, then of each slice number."""
+    def outcomes(self) -> dict[int, _Outcome]:
+        """At the end: the outcome of all rows under 0, and of each slice under its number + 1."""

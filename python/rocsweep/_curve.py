@@ -1,21 +1,17 @@
-"""The thinned curve that plots draw, and which of two curves lies above the other."""
+"""The thinned curve that plots draw."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-Dominance = Literal["model", "baseline", "cross", "equal"]
-_Lead = Callable[["Curve", "Curve"], tuple[Floats, float]]
 
 _COLUMNS = ("thresholds", "tpr", "fpr", "precision", "recall", "flagged_share")
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,37 +74,3 @@ def _json_list(values: Floats) -> list[float | None]:
     for index in np.flatnonzero(~np.isfinite(values)):
         listed[index] = None
     return listed
-
-
-def roc_dominance(model: Curve, baseline: Curve) -> Dominance:
-    return _dominance(model, baseline, [_roc_lead])
-
-
-def pr_dominance(model: Curve, baseline: Curve) -> Dominance:
-    # A lead in ROC space is one in PR space too, and it shows where precision is too low to tell.
-    return _dominance(model, baseline, [_precision_lead, _roc_lead])
-
-
-def _dominance(model: Curve, baseline: Curve, measures: list[_Lead]) -> Dominance:
-    above = below = False
-    for measure in measures:
-        # Kept points are exact, so only the curve that is read between its points adds doubt.
-        for sign, (lead, doubt) in ((1, measure(model, baseline)), (-1, measure(baseline, model))):
-            above |= bool((sign * lead > doubt + _ROUNDING).any())
-            below |= bool((sign * lead < -doubt - _ROUNDING).any())
-    if above:
-        return "cross" if below else "model"
-    return "baseline" if below else "equal"
-
-
-def _roc_lead(curve: Curve, other: Curve) -> tuple[Floats, float]:
-    """TPR over the other curve's at equal TPR + FPR, an axis on which no step is vertical."""
-    other_tpr = np.interp(curve.tpr + curve.fpr, other.tpr + other.fpr, other.tpr)
-    return curve.tpr - other_tpr, other.rate_error
-
-
-def _precision_lead(curve: Curve, other: Curve) -> tuple[Floats, float]:
-    """Precision over the other curve's with as many rows flagged. Counts are linear in a tie."""
-    flagged = (curve.tp + curve.fp)[1:]
-    other_tp = np.interp(flagged, other.tp + other.fp, other.tp)
-    return (curve.tp[1:] - other_tp) / flagged, other.precision_error

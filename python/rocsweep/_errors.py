@@ -48,11 +48,11 @@ class RowError(ValueError):
         scores: Sequence[str] = ("y_score",),
         weight: str = "sample_weight",
         trials: str = "trials",
-        group: str = "group",
+        counts: str = "counts",
     ) -> RowError:
         """The core's error, under the names by which the user knows the columns."""
         column, model, row, problem = error.args
-        names = {"label": label, "weight": weight, "trials": trials, "group": group}
+        names = {"label": label, "weight": weight, "trials": trials, "counts": counts}
         return cls(scores[model] if column == "score" else names[column], row, _PROBLEMS[problem])
 
 

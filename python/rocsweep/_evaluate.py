@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING, Any
 from rocsweep import _batches, _core, _memory, sources
 from rocsweep._batches import ARGUMENTS, Names
 from rocsweep._comparison import Comparison, build_comparison
+from rocsweep._errors import listed
 from rocsweep._labels import Classes
 from rocsweep._libraries import is_instance
+from rocsweep._options import Directions, directions
 from rocsweep._report import Report, warn_of_gaps
+from rocsweep._skipped import Skipped
 from rocsweep._study import Study
 from rocsweep._tally import Path, Tally
 from rocsweep.sources import Batch, Progress, Request
@@ -18,7 +21,7 @@ from rocsweep.sources import Batch, Progress, Request
 if TYPE_CHECKING:
     from rocsweep._core import _Outcome
 
-    _Found = tuple[_Outcome, dict[Hashable, _Outcome] | None, int]
+    _Found = tuple[_Outcome, dict[Hashable, _Outcome] | None, Skipped]
     """The outcome of all rows, that of each slice, and the skipped rows."""
 
 
@@ -30,10 +33,11 @@ def evaluate(
     pos_label: Any = None,
     sample_weight: Any = None,
     trials: Any = None,
+    counts: Any = None,
     group: Any = None,
     by: Any = None,
     where: str | None = None,
-    lower_is_positive: bool = False,
+    lower_is_positive: Directions = False,
     skip_missing: bool = False,
     memory: str | int | None = None,
     spill_dir: Path | None = None,
@@ -45,16 +49,19 @@ def evaluate(
     """Every figure of one model, exactly, from one read of the rows.
 
     Args:
-        y_true, y_score: Arrays; with `data`, column names, as are the next four.
+        y_true, y_score: Arrays; with `data`, column names, as are the next five.
         sample_weight: Sampling weights. Scaling them all changes no rate and no standard error.
         trials: For aggregated rows: `y_true` then counts the positives among each row's trials.
-        group: A key such as the user. Adds group AUC, and clusters the standard error.
+        counts: Each row stands for this many equal rows.
+        group: A key such as the user. Adds group AUC, and clusters the standard error. A row with
+            no key counts in every other figure, as a cluster of its own.
         by: A key of at most 10,000 values, such as the country. Adds a report for each.
         data: A pandas, polars or Spark frame, an Arrow stream, or paths, globs, folders and URLs.
         pos_label: The positive label, unless labels are {0, 1}, {-1, 1} or booleans.
         where: A SQL predicate on the columns of `data`.
         lower_is_positive: Low scores mean the positive class, as scorecard points do.
-        skip_missing: Drop and count rows with a missing value, where the default is an error.
+        skip_missing: Drop and count rows with a missing label, score or amount. The default is an
+            error.
         memory: A budget such as "2GB". The default is half of what the machine allows.
             On Spark it is each task's, and 512 MB by default.
         spill_dir: Where rows go past the budget. The default is the temporary directory.
@@ -62,12 +69,13 @@ def evaluate(
             the share read where that is known.
         separator, encoding, header: How the text files of `data` are written.
     """
+    models = ARGUMENTS.scores if data is None else [y_score]
     comparison = _compare(
         ARGUMENTS.scores,
-        Batch(y_true, [y_score], sample_weight, trials, group, by),
+        Batch(y_true, [y_score], sample_weight, trials, group, by, counts),
         ARGUMENTS,
         data,
-        _Options(lower_is_positive, memory, spill_dir, progress),
+        _Options(directions(lower_is_positive, models), memory, spill_dir, progress),
         pos_label=pos_label,
         skip_missing=skip_missing,
         where=where,
@@ -87,10 +95,11 @@ def compare(
     pos_label: Any = None,
     sample_weight: Any = None,
     trials: Any = None,
+    counts: Any = None,
     group: Any = None,
     by: Any = None,
     where: str | None = None,
-    lower_is_positive: bool = False,
+    lower_is_positive: Directions = False,
     skip_missing: bool = False,
     memory: str | int | None = None,
     spill_dir: Path | None = None,
@@ -102,15 +111,16 @@ def compare(
     """Several models on the same rows, each later one tested against the first.
 
     `y_scores` maps names to arrays. With `data` it lists column names, or maps names to them. A row
-    that is skipped for one model is skipped for all. The options are those of `evaluate`.
+    that is skipped for one model is skipped for all. The options are those of `evaluate`, and
+    `lower_is_positive` may list the models that run the other way.
     """
     models, scores = _models(y_scores, named_columns=data is not None)
     return _compare(
         models,
-        Batch(y_true, scores, sample_weight, trials, group, by),
+        Batch(y_true, scores, sample_weight, trials, group, by, counts),
         Names(scores=[f"y_scores[{model!r}]" for model in models]),
         data,
-        _Options(lower_is_positive, memory, spill_dir, progress),
+        _Options(directions(lower_is_positive, models), memory, spill_dir, progress),
         pos_label=pos_label,
         skip_missing=skip_missing,
         where=where,
@@ -124,14 +134,14 @@ def run(
     data: Any,
     request: Request,
     *,
-    lower_is_positive: bool,
+    lower_is_positive: Directions,
     memory: str | int | None,
     spill_dir: Path | None,
     progress: Progress,
     kept: Tally | None = None,
 ) -> Comparison:
     """The models of `request`, without warnings. The rows of a lone model also go to `kept`."""
-    options = _Options(lower_is_positive, memory, spill_dir, progress)
+    options = _Options(directions(lower_is_positive, request.scores), memory, spill_dir, progress)
     found = _read(data, request, options, kept)
     return _results(request.scores, found, options, request.where)
 
@@ -139,19 +149,23 @@ def run(
 class _Options:
     def __init__(
         self,
-        lower_is_positive: bool,
+        lower_is_positive: list[bool],
         memory: str | int | None,
         spill_dir: Path | None,
         progress: Progress,
     ) -> None:
-        self.lower_is_positive = bool(lower_is_positive)
+        self.lower_is_positive = lower_is_positive
         self.memory = _memory.parse(memory)
         self.memory_is_set = memory is not None
         self.spill_dir = spill_dir
         self.progress = progress
 
-    def for_core(self, memory: int) -> tuple[bool, int, Path | None]:
-        return self.lower_is_positive, _memory.check_share(memory, self.memory), self.spill_dir
+    def for_sweep(self, memory: int) -> tuple[bool, int, Path | None]:
+        return self.lower_is_positive[0], _memory.check_share(memory, self.memory), self.spill_dir
+
+    def study(self, memory: int, classes: Classes, names: Names) -> Study:
+        core = _core.Study(self.lower_is_positive, *self.for_sweep(memory)[1:])
+        return Study(core, classes, names)
 
 
 def _models(y_scores: Any, *, named_columns: bool) -> tuple[list[str], list[Any]]:
@@ -159,7 +173,7 @@ def _models(y_scores: Any, *, named_columns: bool) -> tuple[list[str], list[Any]
         pairs = list(y_scores.items())
     elif is_instance(y_scores, "polars", "DataFrame"):
         pairs = list(y_scores.to_dict().items())
-    elif named_columns and not isinstance(y_scores, str):
+    elif named_columns and not isinstance(y_scores, (str, set, frozenset)):
         pairs = [(column, column) for column in y_scores]
     else:
         raise ValueError(
@@ -168,7 +182,10 @@ def _models(y_scores: Any, *, named_columns: bool) -> tuple[list[str], list[Any]
         )
     if not pairs:
         raise ValueError("y_scores names no model.")
-    return [model for model, _ in pairs], [scores for _, scores in pairs]
+    models = [model for model, _ in pairs]
+    if not named_columns and len(set(models)) < len(models):
+        raise ValueError(f"Each model needs a name of its own, but they are {listed(models)}.")
+    return models, [scores for _, scores in pairs]
 
 
 def _compare(
@@ -178,10 +195,14 @@ def _compare(
     if data is None:
         classes, skip_missing = Classes(reading.pop("pos_label")), reading.pop("skip_missing")
         _batches.refuse_without_data(**reading)
-        (whole, slices), skipped_rows = _batches.feed_arrays(
-            batch, names, skip_missing, lambda kept: _one_batch(kept, names, classes, options)
+        outcomes: list[tuple[_Outcome, dict[Hashable, _Outcome] | None]] = [(([], []), None)]
+        skipped = _batches.feed_arrays(
+            batch,
+            names,
+            skip_missing,
+            lambda kept: outcomes.append(_one_batch(kept, names, classes, options)),
         )
-        found = whole, slices, skipped_rows
+        found = *outcomes[-1], skipped
     else:
         read = _read_spark if is_instance(data, "pyspark.sql", "DataFrame") else _read
         found = read(data, _batches.request_for(batch, **reading), options)
@@ -193,18 +214,17 @@ def _compare(
 def _one_batch(
     batch: Batch, names: Names, classes: Classes, options: _Options
 ) -> tuple[_Outcome, dict[Hashable, _Outcome] | None]:
-    settings = options.for_core(options.memory)
     if len(batch.scores) == 1 and batch.groups is None and batch.by is None:
         summary = _batches.hand_over(
             batch,
             names,
             classes,
-            lambda labels, scores, weights, trials: _core.summarize(
-                labels, scores[0], weights, trials, *settings
+            lambda labels, scores, amounts: _core.summarize(
+                labels, scores[0], amounts, *options.for_sweep(options.memory)
             ),
         )
         return ([summary], []), None
-    study = Study(_core.Study(*settings), classes, names)
+    study = options.study(options.memory, classes, names)
     study.add(batch, only_batch=True)
     return study.finish()
 
@@ -215,11 +235,11 @@ def _read(data: Any, request: Request, options: _Options, kept: Tally | None = N
     study = tally = None
     if len(request.scores) > 1 or request.group is not None or request.by is not None:
         for_core //= 1 if kept is None else 2
-        study = Study(_core.Study(*options.for_core(for_core)), Classes(request.pos_label), names)
+        study = options.study(for_core, Classes(request.pos_label), names)
     if kept is not None:
         tally = kept.stage(_memory.check_share(for_core, options.memory))
     elif study is None:
-        tally = Tally.empty(Classes(request.pos_label), *options.for_core(for_core))
+        tally = Tally.empty(Classes(request.pos_label), *options.for_sweep(for_core))
 
     def consume(batch: Batch) -> None:
         if study is not None:
@@ -227,7 +247,7 @@ def _read(data: Any, request: Request, options: _Options, kept: Tally | None = N
         if tally is not None:
             tally.add(batch, names)
 
-    skipped_rows = sources.feed(
+    skipped = _batches.feed_source(
         data, request, consume, memory=for_reader, progress=options.progress
     )
     if study is not None:
@@ -235,9 +255,9 @@ def _read(data: Any, request: Request, options: _Options, kept: Tally | None = N
     elif tally is not None:
         whole, slices = ([tally.core.summarize(False)], []), None
     if kept is not None and tally is not None:
-        tally.skipped_rows = skipped_rows
+        tally.skipped = Skipped(skipped.rows, skipped.by_column)
         kept.absorb(tally)
-    return whole, slices, skipped_rows
+    return whole, slices, skipped
 
 
 def _read_spark(frame: Any, request: Request, options: _Options) -> _Found:
@@ -251,16 +271,10 @@ def _read_spark(frame: Any, request: Request, options: _Options) -> _Found:
 def _results(
     models: Sequence[str], found: _Found, options: _Options, where: str | None
 ) -> Comparison:
-    whole, slices, skipped_rows = found
+    whole, slices, skipped = found
     summaries, _ = whole
     rows, weight = 0, 0.0
     if summaries:  # a study that met no batch knows of no model
         rows, weight = summaries[0]["rows"], summaries[0]["positives"] + summaries[0]["negatives"]
-    _batches.check_any_rows(rows, weight, skipped_rows, where)
-    return build_comparison(
-        models,
-        whole,
-        slices,
-        lower_is_positive=options.lower_is_positive,
-        skipped_rows=skipped_rows,
-    )
+    _batches.check_any_rows(rows, weight, skipped.rows, where)
+    return build_comparison(models, options.lower_is_positive, whole, slices, skipped)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
+import numpy as np
+
 from rocsweep import _columns, _core
 from rocsweep._errors import warn_undefined
 from rocsweep._labels import Classes
@@ -30,7 +32,7 @@ def group_auc_score(
     groups that were left out.
 
     Args:
-        group: A key such as the user: integers or strings, in any order.
+        group: A key such as the user: numbers or text, in any order. A row with none is left out.
         weighting: A group counts by its "rows" (impressions), its "positives" (clicks), its "pairs"
             of a positive and a negative, or once ("uniform").
     """
@@ -40,12 +42,14 @@ def group_auc_score(
     if not len(scores):
         raise ValueError("Nothing to evaluate: there are no rows.")
     weights = None if sample_weight is None else _columns.numbers(sample_weight, "sample_weight")
-    keys = _columns.keys(group, "group", only_batch=True)
+    keys, ungrouped = _columns.keys(group, "group", only_batch=True)
+    if ungrouped is not None:
+        weights = ~ungrouped if weights is None else np.where(ungrouped, 0, weights)
 
     def sweep_groups(labels: _Labels) -> _Groups:
         return _core.group_auc(labels, scores, weights, keys)
 
-    value = Classes(pos_label).apply(y_true, "y_true", sweep_groups)[weighting]
+    value = Classes(pos_label).apply(y_true, "y_true", sweep_groups, [weights])[weighting]
     if math.isnan(value):
         warn_undefined("Group AUC is undefined: no group holds both classes.")
     return value

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -32,12 +32,15 @@ class Labels(NamedTuple):
 
     name: str
 
+    amounts: Sequence[NDArray[Any] | None] = ()
+    """Weights and counts. A row where one is zero is absent, so searches pass over its label."""
+
     @classmethod
-    def read(cls, values: Any, name: str) -> Labels:
+    def read(cls, values: Any, name: str, amounts: Sequence[NDArray[Any] | None] = ()) -> Labels:
         column = _columns.flat(values, name, keep_codes=True)
         if column.pick is None and column.data.dtype.kind not in "OSUTmM":
-            return cls(_columns.numbers(column, name), None, name)
-        return cls._encode(column, name)
+            return cls(_columns.numbers(column, name), None, name, amounts)
+        return cls._encode(column, name)._replace(amounts=amounts)
 
     def coded(self) -> Labels:
         """The same labels with all their `values` known, which takes a pass over numbers."""
@@ -80,14 +83,16 @@ class Labels(NamedTuple):
         """The first row with some other label. Blocks grow, so an early one is found at once."""
         element = self.array.dtype.type
         codes = [element(code) for code in map(self.code, labels) if code is not None]
-        if not codes:
-            return start if start < len(self.array) else None
         size = _FIRST_BLOCK
         while start < len(self.array):
-            block = self.array[start : start + size]
-            other = block != codes[0]
+            rows = slice(start, start + size)
+            block = self.array[rows]
+            other = block != codes[0] if codes else np.ones(len(block), np.bool_)
             for code in codes[1:]:
                 other &= block != code
+            for amount in self.amounts:
+                if amount is not None:
+                    other &= amount[rows] != 0
             if other[row := int(other.argmax())]:
                 return start + row
             start, size = start + size, min(size * 4, _LARGEST_BLOCK)
@@ -95,8 +100,8 @@ class Labels(NamedTuple):
 
     def first_labels(self, most: int) -> list[Any]:
         """Up to `most` different labels, in order of appearance. NaN or infinity is an error."""
-        found = [self.checked(0)]
-        row: int | None = 1
+        found: list[Any] = []
+        row: int | None = 0
         while len(found) < most and (row := self.first_row_without(found, row or 0)) is not None:
             found.append(self.checked(row))
         return found
@@ -121,6 +126,8 @@ class Classes:
     """
 
     def __init__(self, pos_label: Any = None) -> None:
+        if isinstance(pos_label, (list, tuple, set, dict)) or np.ndim(pos_label):
+            raise ValueError(f"pos_label must be one label, not {listed([pos_label])}.")
         self.pos_label = _plain(pos_label)
         self.negative: Any = None  # until a batch shows it
         self._lock = threading.Lock()
@@ -154,12 +161,20 @@ class Classes:
         pos_label = other.pos_label if self.pos_label is None else self.pos_label
         return Classes.from_state({"pos_label": pos_label, "negative": (*negatives, None)[0]})
 
-    def apply(self, values: Any, name: str, call: Callable[[_Labels], _T], **names: Any) -> _T:
+    def apply(
+        self,
+        values: Any,
+        name: str,
+        call: Callable[[_Labels], _T],
+        amounts: Sequence[NDArray[Any] | None] = (),
+        **names: Any,
+    ) -> _T:
         """The result of `call` on the core's labels. A failed call teaches nothing.
 
-        Any `BadRow` from `call` becomes a `RowError`; `names` are those of `RowError.from_core`.
+        `amounts` are those of `Labels`. Any `BadRow` from `call` becomes a `RowError`; `names` are
+        those of `RowError.from_core`.
         """
-        labels = Labels.read(values, name)
+        labels = Labels.read(values, name, amounts)
         if labels.values is not None:
             labels = labels._replace(values=[_plain(value) for value in labels.values])
         with self._lock:  # two threads must not each settle on a negative of their own

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import jinja2
 
+from rocsweep import _notes, plot
 from rocsweep import _page_tables as tables
-from rocsweep import plot
 from rocsweep._comparison import Comparison
 from rocsweep._text import fixed, printable
 from rocsweep.plot._chart import make_room_for_legends, new_figure
@@ -57,7 +57,7 @@ def render(results: Results, *, language: Language = "en") -> str:
         say=say,
         names=[printable(one.name) for one in models if one.name],
         counts=counts[0] if same_rows else [],
-        warnings=[warning for one in models for warning in _warnings(one, say)],
+        warnings=[printable(note.said(say)) for note in _all_notes(results, models)],
         figures=tables.figures(models, say, with_counts=not same_rows),
         differences=tables.differences(tested, say) if tested else None,
         difference_pictures=pictures(comparison_charts(results)),
@@ -93,13 +93,10 @@ def _picture(draw: Callable[..., Axes], results: Results, language: Language) ->
     return _Picture(ax.get_title(), f"data:image/svg+xml;base64,{encoded}")
 
 
-def _warnings(model: Series, say: Words) -> list[str]:
-    report, warnings = model.report, []
-    if report.reason:
-        warnings.append(say("The AUC is undefined: {reason}.", reason=say(report.reason)))
-    if (interval := report.auc_interval()) and interval[1] < 0.5:
-        warnings.append(say("The AUC is clearly under 0.5, so the score may run the other way."))
-    return [f"{printable(model.name)}: {text}" if model.name else text for text in warnings]
+def _all_notes(results: Results, models: Sequence[Series]) -> list[_notes.Note]:
+    if isinstance(results, Comparison):
+        return _notes.of_comparison(results)
+    return _notes.of_models({one.name: _notes.of_report(one.report) for one in models})
 
 
 def _remarks(models: Sequence[Series], say: Words) -> list[str]:

@@ -5,8 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rocsweep._printing import p_value_text
-from rocsweep._text import UNDEFINED, amount, finite, fixed, key_names, percent, printable, score
+from rocsweep._printing import NO_TEST, ks_band_text, p_value_cell, skipped_text
+from rocsweep._text import (
+    UNDEFINED,
+    amount,
+    finite,
+    fixed,
+    key_names,
+    percent,
+    printable,
+    score,
+    threshold,
+)
 
 if TYPE_CHECKING:
     from rocsweep._comparison import Difference
@@ -44,12 +54,13 @@ def counts(report: Report, say: Words) -> list[tuple[str, str]]:
     total = report.positives + report.negatives
     lines = {
         "Rows": amount(report.rows),
-        "Skipped rows": amount(report.skipped_rows or None),
+        "Skipped rows": printable(skipped_text(report)) if report.skipped_rows else UNDEFINED,
         "Positives": amount(report.positives),
         "Negatives": amount(report.negatives),
         "Prevalence": percent(report.positives / total if total else None),
         "Groups": amount(report.groups),
         "Two-class groups": amount(report.groups_used),
+        "Rows with no group": amount(report.ungrouped_rows or None),
     }
     return [(say(label), text) for label, text in lines.items() if text != UNDEFINED]
 
@@ -66,10 +77,10 @@ def figures(models: Sequence[Series], say: Words, *, with_counts: bool) -> Sheet
             "Gini": fixed(report.gini),
             "Average precision": fixed(report.average_precision),
             "KS": fixed(report.ks),
-            "KS threshold": score(report.ks_threshold),
-            "KS band": say(report.ks_band) if report.ks_band else UNDEFINED,
+            "KS threshold": threshold(report.ks_threshold, report.lower_is_positive),
+            "KS band": say(ks_band_text(report)) if report.ks_band else UNDEFINED,
             "Best F1": fixed(report.best_f1),
-            "Best F1 threshold": score(report.best_f1_threshold),
+            "Best F1 threshold": threshold(report.best_f1_threshold, report.lower_is_positive),
             "Break-even": fixed(report.break_even),
             "Log loss": fixed(report.log_loss),
             "Normalized entropy": fixed(report.normalized_entropy),
@@ -84,18 +95,18 @@ def differences(tested: Sequence[Difference], say: Words) -> Sheet:
     def verdict(dominance: str | None, d: Difference) -> str:
         if dominance in ("model", "baseline"):
             return say("{name} is above", name=printable(str(getattr(d, dominance))))
-        words = {"cross": "they cross", "equal": "equal within their error bound"}
+        words = {"cross": "they cross", "equal": "no clear gap"}
         return say(words[dominance]) if dominance else UNDEFINED
 
     def column(d: Difference) -> dict[str, str]:
         return {
             "AUC difference": fixed(d.auc_difference, sign="+"),
             "95% interval": _span(say, d.low, d.high, "+"),
-            "p": p_value_text(d.p_value),
-            "Relative improvement": percent(d.relative_improvement, "+"),
+            "p": _p(say, d.auc_difference, d.p_value),
+            "Relative improvement in AUC above 0.5": percent(d.relative_improvement, "+"),
             "Group AUC difference": fixed(d.gauc_difference, sign="+"),
             "95% interval (group AUC)": _span(say, d.gauc_low, d.gauc_high, "+"),
-            "p (group AUC)": p_value_text(d.gauc_p_value),
+            "p (group AUC)": _p(say, d.gauc_difference, d.gauc_p_value),
             "ROC curves": verdict(d.roc_dominance, d),
             "PR curves": verdict(d.pr_dominance, d),
         }
@@ -119,14 +130,15 @@ def slices(report: Report, difference: Difference | None, say: Words) -> Sheet:
         if difference and difference.slices:
             d = difference.slices[key]
             row["AUC difference"] = fixed(d.auc_difference, sign="+")
-            row["p"] = p_value_text(d.p_value)
+            row["p"] = _p(say, d.auc_difference, d.p_value)
             row["Group AUC difference"] = fixed(d.gauc_difference, sign="+")
-            row["p (group AUC)"] = p_value_text(d.gauc_p_value)
+            row["p (group AUC)"] = _p(say, d.gauc_difference, d.gauc_p_value)
         row |= {
             "Group AUC": fixed(part.gauc),
             "AP": fixed(part.average_precision),
             "KS": fixed(part.ks),
             "PCOC": fixed(part.pcoc),
+            "Skipped rows": printable(skipped_text(part)) if report.skipped_rows else UNDEFINED,
         }
         rows.append((part.rows, row))
     records = [row for _, row in sorted(rows, key=lambda pair: -pair[0])]
@@ -152,6 +164,11 @@ def _side_by_side(columns: Mapping[str, Mapping[str, str]], say: Words) -> Sheet
 def _defined(records: Sequence[Mapping[str, str]]) -> list[str]:
     """The labels for which some record has a value."""
     return [label for label in records[0] if any(r[label] != UNDEFINED for r in records)]
+
+
+def _p(say: Words, difference: float | None, p_value: float | None) -> str:
+    text = p_value_cell(difference, p_value)
+    return say(text) if text == NO_TEST else text
 
 
 def _span(say: Words, low: float | None, high: float | None, sign: str = "") -> str:

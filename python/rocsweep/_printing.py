@@ -14,15 +14,17 @@ from rocsweep._text import (
     fixed,
     key_names,
     percent,
-    score,
     span,
+    threshold,
 )
+from rocsweep._verdicts import LEAST_KS
 
 if TYPE_CHECKING:
     from rocsweep._comparison import Comparison, Difference
     from rocsweep._report import Report
 
 MAX_SLICES = 40
+NO_TEST = "no test"
 
 
 def report_summary(report: Report) -> list[tuple[str, str]]:
@@ -34,7 +36,7 @@ def _data_lines(report: Report) -> list[tuple[str, str]]:
     total = report.positives + report.negatives
     lines = [("Rows", amount(report.rows))]
     if report.skipped_rows:
-        lines.append(("Skipped rows", amount(report.skipped_rows)))
+        lines.append(("Skipped rows", skipped_text(report)))
     share = f" ({percent(report.positives / total)})" if total else ""
     lines.append(("Positives", amount(report.positives) + share))
     lines.append(("Negatives", amount(report.negatives)))
@@ -42,7 +44,21 @@ def _data_lines(report: Report) -> list[tuple[str, str]]:
         used = percent((report.group_rows_used or 0) / total)
         both = f"{amount(report.groups_used)} with both classes, holding {used} of rows"
         lines.append(("Groups", f"{amount(report.groups)} ({both})"))
+    if report.ungrouped_rows:
+        lines.append(("Rows with no group", f"{amount(report.ungrouped_rows)} (not in group AUC)"))
     return lines
+
+
+def skipped_text(report: Report) -> str:
+    """The count, with that of each column that caused any."""
+    causes = "; ".join(f"{name}: {amount(rows)}" for name, rows in report.skipped_by_column.items())
+    return amount(report.skipped_rows) + (f" ({causes})" if causes else "")
+
+
+def ks_band_text(report: Report) -> str:
+    """A wide gap is in no band where so few rows could give it by chance."""
+    is_chance = report.ks_band == "none" and (report.ks or 0) >= LEAST_KS
+    return "none (within chance)" if is_chance else str(report.ks_band)
 
 
 def _model_lines(report: Report) -> list[tuple[str, str]]:
@@ -50,14 +66,16 @@ def _model_lines(report: Report) -> list[tuple[str, str]]:
     if report.reason:
         lines.append(("AUC", f"undefined: {report.reason}"))
     else:
-        flags = "score <=" if report.lower_is_positive else "score >="
         lines += [
             ("AUC", fixed(report.auc) + _interval(*report.auc_interval() or (None, None))),
             ("Gini", fixed(report.gini)),
             ("Average precision", fixed(report.average_precision)),
-            ("KS", f"{fixed(report.ks)} at {flags} {score(report.ks_threshold)}"),
-            ("KS band", str(report.ks_band)),
-            ("Best F1", f"{fixed(report.best_f1)} at {flags} {score(report.best_f1_threshold)}"),
+            ("KS", f"{fixed(report.ks)} at {_flagging(report, report.ks_threshold)}"),
+            ("KS band", ks_band_text(report)),
+            (
+                "Best F1",
+                f"{fixed(report.best_f1)} at {_flagging(report, report.best_f1_threshold)}",
+            ),
             ("Break-even", fixed(report.break_even)),
         ]
     if report.groups is not None:
@@ -72,31 +90,13 @@ def _model_lines(report: Report) -> list[tuple[str, str]]:
     return lines
 
 
+def _flagging(report: Report, value: float | None) -> str:
+    sign = "<=" if report.lower_is_positive else ">="
+    return f"score {sign} {threshold(value, report.lower_is_positive)}"
+
+
 def _interval(low: float | None, high: float | None, sign: str = "") -> str:
     return "" if finite(low) is None else f" (95%: {span(low, high, sign)})"
-
-
-def report_notes(report: Report) -> list[str]:
-    notes = []
-    interval = report.auc_interval()
-    if interval and interval[1] < 0.5:
-        turn = "without" if report.lower_is_positive else "with"
-        notes.append(
-            "The AUC is clearly under 0.5, so the score may run the other way: check which label"
-            f" is positive, or try {turn} lower_is_positive (--lower-is-positive)."
-        )
-    if problem := missing_standard_error(report):
-        notes.append(problem)
-    if report.groups is not None and report.gauc is None and not report.reason:
-        notes.append("Group AUC is undefined: no group holds both classes.")
-    return notes
-
-
-def missing_standard_error(report: Report) -> str | None:
-    if report.auc_se is None or not math.isnan(report.auc_se):
-        return None
-    units = "rows" if report.groups is None else "groups with rows"
-    return f"The AUC has no standard error: that takes at least two {units} of each class."
 
 
 def report_grids(report: Report, max_slices: int | None) -> list[Grid]:
@@ -114,6 +114,8 @@ def report_grids(report: Report, max_slices: int | None) -> list[Grid]:
             columns["Group AUC"] = lambda part: fixed(part.gauc)
         if report.log_loss is not None:
             columns["PCOC"] = lambda part: fixed(part.pcoc)
+        if report.skipped_rows:
+            columns["Skipped"] = lambda part: amount(part.skipped_rows)
         title, shown = _largest(report.slices, max_slices)
         rows = [
             [name, *(cell(report.slices[key]) for cell in columns.values())] for key, name in shown
@@ -138,10 +140,10 @@ def difference_summary(difference: Difference) -> list[tuple[str, str]]:
     d = difference
     if d.auc_difference is None:
         return [("AUC difference", "undefined: a class is absent")]
-    lines = [
-        ("AUC difference", _tested(d.auc_difference, d.low, d.high, d.p_value)),
-        ("Relative improvement", percent(d.relative_improvement, "+")),
-    ]
+    lines = [("AUC difference", _tested(d.auc_difference, d.low, d.high, d.p_value))]
+    if d.relative_improvement is not None:
+        share = percent(d.relative_improvement, "+")
+        lines.append(("Relative improvement", f"{share} in AUC above 0.5"))
     if d.gauc_difference is not None:
         tested = _tested(d.gauc_difference, d.gauc_low, d.gauc_high, d.gauc_p_value)
         lines.append(("Group AUC difference", tested))
@@ -149,7 +151,7 @@ def difference_summary(difference: Difference) -> list[tuple[str, str]]:
         "model": f"{d.model} is above",
         "baseline": f"{d.baseline} is above",
         "cross": "they cross",
-        "equal": "equal within the curves' error bound",
+        "equal": "no clear gap",
     }
     lines.append(("ROC curves", verdicts[str(d.roc_dominance)]))
     lines.append(("PR curves", verdicts[str(d.pr_dominance)]))
@@ -160,7 +162,7 @@ def _tested(value: float, low: float | None, high: float | None, p_value: float 
     text = fixed(value, sign="+") + _interval(low, high, "+")
     p = p_value_text(p_value)
     if p == UNDEFINED:
-        return text
+        return f"{text}, {NO_TEST}"
     return f"{text}, p {p}" if p.startswith("<") else f"{text}, p = {p}"
 
 
@@ -168,6 +170,10 @@ def p_value_text(value: float | None) -> str:
     if value is None or math.isnan(value):
         return UNDEFINED
     return "< 0.0001" if value < 1e-4 else f"{value:.2g}"
+
+
+def p_value_cell(difference: float | None, p_value: float | None) -> str:
+    return NO_TEST if difference is not None and p_value is None else p_value_text(p_value)
 
 
 def difference_grid(difference: Difference) -> Grid:
@@ -202,26 +208,17 @@ def _slice_differences(comparison: Comparison, whole: Difference, max_slices: in
     grouped = whole.gauc_difference is not None
     header = ["Slice", "Rows", str(whole.baseline), str(whole.model), "Difference"]
     header += ["95% interval", "p"] + ["Group AUC diff.", "p"] * grouped
+    any_skipped = bool(comparison.reports[whole.baseline].skipped_rows)
+    header += ["Skipped"] * any_skipped
     title, shown = _largest(baselines, max_slices)
     rows = []
     for key, name in shown:
         baseline, d = baselines[key], differences[key]
         row = [name, amount(baseline.rows), fixed(baseline.auc), fixed(models[key].auc)]
         row += [fixed(d.auc_difference, sign="+"), baseline.reason or span(d.low, d.high, "+")]
-        row += [p_value_text(d.p_value)]
+        row += [p_value_cell(d.auc_difference, d.p_value)]
         if grouped:
-            row += [fixed(d.gauc_difference, sign="+"), p_value_text(d.gauc_p_value)]
-        rows.append(row)
+            row += [fixed(d.gauc_difference, sign="+")]
+            row += [p_value_cell(d.gauc_difference, d.gauc_p_value)]
+        rows.append(row + [amount(baseline.skipped_rows)] * any_skipped)
     return Grid(title, header, rows)
-
-
-def comparison_notes(comparison: Comparison) -> list[str]:
-    """A note that holds for some models only carries their names."""
-    holders: dict[str, list[str]] = {}
-    for name, report in comparison.reports.items():
-        for note in report_notes(report):
-            holders.setdefault(note, []).append(str(name))
-    return [
-        note if len(names) == len(comparison.reports) else f"{', '.join(names)}: {note}"
-        for note, names in holders.items()
-    ]

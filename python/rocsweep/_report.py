@@ -4,33 +4,39 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal
 
-from rocsweep import _printing, _text
+import numpy as np
+
+from rocsweep import _core, _notes, _printing, _text, _uncertainty, _verdicts
 from rocsweep._curve import Curve
 from rocsweep._errors import warn_undefined
-from rocsweep._normal import margin
+from rocsweep._options import check_number
+from rocsweep._skipped import Skipped
 from rocsweep._table import Table, ratio
+from rocsweep._uncertainty import Evidence
 
 if TYPE_CHECKING:
     from rocsweep._core import _Groups, _Summary
 
 WEIGHTINGS = ("rows", "positives", "uniform", "pairs")
+_UNKNOWN = Evidence((0.0, 0.0), (math.nan, math.nan), None, math.nan)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Report:
     """One model's figures. Print it for a summary.
 
-    A figure that the data leave undefined is None. Where that is because a class is absent,
-    `reason` says so. `auc_se` is NaN where a class has a single row, or lies in a single group.
+    A figure that the data leave undefined is None, and `notes` says why. `auc_se` is NaN where a
+    class has a single row, or lies in a single group.
     """
 
     rows: int
     positives: float
     negatives: float
     skipped_rows: int
+    skipped_by_column: dict[str, int]
     lower_is_positive: bool
     reason: str | None = None
 
@@ -56,26 +62,33 @@ class Report:
     groups: int | None = None
     groups_used: int | None = None
     group_rows_used: float | None = None
+    ungrouped_rows: int | None = None
 
     curve: Curve
     gains: Table
     calibration: Table | None = None
     slices: dict[Hashable, Report] | None = None
 
-    def auc_interval(self, level: float = 0.95) -> tuple[float, float] | None:
-        """The normal confidence interval of the AUC, kept within [0, 1]."""
-        reach = margin(math.nan if self.auc_se is None else self.auc_se, level)
-        if self.auc is None:
-            return None
-        if math.isnan(reach):
-            return math.nan, math.nan
-        return max(self.auc - reach, 0.0), min(self.auc + reach, 1.0)
+    _evidence: Evidence = field(default=_UNKNOWN, compare=False)
+    _improbable: float | None = field(default=None, compare=False)
+    """The weight of the scores outside [0, 1]."""
+
+    def auc_interval(
+        self, level: float = 0.95, method: Literal["score", "wald"] = "score"
+    ) -> tuple[float, float] | None:
+        """The AUC's confidence interval, which holds on few rows too.
+
+        `method="wald"` gives DeLong's symmetric one, as pROC and SAS print it.
+        """
+        level = check_number("level", level)
+        interval = _uncertainty.auc_interval(self.auc or 0.0, self._evidence, level, method)
+        return None if self.auc is None else interval
 
     def to_dict(self) -> dict[str, Any]:
         """Every field as strict JSON: what is undefined or infinite is None, and keys are text."""
-        figures = {field.name: json_value(getattr(self, field.name)) for field in fields(self)}
-        low, high = self.auc_interval() or (None, None)
-        return figures | {"auc_low": _text.finite(low), "auc_high": _text.finite(high)}
+        low, high = map(_text.finite, self.auc_interval() or (None, None))
+        figures = public_fields(self) | {"auc_low": low, "auc_high": high}
+        return figures | remarks(figures, _notes.of_report(self))
 
     def summary(self) -> list[tuple[str, str]]:
         """The printed figures, as (label, text)."""
@@ -83,7 +96,7 @@ class Report:
 
     def notes(self) -> list[str]:
         """What a reader should know before trusting the figures."""
-        return _printing.report_notes(self)
+        return [note.said() for note in _notes.of_report(self)]
 
     def grids(self, max_slices: int | None = _printing.MAX_SLICES) -> list[_text.Grid]:
         """The printed tables: the summary, then the largest `max_slices` slices."""
@@ -94,6 +107,21 @@ class Report:
 
     def _repr_html_(self) -> str:
         return _text.as_html(self.grids(), self.notes())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A report that was pickled without its evidence keeps the symmetric interval."""
+        variance = math.nan if state["auc_se"] is None else state["auc_se"] ** 2
+        plenty = Evidence((1e30, 1e30), (variance / 2, variance / 2), None, variance)
+        vars(self).update({"skipped_by_column": {}, "_evidence": plenty} | state)
+
+
+def public_fields(result: Any) -> dict[str, Any]:
+    names = (field.name for field in fields(result) if not field.name.startswith("_"))
+    return {name: json_value(getattr(result, name)) for name in names}
+
+
+def remarks(figures: dict[str, Any], notes: list[_notes.Note]) -> dict[str, Any]:
+    return {"absent": _notes.absent(figures, notes), "notes": [note.said() for note in notes]}
 
 
 def json_value(value: Any) -> Any:
@@ -106,38 +134,47 @@ def json_value(value: Any) -> Any:
 
 def build_report(
     summary: _Summary,
-    *,
     lower_is_positive: bool,
-    skipped_rows: int = 0,
+    skipped: Skipped,
     slices: dict[Hashable, Report] | None = None,
 ) -> Report:
     exact = summary["exact"]
     count = int if exact else float
     reason = absent_class(summary["positives"], summary["negatives"])
-    figures = {"reason": reason} if reason else _ranking_figures(summary)
+    if skipped.rows and not summary["rows"]:
+        reason = "all rows skipped"
+    figures: dict[str, Any] = {"reason": reason} if reason else _ranking_figures(summary)
     if not lower_is_positive:
         figures |= _probability_figures(summary)
     if summary["groups"] is not None:
         figures |= _group_figures(summary["groups"], count)
+        figures["ungrouped_rows"] = summary["ungrouped"]
     return Report(
         rows=summary["rows"],
         positives=count(summary["positives"]),
         negatives=count(summary["negatives"]),
-        skipped_rows=skipped_rows,
+        skipped_rows=skipped.rows,
+        skipped_by_column=dict(sorted(skipped.by_column.items())),
         lower_is_positive=lower_is_positive,
         curve=Curve(*summary["curve"], *summary["curve_error"]),
-        gains=Table("gains", summary["bins"], exact),
+        gains=Table("gains", summary["bins"], exact, None, lower_is_positive),
         slices=slices,
+        _improbable=summary["improbable"],
         **figures,
     )
+
+
+def summary_of_no_rows() -> _Summary:
+    nothing = np.empty(0)
+    return _core.summarize((nothing, 1, 0), nothing, (None, None, None), False, 2**24, None)
 
 
 def warn_of_gaps(report: Report) -> None:
     """Slices are left out: among many, some always lack a class or hold one row of it."""
     if report.reason:
         warn_undefined(f"The AUC and the other ranking figures are undefined: {report.reason}.")
-    elif problem := _printing.missing_standard_error(report):
-        warn_undefined(problem)
+    elif problem := _notes.missing_standard_error(report):
+        warn_undefined(problem.said())
 
 
 def absent_class(positives: float, negatives: float) -> str | None:
@@ -155,15 +192,17 @@ def standard_error(variance: float) -> float:
 
 def _ranking_figures(summary: _Summary) -> dict[str, Any]:
     f1_threshold, tp, fp = summary["f1_mark"]
+    evidence = Evidence(*summary["evidence"])
     return {
+        "_evidence": evidence,
         "auc": summary["auc"],
         "gini": 2 * summary["auc"] - 1,
-        "auc_se": standard_error(summary["auc_variance"]),
+        "auc_se": standard_error(evidence.variance),
         "average_precision": summary["average_precision"],
         "pr_auc": summary["pr_auc"],
         "ks": abs(summary["ks"]),
         "ks_threshold": summary["ks_mark"][0],
-        "ks_band": _ks_band(summary["ks"]),
+        "ks_band": _verdicts.ks_band(summary["ks"], evidence),
         "best_f1": f1(tp, fp, summary["positives"]),
         "best_f1_threshold": f1_threshold,
         "break_even": summary["break_even"],
@@ -172,18 +211,6 @@ def _ranking_figures(summary: _Summary) -> dict[str, Any]:
 
 def f1(tp: float, fp: float, positives: float) -> float | None:
     return ratio(2 * tp, tp + fp + positives)
-
-
-def _ks_band(signed_ks: float) -> str:
-    if signed_ks < 0:
-        return "reversed"
-    if signed_ks < 0.2:
-        return "none"
-    if signed_ks <= 0.3:
-        return "fair"
-    if signed_ks <= 0.5:
-        return "strong"
-    return "very strong" if signed_ks <= 0.75 else "suspect a leak"
 
 
 def _probability_figures(summary: _Summary) -> dict[str, Any]:
@@ -199,7 +226,7 @@ def _probability_figures(summary: _Summary) -> dict[str, Any]:
         "normalized_entropy": ratio(log_loss, entropy),
         "brier": brier,
         "pcoc": ratio(predicted, summary["positives"]),
-        "calibration": Table("calibration", summary["bins"], summary["exact"]),
+        "calibration": Table("calibration", summary["bins"], summary["exact"], None, False),
     }
 
 

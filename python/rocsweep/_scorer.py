@@ -68,7 +68,7 @@ def _binary(y_true: Any, y_score: Any, positive: Any, symmetric: bool = True) ->
 
     A `symmetric` metric is the same whichever class is positive, and so needs none named.
     """
-    codes, classes, _ = Labels.read(y_true, "y_true").coded()
+    codes, classes, *_ = Labels.read(y_true, "y_true").coded()
     if not classes or len(classes) > 2 or np.ndim(y_score) != 1:
         raise ValueError("this scorer is for two classes; for more, use roc_auc_ovr or roc_auc_ovo")
     if positive is None:

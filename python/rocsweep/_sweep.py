@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
+import copy
 import os
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from rocsweep import _batches, _memory, _thresholds, sources
 from rocsweep._batches import ARGUMENTS, Names
 from rocsweep._bins import Bins, as_threshold, cut
 from rocsweep._labels import Classes
+from rocsweep._options import check_flag, check_number
 from rocsweep._report import Report, absent_class, build_report, warn_of_gaps
 from rocsweep._table import Table
 from rocsweep._tally import Path, Tally
 from rocsweep._thresholds import Goal, Point
 from rocsweep.sources import Batch
-
-if TYPE_CHECKING:
-    from rocsweep._core import _Bin
 
 __all__ = ["Point", "Sweep"]
 
@@ -29,7 +28,7 @@ class Sweep:
     that fails leaves it as it was.
 
     Args:
-        y_true, y_score, sample_weight, trials: A first batch, as for `update`.
+        y_true, y_score, sample_weight, trials, counts: A first batch, as for `update`.
         pos_label: The positive label, unless labels are {0, 1}, {-1, 1} or booleans.
         lower_is_positive: Low scores mean the positive class, as scorecard points do.
         memory: A budget such as "2GB". The default is half of what the machine allows.
@@ -44,15 +43,17 @@ class Sweep:
         pos_label: Any = None,
         sample_weight: Any = None,
         trials: Any = None,
+        counts: Any = None,
         lower_is_positive: bool = False,
         memory: str | int | None = None,
         spill_dir: Path | None = None,
     ) -> None:
         self._memory = memory  # as given, so that a pickle takes the default of where it lands
         budget = _memory.parse(memory)
-        self._tally = Tally.empty(Classes(pos_label), bool(lower_is_positive), budget, spill_dir)
-        if any(column is not None for column in (y_true, y_score, sample_weight, trials)):
-            self.update(y_true, y_score, sample_weight=sample_weight, trials=trials)
+        lower_is_positive = check_flag("lower_is_positive", lower_is_positive)
+        self._tally = Tally.empty(Classes(pos_label), lower_is_positive, budget, spill_dir)
+        if any(column is not None for column in (y_true, y_score, sample_weight, trials, counts)):
+            self.update(y_true, y_score, sample_weight=sample_weight, trials=trials, counts=counts)
 
     @property
     def lower_is_positive(self) -> bool:
@@ -61,7 +62,7 @@ class Sweep:
 
     @property
     def rows(self) -> int:
-        """How many input rows have been added."""
+        """How many input rows have been added, each as many times as `counts` says."""
         with self._tally.lock:
             return self._tally.core.totals()[0]
 
@@ -72,6 +73,7 @@ class Sweep:
         *,
         sample_weight: Any = None,
         trials: Any = None,
+        counts: Any = None,
         data: Any = None,
         where: str | None = None,
         skip_missing: bool = False,
@@ -81,17 +83,18 @@ class Sweep:
     ) -> Sweep:
         """Add rows: arrays, or with `data` the named columns of frames and files. See `evaluate`.
 
-        With `trials`, `y_true` counts the positives among each row's trials.
+        With `trials`, `y_true` counts the positives among each row's trials. With `counts`, each
+        row stands for that many equal ones.
         """
-        batch = Batch(y_true, [y_score], sample_weight, trials, None, None)
+        batch = Batch(y_true, [y_score], sample_weight, trials, None, None, counts)
         tally = self._tally
         if data is None:
             _batches.refuse_without_data(where, separator, encoding, header)
             with tally.lock:
-                _, skipped_rows = _batches.feed_arrays(
+                skipped = _batches.feed_arrays(
                     batch, ARGUMENTS, skip_missing, lambda kept: tally.add(kept, ARGUMENTS)
                 )
-                tally.skipped_rows += skipped_rows
+                tally.skipped.add(skipped)
             return self
 
         request = _batches.request_for(
@@ -107,7 +110,7 @@ class Sweep:
         total = _memory.parse(self._memory)
         for_reader, for_core = sources.split_memory(total)
         stage = tally.stage(_memory.check_share(for_core, total))
-        stage.skipped_rows = sources.feed(
+        stage.skipped = _batches.feed_source(
             data, request, lambda read: stage.add(read, names), memory=for_reader, progress=None
         )
         tally.absorb(stage)
@@ -125,10 +128,8 @@ class Sweep:
         tally = self._tally
         with tally.lock:
             self._require_rows()
-            summary, skipped_rows = tally.core.summarize(True), tally.skipped_rows
-        report = build_report(
-            summary, lower_is_positive=self.lower_is_positive, skipped_rows=skipped_rows
-        )
+            summary, skipped = tally.core.summarize(True), copy.deepcopy(tally.skipped)
+        report = build_report(summary, self.lower_is_positive, skipped)
         warn_of_gaps(report)
         return report
 
@@ -162,14 +163,16 @@ class Sweep:
         Raises:
             ValueError: No threshold meets the constraints. It names the nearest value reachable.
         """
-        limits = _thresholds.Constraints(min_precision, min_recall, max_fpr, max_flagged)
-        _thresholds.check_search(goal, limits, fp_cost, fn_cost)
+        limits = _thresholds.Constraints.checked(min_precision, min_recall, max_fpr, max_flagged)
+        fp_cost, fn_cost = check_number("fp_cost", fp_cost), check_number("fn_cost", fn_cost)
+        _thresholds.check_search(goal, fp_cost, fn_cost)
         with self._tally.lock:
             self._require_both_classes("The best threshold")
             return _thresholds.best_point(self._tally.core, goal, limits, fp_cost, fn_cost)
 
     def partial_auc(self, max_fpr: float, *, min_fpr: float = 0.0) -> float:
         """The raw area under the ROC curve between two false positive rates."""
+        min_fpr, max_fpr = check_number("min_fpr", min_fpr), check_number("max_fpr", max_fpr)
         if not 0 <= min_fpr <= max_fpr <= 1:
             raise ValueError(
                 f"The range needs 0 <= min_fpr <= max_fpr <= 1, not {min_fpr!r} to {max_fpr!r}."
@@ -191,15 +194,19 @@ class Sweep:
     def _table(self, kind: Literal["gains", "calibration"], bins: Bins) -> Table:
         with self._tally.lock:
             self._require_rows()
-            found, edges = cut(self._tally.core, bins)
+            found, edges = cut(self._tally.core, bins, of_probabilities=kind == "calibration")
             exact = self._tally.core.totals()[3]
-        if kind == "calibration":
-            _require_probabilities(found)
-        return Table(kind, found, exact, edges)
+        table = Table(kind, found, exact, edges, self.lower_is_positive)
+        lowest, highest = table.score_range()
+        if kind == "calibration" and (lowest < 0 or highest > 1):
+            raise ValueError(
+                f"Calibration needs probabilities, but the scores run from {lowest} to {highest}."
+            )
+        return table
 
     def _require_rows(self) -> None:
         rows, positives, negatives, _ = self._tally.core.totals()
-        _batches.check_any_rows(rows, positives + negatives, self._tally.skipped_rows)
+        _batches.check_any_rows(rows, positives + negatives, self._tally.skipped.rows)
 
     def _require_both_classes(self, wanted: str) -> None:
         self._require_rows()
@@ -250,11 +257,3 @@ class Sweep:
 def tally_of(sweep: Sweep) -> Tally:
     """For a reader that fills a sweep beside its own results. No part of the public interface."""
     return sweep._tally
-
-
-def _require_probabilities(bins: list[_Bin]) -> None:
-    highest, lowest = bins[0][1], bins[-1][2]
-    if lowest < 0 or highest > 1:
-        raise ValueError(
-            f"Calibration needs probabilities, but the scores run from {lowest} to {highest}."
-        )

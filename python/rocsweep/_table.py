@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from rocsweep import _text
 
@@ -34,6 +34,7 @@ class Table:
     _bins: Sequence[_Bin]
     _exact: bool
     _given_edges: tuple[_Score, ...] | None = None
+    _lower_is_positive: bool | None = None
 
     @property
     def edges(self) -> tuple[_Score, ...]:
@@ -41,6 +42,11 @@ class Table:
         if self._given_edges is not None:
             return self._given_edges
         return tuple(least_positive for _, _, least_positive, *_ in self._bins[:-1])
+
+    def score_range(self) -> tuple[_Score, _Score]:
+        """The lowest and the highest score."""
+        ends = self._bins[0][1], self._bins[-1][2]
+        return min(ends), max(ends)
 
     def to_dict(self) -> dict[str, list[Any]]:
         """The columns, for JSON, `pandas.DataFrame` or `polars.DataFrame`."""
@@ -59,6 +65,13 @@ class Table:
     def __iter__(self) -> Iterator[str]:
         """The columns' names, as for a pandas frame."""
         return iter(self._columns)
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        """NumPy and pandas would otherwise iterate, and take the names for the data."""
+        raise TypeError(
+            "A Table is no array. For a frame, pass table.to_dict(), as in "
+            'pandas.DataFrame(table.to_dict()); for one column, table["lift"].'
+        )
 
     def __len__(self) -> int:
         return len(self.edges) + 1 if self._bins else 0

@@ -8,15 +8,17 @@ import os
 import sys
 import threading
 import weakref
+from collections import Counter
 from typing import TYPE_CHECKING, NoReturn
 
 from rocsweep import _core
 from rocsweep._batches import Names, hand_over
 from rocsweep._labels import Classes
+from rocsweep._skipped import Skipped
 from rocsweep.sources import Batch
 
 if TYPE_CHECKING:
-    from rocsweep._core import _Array, _Labels
+    from rocsweep._core import _Amounts, _Array, _Labels
 
 Path = str | os.PathLike[str]
 
@@ -29,7 +31,7 @@ class Tally:
     ) -> None:
         self.core = core
         self.classes = classes
-        self.skipped_rows = 0
+        self.skipped = Skipped()
         self.memory = memory
         self.spill_dir = spill_dir
         self.lock: threading.RLock | _Abandoned = threading.RLock()
@@ -47,22 +49,23 @@ class Tally:
         try:
             remembered = json.loads(note)
             tally = cls(core, Classes.from_state(remembered["labels"]), memory, spill_dir)
-            tally.skipped_rows = int(remembered["skipped_rows"])
+            causes = Counter(dict(remembered.get("skipped_by_column", {})))
+            tally.skipped = Skipped(int(remembered["skipped_rows"]), causes)
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError("This saved sweep does not record its labels.") from error
         return tally
 
     def note(self) -> str:
-        return json.dumps({"labels": self.classes.state(), "skipped_rows": self.skipped_rows})
+        remembered = {"labels": self.classes.state(), "skipped_rows": self.skipped.rows}
+        causes = dict(sorted(self.skipped.by_column.items()))
+        return json.dumps(remembered | ({"skipped_by_column": causes} if causes else {}))
 
     def add(self, batch: Batch, names: Names) -> None:
         with self.lock:
             hand_over(batch, names, self.classes, self._update)
 
-    def _update(
-        self, labels: _Labels, scores: list[_Array], weights: _Array | None, trials: _Array | None
-    ) -> None:
-        self.core.update(labels, scores[0], weights, trials)
+    def _update(self, labels: _Labels, scores: list[_Array], amounts: _Amounts) -> None:
+        self.core.update(labels, scores[0], amounts)
 
     def stage(self, memory: int) -> Tally:
         """An empty tally for several batches, which `absorb` then takes all at once or not at all.
@@ -93,9 +96,10 @@ class Tally:
                 classes = copy.copy((other if self._is_blank() else self).classes)
             else:
                 classes = self.classes.merged(other.classes)
-            skipped_rows = self.skipped_rows + other.skipped_rows
+            skipped = copy.deepcopy(self.skipped)
+            skipped.add(other.skipped)
             self.core.merge(other.core)
-            self.classes, self.skipped_rows = classes, skipped_rows
+            self.classes, self.skipped = classes, skipped
 
     def _is_blank(self) -> bool:
         """A bare `Sweep()` agrees with any labels, so that it can start a sum of sweeps."""

@@ -5,8 +5,11 @@ from __future__ import annotations
 import math
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from html import escape
 from typing import NamedTuple
+
+import numpy as np
 
 UNDEFINED = "-"
 
@@ -106,6 +109,20 @@ def score(value: float | None) -> str:
     if value is None:
         return UNDEFINED
     return str(value) if isinstance(value, int) else f"{value:.6g}"
+
+
+def threshold(value: float | None, lower_is_positive: bool) -> str:
+    """Enough digits to flag the same rows: a rounded threshold could drop a whole tie."""
+    if not isinstance(value, float) or not math.isfinite(value):
+        return score(value)
+    # No float32 lies between a float32 and a number that rounds to it.
+    if abs(value) < 1e38 and float(np.float32(value)) == value:
+        outwards = ROUND_CEILING if lower_is_positive else ROUND_FLOOR
+        for digits in range(1, 12):
+            short = float(Context(digits, outwards).create_decimal(value))
+            if float(np.float32(short)) == value:
+                return repr(short).removesuffix(".0")
+    return repr(value).removesuffix(".0")
 
 
 def span(low: float | None, high: float | None, sign: str = "") -> str:

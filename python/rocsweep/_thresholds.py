@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from rocsweep import _core, _text
+from rocsweep._options import check_number
 from rocsweep._report import f1
 from rocsweep._table import ratio
 
@@ -43,6 +44,18 @@ class Constraints(NamedTuple):
     max_fpr: float | None = None
     max_flagged: float | None = None
 
+    @classmethod
+    def checked(cls, *given: float | None) -> Constraints:
+        limits = {
+            name: check_number(name, limit)
+            for name, limit in zip(cls._fields, given, strict=True)
+            if limit is not None
+        }
+        for name, limit in limits.items():
+            if not 0 <= limit <= 1:
+                raise ValueError(f"{name} is a share from 0 to 1, not {limit!r}.")
+        return cls(**limits)
+
     def __str__(self) -> str:
         given = (f"{name}={limit}" for name, limit in self._asdict().items() if limit is not None)
         return ", ".join(given)
@@ -69,12 +82,9 @@ def _point(core: _core.Sweep, mark: _Mark) -> Point:
     return Point(threshold, *counts, *(math.nan if rate is None else rate for rate in rates))
 
 
-def check_search(goal: Goal, limits: Constraints, fp_cost: float, fn_cost: float) -> None:
+def check_search(goal: Goal, fp_cost: float, fn_cost: float) -> None:
     if goal not in get_args(Goal):
         raise ValueError(f"goal must be one of {', '.join(get_args(Goal))}, not {goal!r}.")
-    for name, limit in limits._asdict().items():
-        if limit is not None and not 0 <= limit <= 1:
-            raise ValueError(f"{name} is a share from 0 to 1, not {limit!r}.")
     if not (0 <= fp_cost < math.inf and 0 <= fn_cost < math.inf and fp_cost + fn_cost):
         raise ValueError(
             f"Costs must be finite, not negative and not both zero, but fp_cost is {fp_cost!r} "

@@ -1,16 +1,22 @@
 """The command line's options and exit statuses. Nothing heavy loads before `--help` answers."""
 
+import os
 import sys
+from collections import Counter
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NoReturn
 
 from rocsweep._logs_extra import missing_extra
 
 BAD_DATA = 1
 WRONG_CALL = 2
+LOWER = "--lower-is-positive"
+LOWER_FOR = "--lower-is-positive-for"
 
 try:
     import typer
+    from typer.core import TyperCommand
 except ModuleNotFoundError as error:
     print(f"rocsweep: {missing_extra(error)}", file=sys.stderr)
     sys.exit(WRONG_CALL)
@@ -37,6 +43,38 @@ app = typer.Typer(
 )
 
 
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        args = _with_models_named(args)
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, times in Counter(given).items():
+            # The parser would keep the last value in silence.
+            if times > 1 and not (option.multiple or getattr(option, "is_flag", True)):
+                _refuse(f"{option.opts[0]} takes one value, but was given {times} times.")
+        return super().parse_args(ctx, args)
+
+
+def _with_models_named(args: list[str]) -> list[str]:
+    """`--lower-is-positive` may name a model, and the parser has no optional values."""
+    words = [part for arg in args for part in (arg.split("=", 1) if arg[:2] == "--" else [arg])]
+    models = {value for option, value in pairwise(words) if option == "--score"}
+    args = list(args)
+    for at, (arg, following) in enumerate(pairwise([*args, ""])):
+        if arg.startswith(LOWER + "="):
+            args[at] = arg.replace(LOWER, LOWER_FOR, 1)
+        elif arg == LOWER and following in models:
+            if not os.path.exists(following):
+                args[at] = LOWER_FOR
+            elif len(models) > 1:
+                _refuse(f"{following} is both a model and a path. Write {LOWER}={following}.")
+    return args
+
+
+def _refuse(message: str) -> NoReturn:
+    print(f"rocsweep: {message}", file=sys.stderr)
+    raise typer.Exit(WRONG_CALL)
+
+
 def _show_version(asked: bool) -> None:
     if asked:
         from rocsweep._core import VERSION
@@ -45,7 +83,7 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.command(epilog=EXAMPLES, no_args_is_help=True)
+@app.command(cls=_Command, epilog=EXAMPLES, no_args_is_help=True)
 def rocsweep(
     sources: Annotated[
         list[str],
@@ -70,20 +108,27 @@ def rocsweep(
         str | None,
         typer.Option(metavar="COL", help="Impressions a row; the label then counts the clicks."),
     ] = None,
+    counts: Annotated[
+        str | None, typer.Option(metavar="COL", help="How many equal rows each row stands for.")
+    ] = None,
     group: Annotated[
-        list[str] | None,
+        str | None,
         typer.Option(metavar="COL", help="A user id: adds group AUC, and clusters the errors."),
     ] = None,
     by: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="Also report each value of this column.")
+        str | None, typer.Option(metavar="COL", help="Also report each value of this column.")
     ] = None,
     where: Annotated[
         list[str] | None,
         typer.Option(metavar="SQL", help="Keep only the rows that pass. Repeat it for AND."),
     ] = None,
     lower_is_positive: Annotated[
-        bool, typer.Option("--lower-is-positive", help="Low scores mean the positive class.")
+        bool,
+        typer.Option(
+            LOWER, help="Low scores mean the positive class. For one model only, add =COL."
+        ),
     ] = False,
+    lower_for: Annotated[list[str] | None, typer.Option(LOWER_FOR, hidden=True)] = None,
     skip_missing: Annotated[
         bool, typer.Option("--skip-missing", help="Drop and count rows with a missing value.")
     ] = False,
@@ -138,8 +183,9 @@ def rocsweep(
             tuple(score or ()),
             weight=weight,
             trials=trials,
-            group=_command.one_column("--group", group),
-            by=_command.one_column("--by", by),
+            counts=counts,
+            group=group,
+            by=by,
             where=_command.parse_predicates(where),
             pos_label=_command.parse_label(positive),
             skip_missing=skip_missing,
@@ -148,7 +194,8 @@ def rocsweep(
             header=not no_header,
         )
         outputs = _outputs.Outputs(json, html, plot, language, save)
-        _command.run(sources, request, outputs, lower_is_positive, memory, spill_dir, threads)
+        lower = _command.parse_directions(lower_is_positive, lower_for, request)
+        _command.run(sources, request, outputs, lower, memory, spill_dir, threads)
     except BrokenPipeError:
         raise
     except (ValueError, OSError, MemoryError, ImportError) as error:

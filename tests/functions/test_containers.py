@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from rocsweep import _columns, group_auc_score, ks_score, roc_auc_score
+from rocsweep import _columns, evaluate, group_auc_score, ks_score, roc_auc_score
 
 Y, S = [0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4]
 BOOLS, TEXT = [False, True] * 2, ["view", "click"] * 2
@@ -157,8 +157,7 @@ def test_nulls(wrap, values):
     column = wrap([*values[:2], None, values[3]])
     with pytest.raises(ValueError, match=r"y_true, row 2: .* missing"):
         roc_auc_score(column, S)
-    with pytest.raises(ValueError, match=r"user, row 2: .* missing"):
-        _columns.keys(column, "user")
+    assert _columns.keys(column, "user")[1].tolist() == [False, False, True, False]
     if values is not TEXT:
         with pytest.raises(ValueError, match=r"y_score, row 2: .* missing"):
             roc_auc_score(Y, column)
@@ -225,7 +224,7 @@ def test_columns_are_read_in_place(tmp_path):
     ],
 )
 def test_keys_stay_distinct(keys):
-    first, second, again, last = _columns.keys(keys, "group").tolist()
+    first, second, again, last = _columns.keys(keys, "group")[0].tolist()
     assert first == again
     assert len({first, second, last}) == 3
 
@@ -240,11 +239,9 @@ def test_keys_stay_distinct(keys):
     ],
 )
 def test_codes_stand_in_for_group_keys(wrap):
-    labels, scores = [0, 1, 0, 1, 1], [0.1, 0.2, 0.9, 0.3, 0.4]
-    assert group_auc_score(labels, scores, wrap(["a", "a", "b", "b", "b"])) == 0.4
-    with pytest.raises(ValueError, match="missing") as caught:
-        group_auc_score(labels, scores, wrap(["a", "a", "b", None, "b"]))
-    assert caught.value.row == 3
+    labels, scores = [0, 1, 0, 1, 1], [0.1, 0.2, 0.4, 0.3, 0.5]
+    assert group_auc_score(labels, scores, wrap(["a", "a", "b", "b", "b"])) == pytest.approx(0.7)
+    assert group_auc_score(labels, scores, wrap(["a", "a", "b", None, "b"])) == 1
 
 
 def test_torch_tensors():
@@ -255,3 +252,14 @@ def test_torch_tensors():
             assert roc_auc_score(torch.tensor(Y, device=device), scores[:, None]) == 0.75
         matrix = torch.eye(3, device=device, requires_grad=True)
         assert roc_auc_score(torch.arange(3, device=device), matrix, multi_class="ovr") == 1
+
+
+def test_an_object_field_of_a_packed_record():
+    frame = pd.DataFrame({"flag": np.int8([1] * 4), "y": TEXT, "s": S, "key": list("aabb")})
+    records = frame.to_records(index=False)
+    assert records["y"].strides[0] % 8
+    for order in (slice(None), slice(None, None, -1)):
+        y, s, key = (records[name][order] for name in ("y", "s", "key"))
+        assert roc_auc_score(y, s, pos_label=TEXT[1]) == 0.75
+        report = evaluate(y, s, pos_label=TEXT[1], group=key, by=key)
+        assert (report.auc, report.gauc, list(report.slices)) == (0.75, 1, ["a", "b"])

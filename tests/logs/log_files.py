@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import polars as pl
 
-from rocsweep import sources
+from rocsweep import _batches, sources
 
 SMALL_BUDGET = 1_000_000  # pieces and batches at their smallest, so that a short log has several
 
@@ -58,7 +58,7 @@ def rows_of(data, label="click", score="pctr", memory=SMALL_BUDGET, **options):
         columns = (batch.groups, batch.labels, *batch.scores, batch.trials, batch.by)
         rows.extend(zip(*(list(c) for c in columns if c is not None), strict=True))
 
-    sources.feed(data, sources.Request(label, (score,), **options), consume, memory=memory)
+    _batches.feed_source(data, sources.Request(label, (score,), **options), consume, memory=memory)
     return rows
 
 

@@ -249,3 +249,29 @@ def test_the_example_log_shows_its_new_model_to_be_better():
     assert (new["rows"], len(new["slices"])) == (300_001, 7)
     assert new["pcoc"] == pytest.approx(1, abs=0.1)
     assert printed["differences"][0]["low"] > 0
+
+
+@pytest.mark.parametrize("flag", ["--label", "--weight", "--positive", "--memory", "--language"])
+def test_a_flag_of_one_value_cannot_be_repeated(flag, tmp_path):
+    path = write(tmp_path / "log.csv", CLEAN)
+    status, out, err = command(path, "--score", "pctr", flag, "en", f"{flag}=zh")
+    assert (status, out) == (2, "")
+    assert f"{flag} takes one value" in err
+
+
+@pytest.mark.parametrize(
+    ("words", "aucs"),
+    [
+        (["--lower-is-positive=points", "log.csv"], [0.75, 0.75]),
+        (["--lower-is-positive", "points", "log.csv"], [0.75, 0.75]),
+        (["--lower-is-positive", "log.csv"], [0.25, 0.75]),
+    ],
+)
+def test_counts_and_a_direction_for_each_model(words, aucs, tmp_path):
+    write(tmp_path / "log.csv", "y,pd,points,n\n0,.1,4,2\n1,.2,3,3\n0,.3,2,2\n1,.4,1,3\n")
+    columns = ["--label", "y", "--score", "pd", "--score=points", "--counts", "n", "--json"]
+    status, out, err = command(*words, *columns, cwd=tmp_path)
+    assert status == 0, err
+    assert [(r["auc"], r["rows"]) for r in json.loads(out)["reports"].values()] == [
+        (auc, 10) for auc in aucs
+    ]

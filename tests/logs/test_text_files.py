@@ -133,14 +133,10 @@ def test_a_missing_value_is_an_error_or_counted(mark, row, tmp_path):
 
 def test_a_null_group_is_missing_and_a_null_slice_is_a_slice(tmp_path):
     path = write(tmp_path / "log.csv", CLEAN + "\\N,1,0.5,US\n8,0,0.5,\\N\n8,1,0.6,\n")
-    with pytest.raises(ValueError, match=r"line 6, column 'user'.* missing"):
-        rocsweep.evaluate("click", "pctr", data=path, group="user")
-    report = rocsweep.evaluate(
-        "click", "pctr", data=path, group="user", by="country", skip_missing=True
-    )
-    assert report.skipped_rows == 1
+    report = rocsweep.evaluate("click", "pctr", data=path, group="user", by="country")
+    assert (report.groups, report.ungrouped_rows) == (3, 1)
     assert {key: one.rows for key, one in report.slices.items()} == {
-        "US": 2,
+        "US": 3,
         "DE": 1,
         "NA": 1,
         None: 2,

@@ -227,11 +227,12 @@ class Oracle:
         return log_loss / (self.p + self.n), brier / (self.p + self.n), predicted / self.p
 
     def equal_bins(self, count):
-        """Each tie goes to the bin in which its first row falls."""
+        """Each tie goes to the bin in which its first row falls, unless it would overfill one."""
         bins = {}
         for before, cut in pairwise(self.cuts):
             index = math.floor(count * (before.tp + before.fp) / (self.p + self.n))
-            bins.setdefault(index, []).extend(r for r in self.rows if r.score == cut.threshold)
+            tie = [row for row in self.rows if row.score == cut.threshold]
+            bins.setdefault((index, count * total(tie) > self.p + self.n), []).extend(tie)
         return list(bins.values())
 
     def bins_at(self, edges):
@@ -290,7 +291,7 @@ def check_report(report, oracle, *, clustered=False):
 
     widest = max(oracle.cuts, key=lambda cut: abs(oracle.gap(cut)))
     assert (report.ks, report.ks_threshold) == (close(abs(oracle.gap(widest))), widest.threshold)
-    assert (report.ks_band == "reversed") == (oracle.gap(widest) < 0)
+    assert report.ks_band == "none" or (report.ks_band == "reversed") == (oracle.gap(widest) < 0)
     best = oracle.best("f1")
     assert (report.best_f1, report.best_f1_threshold) == (close(oracle.f1(best)), best.threshold)
 

@@ -49,15 +49,13 @@ def test_paired_figures_match_the_oracle(case):
         comparison = compare(case.y, models, group=group, **case.options)
         check_report(comparison.reports["new"], new, clustered=group is not None)
         same, found = comparison.differences
-        assert (same.auc_difference, same.p_value) == (0, 1)
+        assert (same.auc_difference, same.se) == (0, 0)
         assert (found.model, found.baseline) == ("new", "old")
         assert found.auc_difference == close(new.auc() - old.auc())
         assert found.se**2 == close(new.variance(clustered=group is not None, minus=old))
-        if found.se > 1e-6:
-            test = norm(found.auc_difference, found.se)
-            assert (found.low, found.high) == tuple(map(close, test.interval(0.95)))
-            assert found.p_value == pytest.approx(2 * min(test.cdf(0), test.sf(0)))
-        if old.auc() != 0.5:
+        if found.p_value is not None and found.se > 1e-6:
+            assert found.z == close(found.auc_difference / found.se)
+        if found.relative_improvement is not None:
             relative = (new.auc() - 0.5) / (old.auc() - 0.5) - 1
             assert found.relative_improvement == pytest.approx(relative, abs=1e-9)
         if group is None:
@@ -140,9 +138,9 @@ def test_a_model_does_not_differ_from_itself_or_from_half_of_itself(weight, grou
             assert (found.gauc_difference, found.gauc_p_value) == (0, 1)
 
 
-def test_a_difference_with_no_variance_is_certain():
+def test_a_difference_with_no_variance_is_not_tested():
     [found] = compare(Y, {"constant": [1] * 4, "perfect": Y}).differences
-    assert (found.auc_difference, found.se, found.z, found.p_value) == (0.5, 0, math.inf, 0)
+    assert (found.auc_difference, found.se, found.z, found.p_value) == (0.5, 0, None, None)
     assert found.relative_improvement is None
 
 
@@ -266,8 +264,8 @@ def test_a_row_skipped_for_one_model_is_skipped_for_all():
         skip_missing=True,
     )
     for report in comparison.reports.values():
-        assert (report.rows, report.skipped_rows, report.auc, report.gauc) == (4, 5, 0.75, 1)
-        assert report.slices[None].rows == 4
+        assert (report.rows, report.skipped_rows, report.auc, report.gauc) == (6, 3, 1 / 3, 1)
+        assert (report.slices[None].rows, report.slices[None].skipped_rows) == (6, 3)
 
 
 @pytest.mark.parametrize(
@@ -283,7 +281,9 @@ def test_a_row_skipped_for_one_model_is_skipped_for_all():
         (lambda: evaluate([1, 2, 1, 2], S), "pos_label"),
         (lambda: evaluate([0, 1, 2, 1], S, group=Y), "y_true, row 2"),
         (lambda: evaluate(Y, S, sample_weight=[1, -1, 1, 2]), "sample_weight, row 1"),
-        (lambda: evaluate(Y, S, group=["a", None, "b", "b"]), "group, row 1"),
+        (lambda: evaluate(Y, S, group=np.r_[1, math.nan, 2**60, 2]), "group, row 2: .* merged"),
+        (lambda: evaluate(Y, S, group=np.float32([1, 1, 1e9, 2])), "row 2: .* float32"),
+        (lambda: compare(Y, pd.DataFrame([S, S], index=["p", "p"]).T), "name of its own"),
         (lambda: evaluate([0, 3, 0, 1], S, trials=[2] * 4), "row 1: .*more positives than trials"),
         (lambda: evaluate([0, -1, 0, 1], S, trials=[2] * 4), "y_true, row 1: .*negative"),
         (lambda: evaluate(Y, S, trials=[1, 1, 1.5, 1]), "trials, row 2: .*whole"),

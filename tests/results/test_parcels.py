@@ -7,6 +7,7 @@ import pytest
 
 from rocsweep import _core
 from rocsweep._comparison import build_comparison
+from rocsweep._skipped import Skipped
 from same_results import assert_same
 
 MEMORY = 200_000_000
@@ -14,13 +15,10 @@ MEMORY = 200_000_000
 
 def study_of(rows, columns, lower_is_positive):
     labels, scores, *others = columns
+    *amounts, groups, ungrouped = (None if column is None else column[rows] for column in others)
     study = _core.Study(lower_is_positive, MEMORY, None)
-    study.update(
-        (labels[rows], 1, 0),
-        [model[rows] for model in scores],
-        *(None if column is None else column[rows] for column in others),
-        None,
-    )
+    own = [model[rows] for model in scores]
+    study.update((labels[rows], 1, 0), own, tuple(amounts), groups, ungrouped, None)
     return study
 
 
@@ -39,14 +37,15 @@ def on_a_cluster(studies, cuts):
     for address in sorted(homes):
         for _, parcel in homes[address].reduce():
             last.receive(parcel)
-    [outcome] = last.outcomes()
+    [outcome] = last.outcomes().values()
     return outcome
 
 
 @pytest.mark.parametrize("seed", range(120))
 def test_any_edges_give_the_same_results(seed):
     rng = np.random.default_rng(seed)
-    rows, lower_is_positive = rng.choice([60, 3_000, 40_000]), bool(rng.integers(2))
+    rows = rng.choice([60, 3_000, 40_000])
+    lower_is_positive = (rng.random(rng.integers(1, 3)) < 0.5).tolist()
 
     def model():
         scores = rng.integers(-4, 5, rows) if rng.random() < 0.5 else rng.normal(0, 3, rows)
@@ -61,22 +60,24 @@ def test_any_edges_give_the_same_results(seed):
     labels = rng.binomial(1 if trials is None else trials, 0.3, rows)
     columns = (
         labels,
-        [model() for _ in range(rng.integers(1, 3))],
+        [model() for _ in lower_is_positive],
         sometimes(rng.exponential(size=rows) * (rng.random(rows) < 0.9)),
         trials,
-        sometimes(rng.integers(0, 20, rows)),
+        sometimes(rng.integers(0, 3, rows)),
+        groups := sometimes(rng.integers(0, 20, rows)),
+        None if groups is None else sometimes((rng.random(rows) < 0.2).view(np.uint8)),
     )
     cuts, address = [], 0
-    for _ in columns[1]:
+    for lower in lower_is_positive:
         edges = np.repeat(np.arange(-5, 6), rng.choice([0, 0, 1, 2, 3, 6], 11)).tolist()
-        cuts.append((address, edges if lower_is_positive else edges[::-1]))
+        cuts.append((address, edges if lower else edges[::-1]))
         address += len(edges) + 1
     shares = np.array_split(np.arange(rows), rng.integers(1, 6))
 
     found = on_a_cluster([study_of(share, columns, lower_is_positive) for share in shares], cuts)
     expected, _ = study_of(slice(None), columns, lower_is_positive).finish()
     found, expected = (
-        build_comparison("ab"[: len(cuts)], outcome, lower_is_positive=lower_is_positive).to_dict()
+        build_comparison("ab"[: len(cuts)], lower_is_positive, outcome, None, Skipped()).to_dict()
         for outcome in (found, expected)
     )
     assert_same(found, expected, exact=columns[2] is None)

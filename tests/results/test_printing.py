@@ -17,7 +17,7 @@ def test_the_summary():
         "Rows                200",
         "Positives           100 (50.00%)",
         "Negatives           100",
-        "AUC                 0.7500 (95%: 0.6804 to 0.8196)",
+        "AUC                 0.7500 (95%: {:.4f} to {:.4f})".format(*evaluate(Y, S).auc_interval()),
         "Gini                0.5000",
         "Average precision   0.8333",
         "KS                  0.5000 at score >= 0.4",

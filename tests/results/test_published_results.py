@@ -114,7 +114,7 @@ CHECKS = {
     "obuchowski1997_variance": lambda *given: np.square(fields("auc_se")(*given)),
     "delong[se,ci95_low,ci95_high]": lambda *given: [
         report(*given).auc_se,
-        *report(*given).auc_interval(),
+        *report(*given).auc_interval(method="wald"),
     ],
     "delong_covariance": lambda *given: covariances_with_first(*given)[1],
     "obuchowski1997_covariance_with_first": covariances_with_first,

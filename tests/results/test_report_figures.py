@@ -47,7 +47,7 @@ def test_a_perfect_ranking_has_an_auc_of_exactly_one_under_any_weights():
     weights = np.random.default_rng(1).lognormal(0, 3, 1000)
     report = evaluate(np.arange(1000) >= 700, np.arange(1000), sample_weight=weights)
     assert (report.auc, report.gini, report.ks) == (1, 1, 1)
-    assert report.auc_interval() == pytest.approx((1, 1), abs=1e-7)
+    assert report.auc_interval(method="wald") == pytest.approx((1, 1), abs=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -65,6 +65,7 @@ def test_a_perfect_ranking_has_an_auc_of_exactly_one_under_any_weights():
 )
 def test_ks_bands(caught, band):
     rows = {"y_true": [caught, 100 - caught], "y_score": [1, 0], "trials": [caught, 200 - caught]}
+    rows["counts"] = [10, 10]
     assert evaluate(**rows).ks_band == band
     assert evaluate(**rows, lower_is_positive=True).ks_band == "reversed"
 
@@ -122,8 +123,10 @@ def test_one_positive_row_has_no_standard_error():
 def test_the_interval_widens_with_its_level_and_stays_within_bounds():
     report = evaluate(Y * 50, S * 50)
     reach = 2.5758293035489004 * report.auc_se
-    assert report.auc_interval(0.99) == pytest.approx((0.75 - reach, 0.75 + reach))
-    assert evaluate(Y, S).auc_interval()[1] == 1
+    assert report.auc_interval(0.99, "wald") == pytest.approx((0.75 - reach, 0.75 + reach))
+    assert evaluate(Y, S).auc_interval(method="wald")[1] == 1
+    (low, high), (lower, higher) = report.auc_interval(), report.auc_interval(0.99)
+    assert 0 < lower < low < 0.75 < high < higher < 1
     with pytest.raises(ValueError, match=r"such as 0\.95"):
         report.auc_interval(95)
 

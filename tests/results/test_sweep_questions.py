@@ -1,5 +1,6 @@
 import math
 import re
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -142,10 +143,23 @@ def test_psi_sums_over_the_baselines_bins(case, count):
     case.y, case.weights, case.trials = case.y.clip(0, 1), None, None
     later = case.part(slice(3, None))
     bins = case.oracle().equal_bins(count)
-    edges = [rows[-1].score for rows in bins[:-1]]
+    sign = -1 if case.lower else 1
+    ties = [len(rows) > 1 and rows[0].score == rows[-1].score for rows in bins]
+
+    def place(score):
+        """A bin's number, or a half between two where the score is in a gap beside a tie."""
+        at = sum(sign * score < sign * rows[-1].score for rows in bins)
+        if at == len(bins):
+            return at - 0.5 if ties[-1] else at - 1
+        if ties[at] and score != bins[at][0].score:
+            return at - 0.5 if at == 0 or ties[at - 1] else at - 1
+        return at
+
+    before, after = (Counter(map(place, s.tolist())) for s in (case.scores, later.rival))
     expected = 0
-    for before, after in zip(bins, later.oracle(later.rival).bins_at(edges), strict=True):
-        p, q = len(before) / len(case.y), (len(after) or 0.5) / len(later.y)
+    for at in before | after:
+        p, q = before[at] / len(case.y), after[at] / len(later.y)
+        p, q = p or min(0.5 / len(case.y), q), q or min(0.5 / len(later.y), p)
         expected += (q - p) * math.log(q / p)
     assert psi(case.scores, later.rival, bins=count, lower_is_positive=case.lower) == close(
         expected

@@ -144,8 +144,8 @@ def test_eight_threads_share_one_sweep():
         if at % 3 == 0:
             sweep.update(y[at], scores[at], skip_missing=True)
         elif at % 3 == 1:
-            data = pl.DataFrame({"y": y[at], "s": scores[at]})
-            sweep.update("y", "s", data=data, skip_missing=True)
+            data = pl.DataFrame({"y": y[at], "y_score": scores[at]})
+            sweep.update("y", "y_score", data=data, skip_missing=True)
         else:
             sweep.merge(Sweep().update(y[at], scores[at], skip_missing=True)).merge(twin)
         report = sweep.report()

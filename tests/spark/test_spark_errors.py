@@ -28,7 +28,7 @@ def frame_of(session, **columns):
             {"sample_weight": "w"},
             "Row 11 of partition 1, column 'w': .* negative",
         ),
-        ({"g": "nullif(string(id), '5')"}, {"group": "g"}, "Row 5 of .* column 'g': .* missing"),
+        ({"n": "if(id = 5, 0.5, 1)"}, {"counts": "n"}, "Row 5 of .* column 'n': .* whole"),
         ({"n": "1e14"}, {"trials": "n"}, r"2\^53"),
         ({"p": "1 + if(id < 50, 1e-18BD, 0BD)"}, {}, "p holds decimals that differ by less"),
         (

@@ -29,6 +29,11 @@ CALLS = {
         {"trials": "shown", "sample_weight": "weight"},
     ),
     "number groups, trials": ("clicks", ["new", "old"], {"trials": "shown", "group": "user"}),
+    "counts, each model's direction": (
+        "click",
+        ["old", "points"],
+        {"counts": "shown", "lower_is_positive": ["points"], "group": "user", "by": "country"},
+    ),
     "text groups, weights, slices": (
         "click",
         ["old", "new"],
@@ -66,6 +71,37 @@ def test_where_missing_values_and_text_labels(spark):
     options = {"where": "hour > 9", "pos_label": "bad", "skip_missing": True, "group": "user"}
     found = check(spark.createDataFrame(table), table, "click", ["new"], by="country", **options)
     assert found.reports["new"].skipped_rows > 300
+
+
+@pytest.mark.parametrize("kind", ["numbers", "hashes", "floats", "text"])
+def test_rows_with_no_group(spark, kind):
+    table = ad_log()
+    user = table["user"].to_numpy() >> 40
+    keys = {
+        "numbers": user,
+        "hashes": user - 2**62 + 400,  # among the ids that the core takes for ungrouped rows
+        "floats": user / 4,
+        "text": user.astype(str),
+    }[kind]
+    table = ad_log(user=pa.array(keys, mask=np.arange(ROWS) % 5 == 0))
+    frame = spark.createDataFrame(table).repartition(3)
+    found = check(
+        frame, table, "clicks", ["old", "new"], group="user", trials="shown", by="country"
+    )
+    assert found.reports["new"].ungrouped_rows == table["shown"].to_numpy()[::5].sum()
+
+
+def test_a_slice_with_no_scores_and_a_heavy_tie(spark):
+    table = ad_log()
+    lacking = np.array(table["country"].to_pylist()) == "DE"
+    rare = np.where(np.arange(ROWS) % 20, 0.0, table["new"])
+    rare[1] = -1.0
+    table = ad_log(new=pa.array(rare, mask=lacking))
+    frame = spark.createDataFrame(table).repartition(3)
+    found = check(frame, table, "click", ["old", "new"], by="country", skip_missing=True)
+    report = found.reports["new"]
+    assert report.slices["DE"].skipped_by_column == {"new": lacking.sum()}
+    assert report.gains["max_score"][1] == report.gains["min_score"][1] == 0
 
 
 @pytest.mark.parametrize(

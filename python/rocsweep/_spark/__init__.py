@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
+from rocsweep._options import check_flag
+from rocsweep._skipped import Skipped
 from rocsweep._spark import _intake, _plan, _post, _tasks
 from rocsweep._spark._job import Job
 from rocsweep._spark._post import LAST
@@ -31,10 +33,13 @@ _PARTITIONS_WORTH_A_SHUFFLE = 8
 """With more to a task's rows, moving them together costs less than a Python task for each."""
 
 
-def read(frame: DataFrame, job: Job) -> tuple[_Outcome, dict[Hashable, _Outcome] | None, int]:
+def read(
+    frame: DataFrame, job: Job, *, groups_as_text: bool = False
+) -> tuple[_Outcome, dict[Hashable, _Outcome] | None, Skipped]:
     """The outcome of all rows, that of each slice, and the skipped rows."""
     request = job.request
-    rows, checks = select(frame, request)
+    rows, checks = select(frame, request, groups_as_text)
+    check_flag("skip_missing", request.skip_missing)
     job = replace(job, request=replace(request, where=None))  # a Column could not be pickled
     for _ in range(ATTEMPTS):
         taken = _post.first_stage(rows, job, partial(_intake.take_in, checks))
@@ -42,26 +47,32 @@ def read(frame: DataFrame, job: Job) -> tuple[_Outcome, dict[Hashable, _Outcome]
         try:
             plans, digest = _post.collect(taken.where("`to` < 0"), job, _plan.make_plan, None)
             if not plans:  # the frame has no partitions
-                return ([], []), None, 0
+                return ([], []), None, Skipped()
             [plan] = plans
             if not plan.tasks:
-                return ([], []), None, plan.skipped_rows
+                return ([], []), None, plan.skipped
+            if plan.tasks > 1 and plan.has_ungrouped and plan.has_far_keys:
+                # The core numbers text keys itself, and so keeps ids free for ungrouped rows.
+                return read(frame, replace(job, request=request), groups_as_text=True)
             for name in sorted(plan.rounded):
                 refuse_merging_decimals(frame, request, name)
-            outcomes = _sweep(taken.where(f"`to` != {LAST}"), job, plan, digest)
+            outcomes = dict(_sweep(taken.where(f"`to` != {LAST}"), job, plan, digest))
         finally:
             taken.unpersist()
         # None come if a lost part of the snapshot was read again, and gave other rows.
         if outcomes:
-            slices = dict(zip(plan.slices, outcomes[1:], strict=True))
-            return outcomes[0], slices or None, plan.skipped_rows
+            whole = outcomes.pop(0)
+            slices = {plan.slices[subset - 1]: outcome for subset, outcome in outcomes.items()}
+            return whole, slices or None, plan.skipped
     raise RuntimeError(
         f"In {ATTEMPTS} attempts, Spark had to compute part of the frame again and got other rows, "
         "or the same rows in another order. Write the frame to a table, and evaluate that."
     )
 
 
-def _sweep(snapshot: DataFrame, job: Job, plan: _plan.Plan, digest: int) -> list[_Outcome]:
+def _sweep(
+    snapshot: DataFrame, job: Job, plan: _plan.Plan, digest: int
+) -> list[tuple[int, _Outcome]]:
     if plan.tasks == 1:
         return _post.collect(_post.to_last(snapshot), job, partial(_tasks.alone, plan), digest)[0]
     if plan.partitions > _PARTITIONS_WORTH_A_SHUFFLE * plan.tasks:

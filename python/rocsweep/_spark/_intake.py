@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import pickle
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from rocsweep import _columns, sources
+from rocsweep import _columns
 from rocsweep._batches import Names
 from rocsweep._errors import RowError
 from rocsweep._labels import Classes
+from rocsweep._skipped import Skipped, find_missing
+from rocsweep._slices import SliceNumbers
 from rocsweep._spark._job import Job
 from rocsweep._spark._post import LAST, Sent, gathered
 from rocsweep._spark._select import HASH, Check
-from rocsweep._study import SliceNumbers, Study
+from rocsweep._study import Study
 from rocsweep.sources import Batch
 from rocsweep.sources._faults import placed
 from rocsweep.sources._request import Chunk
@@ -33,7 +36,10 @@ class Note:
     partition: int
     classes: Classes
     by_text: bool = False
-    skipped_rows: int = 0
+    skipped: Skipped = field(default_factory=Skipped)
+    has_ungrouped: bool = False
+    has_far_keys: bool = False
+    """Whether a group's number lies where the core takes its ids for ungrouped rows."""
     rounded: set[str] = field(default_factory=set)
     """The columns of decimal scores that lost digits."""
     rows: Counter[int] = field(default_factory=Counter)
@@ -52,12 +58,15 @@ def take_in(checks: list[Check], job: Job, partition: int, batches: Iterator[Any
         with placed(chunk.place):
             for check in checks:
                 _apply(check, chunk.columns.pop(check.column), note)
+        kept, place = pa.table(chunk.columns), chunk.place
         if job.request.skip_missing:
-            chunk = sources.without_missing(chunk, job.request)
-        kept, batch = pa.table(chunk.columns), chunk.batch()
-        note.skipped_rows += len(table) - len(kept)
+            dropped, skipped = find_missing(chunk.batch(), names)
+            note.skipped.add(skipped)
+            if dropped is not None:
+                kept, place = kept.filter(~dropped), partial(_place_of_kept, place, dropped)
         if len(kept):
-            with placed(chunk.place):
+            batch = as_chunk(kept, partition).batch()
+            with placed(place):
                 # Only to check the rows, so that a bad one stops the job before any shuffle.
                 Study(job.study(), note.classes, names).add(batch._replace(by=None))
             codes = np.zeros(len(kept), np.uint32) if batch.by is None else slices.of(batch.by)
@@ -65,6 +74,10 @@ def take_in(checks: list[Check], job: Job, partition: int, batches: Iterator[Any
             picked = random.choice(len(kept), random.binomial(len(kept), 1 / job.rows_per_sample))
             note.samples.append([codes[picked], *_scores(batch, names, picked)])
             note.by_text = HASH in chunk.columns
+            if batch.groups is not None and not note.by_text:
+                keys, ungrouped = _columns.keys(batch.groups, names.group)
+                note.has_ungrouped |= ungrouped is not None
+                note.has_far_keys |= bool(np.asarray(keys).min() < -(2**61))
             yield partition, pack(kept)
     note.slices = slices.keys
     yield LAST, pickle.dumps(note)
@@ -90,6 +103,10 @@ def pack(table: pa.Table) -> bytes:
 
 def unpack(parcel: bytes) -> pa.Table:
     return pa.ipc.open_stream(parcel).read_all()
+
+
+def _place_of_kept(place: Callable[[int], str], dropped: Any, row: int) -> str:
+    return place(int(np.flatnonzero(~dropped)[row]))
 
 
 def _apply(check: Check, sound: pa.ChunkedArray, note: Note) -> None:

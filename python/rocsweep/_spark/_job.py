@@ -20,7 +20,8 @@ DEFAULT_MEMORY = 512_000_000
 @dataclass(frozen=True)
 class Job:
     request: Request
-    lower_is_positive: bool
+    lower_is_positive: list[bool]
+    """For each model."""
     memory: int | None
     """For each task."""
     spill_dir: Path | None

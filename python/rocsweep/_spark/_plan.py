@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,10 +13,11 @@ import numpy as np
 from rocsweep._batches import Names
 from rocsweep._errors import listed
 from rocsweep._labels import Classes
+from rocsweep._skipped import Skipped
+from rocsweep._slices import MAX_SLICES, SliceNumbers
 from rocsweep._spark._intake import Note
 from rocsweep._spark._job import Job
 from rocsweep._spark._post import Sent, for_driver
-from rocsweep._study import MAX_SLICES, SliceNumbers
 
 if TYPE_CHECKING:
     from rocsweep._core import _Cuts
@@ -24,7 +26,9 @@ if TYPE_CHECKING:
 @dataclass
 class Plan:
     classes: Classes
-    skipped_rows: int = 0
+    skipped: Skipped = field(default_factory=Skipped)
+    has_ungrouped: bool = False
+    has_far_keys: bool = False
     rounded: set[str] = field(default_factory=set)
     slices: list[Hashable] = field(default_factory=list)
     by_text: bool = False
@@ -45,7 +49,9 @@ def make_plan(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
     for parcel in parcels:
         note: Note = pickle.loads(parcel)
         plan.classes = _merged(plan.classes, note.classes, names.label)
-        plan.skipped_rows += note.skipped_rows
+        plan.skipped.add(note.skipped)
+        plan.has_ungrouped |= note.has_ungrouped
+        plan.has_far_keys |= note.has_far_keys
         plan.rounded |= note.rounded
         plan.by_text |= note.by_text
         plan.partitions = note.partition + 1
@@ -60,9 +66,10 @@ def make_plan(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
         codes, *scores = map(np.concatenate, zip(*samples, strict=True))
         by_slice = np.split(np.argsort(codes), np.cumsum(np.bincount(codes, minlength=MAX_SLICES)))
         cutter = _Cutter(job, task_rows)
-        plan.cuts.append([cutter.cut(total, model) for model in scores])
+        plan.cuts.append(list(map(partial(cutter.cut, total), scores, job.lower_is_positive)))
         for count, picked in zip(rows[: len(plan.slices)].tolist(), by_slice, strict=False):
-            plan.cuts.append([cutter.cut(count, model[picked]) for model in scores])
+            own = [model[picked] for model in scores]
+            plan.cuts.append(list(map(partial(cutter.cut, count), own, job.lower_is_positive)))
         plan.ranges = cutter.addresses
         # Paired rows go back to their partition, which alone can tell them apart.
         plan.homes = plan.partitions if request.group is None else plan.tasks
@@ -75,11 +82,10 @@ class _Cutter:
     def __init__(self, job: Job, task_rows: int) -> None:
         self._task_rows = task_rows
         self._shares_ties = job.needs_placements
-        self._direction = 1 if job.lower_is_positive else -1
         self._room = 0
         self.addresses = 0
 
-    def cut(self, rows: int, sample: Any) -> _Cuts:
+    def cut(self, rows: int, sample: Any, lower_is_positive: bool) -> _Cuts:
         if rows <= self._room:
             self._room -= rows
             return self.addresses - 1, []
@@ -88,7 +94,7 @@ class _Cutter:
         scores, spans = np.unique(quantiles, return_counts=True)
         # A tie that spans several ranges keeps them, and takes the two more that `_Cuts` asks for.
         repeats = np.where((spans > 1) & self._shares_ties, spans + 2, 1)
-        edges = np.repeat(scores, repeats)[:: self._direction].tolist()
+        edges = np.repeat(scores, repeats)[:: 1 if lower_is_positive else -1].tolist()
         first = self.addresses
         self.addresses += len(edges) + 1
         self._room = self._task_rows - rows

@@ -32,7 +32,9 @@ class Check(NamedTuple):
     """None for decimal scores that float64 rounds, which matters only if two become one."""
 
 
-def select(frame: DataFrame, request: Request) -> tuple[DataFrame, list[Check]]:
+def select(
+    frame: DataFrame, request: Request, groups_as_text: bool
+) -> tuple[DataFrame, list[Check]]:
     frame, found = _located(frame, request)
     columns, checks = {}, []
     for role, name in request.roles().items():
@@ -41,7 +43,7 @@ def select(frame: DataFrame, request: Request) -> tuple[DataFrame, list[Check]]:
             column, check = _score(column, kind, name, request)
         elif isinstance(kind, _NESTED):
             raise ValueError(f"{name} must hold one value a row, but is {kind.simpleString()}.")
-        elif role == "group" and not isinstance(kind, _NUMBERS):
+        elif role == "group" and (groups_as_text or not isinstance(kind, _NUMBERS)):
             column = _text(column, kind)
             columns[HASH] = sql.hash(column)
         elif role == "label" and isinstance(kind, types.DecimalType):
@@ -88,6 +90,8 @@ def _passing(frame: DataFrame, where: str | None) -> DataFrame:
 def _text(column: Column, kind: types.DataType) -> Column:
     if isinstance(kind, types.TimestampType):  # as local time, an hour a year would occur twice
         column = sql.unix_micros(column)
+    elif isinstance(kind, (types.FloatType, types.DoubleType)):  # NaN is missing, and -0.0 is 0.0
+        column = sql.nanvl(column, sql.lit(None)) + 0.0
     return column if isinstance(kind, types.BinaryType) else column.cast("string")
 
 

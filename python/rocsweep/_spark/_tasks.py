@@ -9,18 +9,19 @@ import numpy as np
 
 from rocsweep import _core
 from rocsweep._batches import Names
+from rocsweep._slices import SliceNumbers
 from rocsweep._spark._intake import as_chunk, joined, pack, unpack
 from rocsweep._spark._job import Job
 from rocsweep._spark._plan import Plan
 from rocsweep._spark._post import Sent, for_driver
 from rocsweep._spark._select import HASH
-from rocsweep._study import SliceNumbers, Study
+from rocsweep._study import Study
 
 
 def alone(plan: Plan, job: Job, address: int, parcels: Iterator[bytes]) -> Sent:
     """All the other stages in one, where the rows are few."""
     whole, slices = _studied(plan, job, address, parcels).finish()
-    return for_driver([whole, *slices])
+    return for_driver(enumerate([whole, *slices]))
 
 
 def send_home(plan: Plan, _job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
@@ -47,7 +48,7 @@ def reduce(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
 
 
 def outcomes(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
-    return for_driver(_received(job, parcels).outcomes())
+    return for_driver(_received(job, parcels).outcomes().items())
 
 
 def _studied(plan: Plan, job: Job, address: int, parcels: Iterator[bytes]) -> _core.Study:

@@ -20,12 +20,6 @@ def check_choice(name: str, value: Any, choices: tuple[str | None, ...], when: s
         raise ValueError(f"{name} must be one of {listed(choices)}{when}, not {listed([value])}.")
 
 
-def check_flag(name: str, value: Any) -> bool:
-    if not isinstance(value, (bool, np.bool_)):
-        raise ValueError(f"{name} must be True or False, not {listed([value])}.")
-    return bool(value)
-
-
 def check_pos_label(pos_label: Any) -> None:
     if pos_label is not None and not isinstance(pos_label, (int, str, np.bool_, Real)):
         raise ValueError(f"pos_label must be a number, a bool or text, not {listed([pos_label])}.")
@@ -35,7 +29,7 @@ def check_max_fpr(max_fpr: Any) -> float | None:
     """None stands for the whole curve."""
     if max_fpr is None:
         return None
-    if not isinstance(max_fpr, Real) or not 0 < float(max_fpr) <= 1:
+    if not isinstance(max_fpr, Real) or isinstance(max_fpr, bool) or not 0 < float(max_fpr) <= 1:
         raise ValueError(f"max_fpr must be above 0 and at most 1, not {listed([max_fpr])}.")
     return None if max_fpr == 1 else float(max_fpr)
 

@@ -82,9 +82,10 @@ class Binary(NamedTuple):
     scores: NDArray[Any]
 
     @classmethod
-    def read(cls, y_true: Any, y_score: Any) -> Binary:
-        labels = Labels.read(y_true, "y_true")
-        return cls(labels, two_labels(labels), _columns.numbers(y_score, "y_score"))
+    def read(cls, y_true: Any, y_score: Any, weights: NDArray[Any] | None) -> Binary:
+        labels = Labels.read(y_true, "y_true", [weights])
+        found = two_labels(labels)
+        return cls(labels, found, _columns.numbers(y_score, "y_score"))
 
     def greater_label(self) -> Any:
         try:
@@ -149,7 +150,12 @@ def two_labels(labels: Labels) -> list[Any]:
     # Rows sorted by class show both labels at their ends, where a search would read half of them.
     first, last = labels.checked(0), labels.at(-1)
     differ = first != last and last == last and last not in (np.inf, -np.inf)
-    found = [first, last] if differ else labels.first_labels(2)
+    count = all(amount is None or (amount[0] and amount[-1]) for amount in labels.amounts)
+    found = [first, last] if differ and count else labels.first_labels(2)
+    if len(found) < 2 and any(amount is not None for amount in labels.amounts):
+        # As in scikit-learn, a class whose rows all weigh nothing is still the second class.
+        written = labels._replace(amounts=()).first_labels(3)
+        found = written if len(written) < 3 else found or written[:1]
     check_discrete(labels, found)
     return found
 

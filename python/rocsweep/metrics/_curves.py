@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from rocsweep import _columns, _core
 from rocsweep._errors import RowError, warn, warn_undefined
-from rocsweep.metrics._arguments import check_flag, check_pos_label, check_rows, check_some_weight
+from rocsweep._options import check_flag
+from rocsweep.metrics._arguments import check_pos_label, check_rows, check_some_weight
 from rocsweep.metrics._binary import Binary
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def _curve(
     check_pos_label(pos_label)
     drop = check_flag("drop_intermediate", drop_intermediate)
     weights = check_rows(y_true, y_score, sample_weight)
-    rows = Binary.read(y_true, y_score)
+    rows = Binary.read(y_true, y_score, weights)
     if two_classes and len(rows.found) < 2:
         raise rows.refusal("A DET curve needs two classes.")
     curve = _Curve(

@@ -96,7 +96,7 @@ def roc_auc_score(
         if width(truth) > 1:
             return multilabel(metric, truth, scores, weights, average)
         return multiclass_auc(metric, truth, scores, weights, average, multi_class, labels)
-    rows = Binary.read(truth, scores)
+    rows = Binary.read(truth, scores, weights)
     positive = rows.greater_label() if pos_label is None else rows.named_label(pos_label)
     return rows.run(lambda pair: metric.of_column(pair, rows.scores, weights), positive)
 
@@ -144,7 +144,7 @@ def average_precision_score(
         if width(truth) > 1:
             return multilabel(metric, truth, scores, weights, average)
         return one_vs_rest(metric, truth, matrix(scores, "y_score"), weights, average)
-    rows = Binary.read(truth, scores)
+    rows = Binary.read(truth, scores, weights)
     positive = rows.named_label(pos_label)
     return rows.run(lambda pair: metric.of_column(pair, rows.scores, weights), positive)
 
@@ -162,7 +162,7 @@ def ks_score(
     weights = check_rows(y_true, y_score, sample_weight)
     scores = _columns.numbers(y_score, "y_score")
     value, positives, negatives = Classes(pos_label).apply(
-        y_true, "y_true", lambda pair: _core.scalar("ks", pair, scores, weights)
+        y_true, "y_true", lambda pair: _core.scalar("ks", pair, scores, weights), [weights]
     )
     check_some_weight(positives + negatives)
     if positives == 0 or negatives == 0:

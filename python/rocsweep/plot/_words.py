@@ -53,7 +53,11 @@ _CHINESE = {
     "no positive rows": "没有正例",
     "no negative rows": "没有负例",
     "no rows with any weight": "没有权重为正的样本",
+    "all rows skipped": "样本全部被跳过",
     # Figures
+    "Rows with no group": "无分组的样本",
+    "none (within chance)": "无区分能力（在随机误差之内）",
+    "no test": "未检验",
     "Rows": "样本数",
     "Skipped rows": "跳过的样本",
     "Positives": "正例数",
@@ -86,12 +90,12 @@ _CHINESE = {
     "95% interval (group AUC)": "95%置信区间（分组AUC）",
     "p (group AUC)": "p值（分组AUC）",
     "AP": "AP",
-    "Relative improvement": "相对提升",
+    "Relative improvement in AUC above 0.5": "AUC超出0.5部分的相对提升",
     "ROC curves": "ROC曲线",
     "PR curves": "PR曲线",
     "{name} is above": "{name}在上方",
     "they cross": "相交",
-    "equal within their error bound": "在误差范围内重合",
+    "no clear gap": "无明显差距",
     # Tables
     "Lowest score": "最低得分",
     "Highest score": "最高得分",
@@ -118,10 +122,61 @@ _CHINESE = {
     "Figures are exact. Curves are drawn within {error} of the true rates.": (
         "指标均为精确值。所画曲线与真实比率相差不超过{error}。"
     ),
-    "The AUC is undefined: {reason}.": "AUC无定义：{reason}。",
     "Figures and curves are exact.": "指标与曲线均为精确值。",
-    "The AUC is clearly under 0.5, so the score may run the other way.": (
-        "AUC明显低于0.5，得分的方向可能相反。"
+    # Notes
+    "{models}: {note}": "{models}：{note}",
+    "In {count} of the slices ({slices}): {note}": "在{count}个切片（{slices}）中：{note}",
+    "The AUC is undefined: {reason}.": "AUC无定义：{reason}。",
+    "The difference is undefined: {reason}.": "差值无定义：{reason}。",
+    "rows": "样本",
+    "groups with rows": "分组",
+    "The AUC has no standard error: that takes at least two {units} of each class.": (
+        "AUC没有标准误：每一类至少需要两个{units}。"
+    ),
+    "Group AUC is undefined: no group holds both classes.": (
+        "分组AUC无定义：没有分组同时含有两类样本。"
+    ),
+    "The AUC difference has no test: too few {units} of a class. It takes about {count}.": (
+        "AUC之差未作检验：某一类的{units}太少，约需{count}个。"
+    ),
+    "The AUC difference has no test: it is the same in all the {units}.": (
+        "AUC之差未作检验：它在所有{units}中都相同。"
+    ),
+    "The group AUC difference has no test: too few groups hold both classes. It takes about "
+    "{count}.": "分组AUC之差未作检验：含两类样本的分组太少，约需{count}个。",
+    "The group AUC difference has no test: it is the same in all the groups.": (
+        "分组AUC之差未作检验：它在所有分组中都相同。"
+    ),
+    "There is no relative improvement: the baseline's AUC is not clearly above 0.5.": (
+        "不给出相对提升：基线的AUC并未明显高于0.5。"
+    ),
+    "Log loss, Brier, PCOC and calibration need probabilities, but {cause}.": (
+        "对数损失、Brier分数、PCOC和校准要求得分是概率，但{cause}。"
+    ),
+    "low scores mean the positive class": "这里低分表示正例",
+    "the scores run from {lowest} to {highest}": "得分的范围是{lowest}至{highest}",
+    "{count} of {total} scores fell outside [0, 1]: they run from {lowest} to {highest}": (
+        "{total}个得分中有{count}个不在[0, 1]内：得分的范围是{lowest}至{highest}"
+    ),
+    "scores with {share} of the weight fell outside [0, 1]: they run from {lowest} to {highest}": (
+        "占权重{share}的得分不在[0, 1]内：得分的范围是{lowest}至{highest}"
+    ),
+    "The AUC is clearly under 0.5, so the score may run the other way: check which label is "
+    "positive, or try {turn} lower_is_positive (--lower-is-positive).": (
+        "AUC明显低于0.5，得分的方向可能相反：请检查哪个标签是正例，"
+        "或{turn}lower_is_positive（--lower-is-positive）。"
+    ),
+    "with": "加上",
+    "without": "去掉",
+    "The scores are all 0 or 1, so they look like decisions. These figures need the model's scores "
+    "before any cut-off, such as those of predict_proba.": (
+        "得分全是0或1，像是判定结果。这些指标需要模型在截断之前的得分，例如predict_proba的输出。"
+    ),
+    "{share} of the rows were skipped, so the figures may not hold for all rows.": (
+        "有{share}的样本被跳过，指标未必适用于全部样本。"
+    ),
+    "Rows were skipped unevenly, most of all in {count} of the slices: {slices}.": (
+        "被跳过的样本分布不均，集中在{count}个切片：{slices}。"
     ),
 }
 

@@ -2,11 +2,8 @@
 
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
-from functools import reduce
-from operator import or_
 from typing import Any
 
-from rocsweep import _columns
 from rocsweep._libraries import is_instance
 from rocsweep.sources import _frames
 from rocsweep.sources._faults import RequestError, placed
@@ -34,12 +31,14 @@ def feed(
     *,
     memory: int,
     progress: Progress = None,
-) -> int:
-    """Give `consume` every row that passes `where`, and return how many were skipped as missing.
+) -> None:
+    """Give `consume` every row that passes `where`.
 
     `memory` is the reader's share. No batch is empty. A RowError from `consume` gains its place.
     """
-    rows = skipped = 0
+    if not (progress is None or isinstance(progress, bool) or callable(progress)):
+        raise ValueError(f"progress must be True, False or a function, not {progress!r}.")
+    rows = 0
     with ExitStack() as stack:
         if progress is True:
             from rocsweep.sources._progress import ProgressBar
@@ -47,17 +46,13 @@ def feed(
             progress = stack.enter_context(ProgressBar())
         for chunk in stack.enter_context(closing(_chunks(data, request, memory))):
             rows += (height := _height(chunk))
-            if request.skip_missing and height:
-                chunk = without_missing(chunk, request)
-                skipped += height - _height(chunk)
-            if _height(chunk):
+            if height:
                 with placed(chunk.place):
                     consume(chunk.batch())
             if progress:
                 progress(rows, chunk.done)
         if progress:
             progress(rows, 1.0)
-    return skipped
 
 
 def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk, None, None]:
@@ -93,11 +88,3 @@ def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk, None, 
 
 def _height(chunk: Chunk) -> int:
     return len(chunk.columns.get("label", ()))
-
-
-def without_missing(chunk: Chunk, request: Request) -> Chunk:
-    """A missing slice key is a slice of its own, so it drops no row."""
-    names = request.roles()
-    masks = (_columns.missing(chunk.columns[role], names[role]) for role in names if role != "by")
-    found = [mask for mask in masks if mask is not None]
-    return _frames.keep(chunk, ~reduce(or_, found)) if found else chunk

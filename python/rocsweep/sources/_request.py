@@ -15,6 +15,7 @@ class Request:
     trials: str | None = None
     group: str | None = None
     by: str | None = None
+    counts: str | None = None
     where: str | None = None
     pos_label: Any = None
     skip_missing: bool = False
@@ -31,6 +32,7 @@ class Request:
             "trials": self.trials,
             "group": self.group,
             "by": self.by,
+            "counts": self.counts,
         }
         return {role: column for role, column in roles.items() if column is not None}
 
@@ -47,6 +49,7 @@ class Batch(NamedTuple):
     trials: Any
     groups: Any
     by: Any
+    counts: Any
 
 
 class Chunk(NamedTuple):
@@ -63,4 +66,4 @@ class Chunk(NamedTuple):
     def batch(self) -> Batch:
         get = self.columns.get
         scores = [column for role, column in self.columns.items() if role.startswith("score")]
-        return Batch(get("label"), scores, get("weight"), get("trials"), get("group"), get("by"))
+        return Batch(get("label"), scores, *map(get, ("weight", "trials", "group", "by", "counts")))

@@ -11,6 +11,9 @@ pub type Array<'py> = Bound<'py, PyUntypedArray>;
 /// The values, the positive class and the negative class.
 pub type LabelArgument<'py> = (Array<'py>, Option<Number>, Option<Number>);
 
+/// The weights, the trials and the counts.
+pub type Amounts<'py> = (Option<Array<'py>>, Option<Array<'py>>, Option<Array<'py>>);
+
 #[derive(Clone, Copy)]
 pub struct Number(pub Score);
 
@@ -85,11 +88,12 @@ pub fn classes(labels: &LabelArgument) -> [Option<Score>; 2] {
 pub fn batch<'a>(
     labels: &'a LabelArgument,
     scores: &'a Array,
-    weights: &'a Option<Array>,
-    trials: &'a Option<Array>,
+    (weights, trials, counts): &'a Amounts,
 ) -> PyResult<Batch<'a>> {
     let [positive, negative] = classes(labels);
     let labels = Labels { values: column(&labels.0)?, positive, negative };
+    let counts = optional_column(counts)?;
     Batch::new(labels, column(scores)?, optional_column(weights)?, optional_column(trials)?)
+        .and_then(|batch| batch.counted(counts))
         .map_err(crate::errors::to_python)
 }

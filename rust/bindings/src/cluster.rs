@@ -1,5 +1,6 @@
 //! The parcels that a cluster's tasks exchange, for Python.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use pyo3::prelude::*;
@@ -61,8 +62,11 @@ impl Inbox {
         run(py, self.0.records(), |context| self.0.reduce(context)).map(Outbox)
     }
 
-    fn outcomes<'py>(&self, py: Python<'py>) -> PyResult<Vec<OutcomeTuple<'py>>> {
+    fn outcomes<'py>(&self, py: Python<'py>) -> PyResult<BTreeMap<usize, OutcomeTuple<'py>>> {
         let outcomes = self.0.outcomes().map_err(to_python)?;
-        outcomes.into_iter().map(|outcome| results::outcome(py, outcome)).collect()
+        outcomes
+            .into_iter()
+            .map(|(subset, outcome)| Ok((subset, results::outcome(py, outcome)?)))
+            .collect()
     }
 }

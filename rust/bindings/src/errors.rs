@@ -22,7 +22,7 @@ pub fn about_file(error: Error, path: Option<&Path>) -> PyErr {
                 Field::Score { model } => ("score", model),
                 Field::Weight => ("weight", 0),
                 Field::Trials => ("trials", 0),
-                Field::Group => ("group", 0),
+                Field::Counts => ("counts", 0),
             };
             let problem = match problem {
                 Problem::Missing => "missing",

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use rocsweep_core::{Counts, Curve, CurveShape, Metric, ScoreType};
 
-use crate::arrays::{Array, LabelArgument, batch, classes, matrix, optional_column};
+use crate::arrays::{Amounts, Array, LabelArgument, batch, classes, matrix, optional_column};
 use crate::keys::KeyColumn;
 use crate::results::{self, new_array};
 use crate::threads::run;
@@ -30,7 +30,8 @@ fn one_figure(
     scores: Array,
     weights: Option<Array>,
 ) -> PyResult<(f64, f64, f64)> {
-    let batch = batch(&labels, &scores, &weights, &None)?;
+    let amounts = (weights, None, None);
+    let batch = batch(&labels, &scores, &amounts)?;
     let (value, totals) =
         run(scores.py(), batch.rows(), |context| rocsweep_core::scalar(context, batch, metric))?;
     Ok((value, totals.positives, totals.negatives))
@@ -101,7 +102,8 @@ pub fn curve<'py>(
         "counts" => CurveShape::Counts,
         _ => return Err(PyValueError::new_err(format!("unknown curve {shape:?}"))),
     };
-    let (py, batch) = (scores.py(), batch(&labels, &scores, &weights, &None)?);
+    let amounts = (weights, None, None);
+    let (py, batch) = (scores.py(), batch(&labels, &scores, &amounts)?);
     let curve =
         run(py, batch.rows(), |context| Curve::new(context, batch, shape, drop_intermediate))?;
     let (x, y) = (new_array(py, curve.lengths().0)?, new_array(py, curve.lengths().0)?);
@@ -137,8 +139,9 @@ pub fn group_auc<'py>(
     weights: Option<Array>,
     groups: &Bound<PyAny>,
 ) -> PyResult<Bound<'py, PyDict>> {
+    let amounts = (weights, None, None);
     let (py, batch, groups) =
-        (scores.py(), batch(&labels, &scores, &weights, &None)?, KeyColumn::borrow(groups)?);
+        (scores.py(), batch(&labels, &scores, &amounts)?, KeyColumn::borrow(groups)?);
     let keys = groups.keys();
     results::groups(
         py,
@@ -150,14 +153,12 @@ pub fn group_auc<'py>(
 pub fn summarize<'py>(
     labels: LabelArgument,
     scores: Array<'py>,
-    weights: Option<Array>,
-    trials: Option<Array>,
+    amounts: Amounts,
     lower_is_positive: bool,
     memory: usize,
     spill_dir: Option<PathBuf>,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let (py, batch) =
-        (scores.py(), batch(&labels, &scores, &weights, &trials)?.directed(lower_is_positive));
+    let (py, batch) = (scores.py(), batch(&labels, &scores, &amounts)?.directed(lower_is_positive));
     let summary = run(py, batch.rows(), |context| {
         rocsweep_core::summarize(&context.within(memory, spill_dir.as_deref()), batch)
     })?;

@@ -203,15 +203,22 @@ fn factorize_objects<'py>(
     let (known, mut first_rows) = (PyDict::new(py), Vec::new());
     // Columns mostly repeat the very same objects, whose address then saves a look-up.
     let mut recent: Vec<Option<(Bound<PyAny>, u32)>> = vec![None; RECENT];
-    let readable = objects.try_readonly()?;
-    for (row, (object, code)) in
-        readable.as_array().iter().zip(codes.readwrite().as_slice_mut()?).enumerate()
-    {
+    let none = py.None().into_bound(py);
+    let (first, stride) = (first_byte(objects.as_untyped()), objects.strides()[0]);
+    for (row, code) in codes.readwrite().as_slice_mut()?.iter_mut().enumerate() {
+        // SAFETY: the row is in the array, whose cells each hold an object or null. A field of a
+        // packed record is not aligned, and its stride is no multiple of a pointer's size.
+        let object = unsafe {
+            let cell = first.offset(row as isize * stride).cast::<*mut pyo3::ffi::PyObject>();
+            Borrowed::from_ptr_or_opt(py, cell.read_unaligned())
+        };
+        // NumPy reads a null as None.
+        let object = object.unwrap_or_else(|| none.as_borrowed());
         let slot = &mut recent[(object.as_ptr() as usize >> 4) % RECENT];
         *code = match slot {
             Some((seen, code)) if seen.is(object) => *code,
             _ => {
-                let object = object.bind(py).clone();
+                let object = object.to_owned();
                 let code = match known.get_item(&object)? {
                     Some(code) => code.extract()?,
                     None if first_rows.len() == limit => return Ok(None),

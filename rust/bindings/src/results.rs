@@ -5,7 +5,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyDict;
-use rocsweep_core::{Bin, Counts, GroupAuc, Mark, Outcome, Score, Summary};
+use rocsweep_core::{Bin, Clustering, Counts, GroupAuc, Mark, Outcome, Score, Summary};
 
 use crate::arrays::Number;
 
@@ -66,6 +66,7 @@ pub fn groups(py: Python, groups: GroupAuc) -> PyResult<Bound<PyDict>> {
         "groups": groups.groups,
         "groups_used": groups.groups_used,
         "rows_used": groups.rows_used,
+        "effective_groups_used": groups.effective_groups_used,
         "rows": rows,
         "positives": positives,
         "uniform": uniform,
@@ -76,10 +77,18 @@ pub fn groups(py: Python, groups: GroupAuc) -> PyResult<Bound<PyDict>> {
 pub fn summary(
     py: Python,
     summary: Summary,
-    group_auc: Option<GroupAuc>,
+    grouped: Option<(GroupAuc, Clustering)>,
 ) -> PyResult<Bound<PyDict>> {
     let (curve, totals) = (summary.curve, summary.population.totals);
     let score_sum: f64 = summary.deciles.iter().map(Bin::score_sum).sum();
+    let (group_auc, clustering) = grouped.unzip();
+    let pair = |counts: Counts| (counts.positives, counts.negatives);
+    let evidence = (
+        pair(summary.evidence.effective_rows),
+        pair(summary.evidence.variances),
+        clustering.map(|clustering| pair(clustering.effective_clusters)),
+        clustering.map_or(summary.evidence.variances.total(), |clustering| clustering.auc_variance),
+    );
     let array = |values| PyArray1::from_vec(py, values);
     dict!(py,
         "rows": summary.rows,
@@ -87,7 +96,7 @@ pub fn summary(
         "positives": totals.positives,
         "negatives": totals.negatives,
         "auc": summary.auc,
-        "auc_variance": summary.auc_variance,
+        "evidence": evidence,
         "average_precision": summary.average_precision,
         "pr_auc": summary.pr_auc,
         "break_even": summary.break_even,
@@ -95,9 +104,11 @@ pub fn summary(
         "ks_mark": mark(summary.ks_mark),
         "f1_mark": mark(summary.f1_mark),
         "losses": summary.losses.map(|losses| (losses.log_loss, losses.brier, score_sum)),
+        "improbable": summary.improbable,
         "bins": bins(&summary.deciles),
         "curve": (array(curve.thresholds), array(curve.tp), array(curve.fp)),
         "curve_error": (curve.rate_error, curve.precision_error),
+        "ungrouped": clustering.map_or(0, |clustering| clustering.ungrouped),
         "groups": group_auc.map(|group_auc| groups(py, group_auc)).transpose()?,
     )
 }

@@ -7,7 +7,7 @@ use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use rocsweep_core::{Store, Table};
 
-use crate::arrays::{Array, LabelArgument, batch};
+use crate::arrays::{Amounts, Array, LabelArgument, batch};
 use crate::cluster::{self, Outbox, Plan};
 use crate::keys::KeyColumn;
 use crate::results::{self, OutcomeTuple};
@@ -19,7 +19,7 @@ pub struct Study(rocsweep_core::Study);
 #[pymethods]
 impl Study {
     #[new]
-    fn new(lower_is_positive: bool, memory: usize, spill_dir: Option<PathBuf>) -> Self {
+    fn new(lower_is_positive: Vec<bool>, memory: usize, spill_dir: Option<PathBuf>) -> Self {
         Self(rocsweep_core::Study::new(Store::new(memory, spill_dir), lower_is_positive))
     }
 
@@ -27,18 +27,19 @@ impl Study {
         &mut self,
         labels: LabelArgument,
         scores: Vec<Array>,
-        weights: Option<Array>,
-        trials: Option<Array>,
+        amounts: Amounts,
         groups: Option<Bound<PyAny>>,
+        ungrouped: Option<PyReadonlyArray1<u8>>,
         slices: Option<PyReadonlyArray1<u32>>,
     ) -> PyResult<()> {
         let groups = groups.as_ref().map(KeyColumn::borrow).transpose()?;
         let table = Table {
             models: scores
                 .iter()
-                .map(|scores| batch(&labels, scores, &weights, &trials))
+                .map(|scores| batch(&labels, scores, &amounts))
                 .collect::<PyResult<_>>()?,
             groups: groups.as_ref().map(KeyColumn::keys),
+            ungrouped: ungrouped.as_ref().map(|marks| marks.as_slice()).transpose()?,
             slices: slices.as_ref().map(|slices| slices.as_slice()).transpose()?,
         };
         let records = table.models.iter().map(|model| model.rows()).sum();
@@ -47,8 +48,7 @@ impl Study {
 
     fn deal(&self, py: Python, sender: u64, homes: NonZeroU32, plan: Plan) -> PyResult<Outbox> {
         let plan = cluster::cuts(plan);
-        run(py, self.0.rows() as usize, |context| self.0.deal(context, sender, homes, &plan))
-            .map(Outbox)
+        run(py, self.0.records(), |context| self.0.deal(context, sender, homes, &plan)).map(Outbox)
     }
 
     fn finish<'py>(
@@ -56,8 +56,7 @@ impl Study {
         py: Python<'py>,
     ) -> PyResult<(OutcomeTuple<'py>, Vec<OutcomeTuple<'py>>)> {
         // A row here costs several times what it does in a plain sweep.
-        let (overall, slices) =
-            run(py, 8 * self.0.rows() as usize, |context| self.0.finish(context))?;
+        let (overall, slices) = run(py, 8 * self.0.records(), |context| self.0.finish(context))?;
         // A summary is about as large as 20 tuples.
         results::require_room(py, 20 * slices.len() * overall.models.len())?;
         let slices = slices.into_iter().map(|slice| results::outcome(py, slice));

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use rocsweep_core::{BinRule, Constraints, Context, Goal, Result, Store};
 
-use crate::arrays::{Array, LabelArgument, Number, batch};
+use crate::arrays::{Amounts, Array, LabelArgument, Number, batch};
 use crate::errors::{about_file, to_python};
 use crate::results::{self, BinTuple, MarkTuple};
 use crate::threads::{run, try_run};
@@ -96,14 +96,8 @@ impl Sweep {
         Ok(Self(self.lock()?.empty_like().into()))
     }
 
-    fn update(
-        &self,
-        labels: LabelArgument,
-        scores: Array,
-        weights: Option<Array>,
-        trials: Option<Array>,
-    ) -> PyResult<()> {
-        let (py, batch) = (scores.py(), batch(&labels, &scores, &weights, &trials)?);
+    fn update(&self, labels: LabelArgument, scores: Array, amounts: Amounts) -> PyResult<()> {
+        let (py, batch) = (scores.py(), batch(&labels, &scores, &amounts)?);
         let mut staged = self.lock()?.empty_like();
         run(py, batch.rows(), |context| staged.update(context, batch))?;
         self.absorb(py, &staged)

@@ -11,7 +11,7 @@ pub enum Field {
     Score { model: usize },
     Weight,
     Trials,
-    Group,
+    Counts,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +43,9 @@ pub enum Error {
     MixedScores,
     #[error("these sweeps run in opposite directions: lower_is_positive must be the same in both")]
     MixedDirections,
-    #[error("the rows stand for 2^53 (about 9e15) trials or more, past which counts are not exact")]
+    #[error(
+        "the rows stand for 2^53 (about 9e15) observations or more, past which counts are not exact"
+    )]
     TooManyTrials,
     #[error("the weights add up to more than 1e307; rescale the weights")]
     WeightRange,

@@ -30,13 +30,13 @@ pub use error::{Error, Field, Problem, Result};
 pub use input::{Batch, Column, Joined, Keys, Labels, Matrix, NumberType, Text, factorize};
 pub use key::{Scale, Score, ScoreType};
 pub use metrics::{
-    Bin, BinRule, Constraints, Goal, Losses, Mark, Population, Summary, ThinnedCurve,
+    Bin, BinRule, Constraints, Evidence, Goal, Losses, Mark, Population, Summary, ThinnedCurve,
 };
 pub use rows::Table;
 pub use scalar::{Metric, scalar, scalar_columns, summarize};
 pub use simd::InstructionSet;
 pub use store::{ReserveAllocator, Store};
 pub use study::cluster::{Cuts, Inbox, Outbox};
-pub use study::{Contrast, GroupAuc, ModelOutcome, Outcome, Study, group_auc};
+pub use study::{Clustering, Contrast, GroupAuc, ModelOutcome, Outcome, Study, group_auc};
 pub use sum::Counts;
 pub use sweep::{MAGIC, Sweep};

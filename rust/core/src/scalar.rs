@@ -61,7 +61,8 @@ pub(crate) fn partition_batch(
     context: &Context,
     batch: &Batch,
 ) -> Result<(Box<dyn Ranges>, Population)> {
-    let load = if batch.weights.or(batch.trials).is_some() { Load::Mass } else { Load::Nothing };
+    let load =
+        if batch.weights.is_some() || batch.has_repeats() { Load::Mass } else { Load::Nothing };
     let partition = partition(context, batch, batch.scale.score_type, load)?;
     Ok((partition.ranges, Population::new(batch.scale, partition.totals, batch.weights.is_none())?))
 }
@@ -129,8 +130,9 @@ pub fn scalar_columns(
 }
 
 pub fn summarize(context: &Context, batch: Batch) -> Result<Summary> {
-    let load = Load::for_summary(batch.weights.is_some(), batch.trials.is_some());
-    summarize_source(context, &batch, batch.scale, load, batch.rows() as u64, Detail::FINE)
+    let load = Load::for_summary(batch.weights.is_some(), batch.has_repeats());
+    let rows = batch.counted_rows(0..batch.rows());
+    summarize_source(context, &batch, batch.scale, load, rows, Detail::FINE)
 }
 
 pub(crate) fn summarize_source(

@@ -69,7 +69,7 @@ fn check_sweep(context: &Context, sample: &Sample, memory: usize, oracle: &Oracl
     for _ in 0..2 {
         let summary = first.summarize(context, true).unwrap();
         check_summary(&summary, oracle);
-        assert_close(summary.auc_variance, oracle.variance(), "variance");
+        assert_close(summary.evidence.variances.total(), oracle.variance(), "variance");
     }
 }
 
@@ -82,13 +82,11 @@ fn check_groups(context: &Context, sample: &Sample, memory: usize, oracle: &Orac
         expected,
         "group AUC alone",
     );
-    let mut study = Study::new(Store::new(memory, None), false);
-    study
-        .update(context, Table { models: vec![batch], groups: Some(groups), slices: None })
-        .unwrap();
+    let mut study = Study::new(Store::new(memory, None), vec![false]);
+    study.update(context, Table { groups: Some(groups), ..Table::of(batch) }).unwrap();
     let model = &study.finish(context).unwrap().0.models[0];
     check_summary(&model.summary, oracle);
-    assert_close(model.groups.unwrap().by_weighting[0], expected, "group AUC");
+    assert_close(model.groups.unwrap().0.by_weighting[0], expected, "group AUC");
 }
 
 fn check(sample: &Sample, parallel: bool, memory: usize) {
@@ -100,7 +98,7 @@ fn check(sample: &Sample, parallel: bool, memory: usize) {
         set.activate();
         let summary = summarize(&context.within(memory, None), batch).unwrap();
         check_summary(&summary, &oracle);
-        assert_close(summary.auc_variance, oracle.variance(), "variance");
+        assert_close(summary.evidence.variances.total(), oracle.variance(), "variance");
         assert_close(scalar(context, batch, Metric::Auc).unwrap().0, oracle.auc(), "AUC alone");
         check_curve(context, batch, &oracle);
         bits.push([summary.auc, summary.ks, summary.average_precision].map(f64::to_bits));

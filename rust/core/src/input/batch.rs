@@ -25,6 +25,8 @@ pub struct Batch<'a> {
     pub(crate) scores: Column<'a>,
     pub(crate) weights: Option<Column<'a>>,
     pub(crate) trials: Option<Column<'a>>,
+    /// How many equal rows each row stands for.
+    pub(crate) counts: Option<Column<'a>>,
     /// The records' ids. Without it, they are the row numbers.
     pub(crate) groups: Option<Column<'a>>,
     pub(crate) scale: Scale,
@@ -44,7 +46,14 @@ impl<'a> Batch<'a> {
             return Err(Error::Lengths);
         }
         let scale = Scale { score_type: scores.score_type(), lower_is_positive: false };
-        Ok(Self { labels, scores, weights, trials, groups: None, scale, model: 0 })
+        Ok(Self { labels, scores, weights, trials, counts: None, groups: None, scale, model: 0 })
+    }
+
+    pub fn counted(self, counts: Option<Column<'a>>) -> Result<Self> {
+        if counts.is_some_and(|counts| counts.rows() != self.rows()) {
+            return Err(Error::Lengths);
+        }
+        Ok(Self { counts, ..self })
     }
 
     pub fn directed(self, lower_is_positive: bool) -> Self {
@@ -55,6 +64,27 @@ impl<'a> Batch<'a> {
         self.scores.rows()
     }
 
+    /// Whether a record may stand for several observations.
+    pub(crate) fn has_repeats(&self) -> bool {
+        self.trials.or(self.counts).is_some()
+    }
+
+    /// Hands over each of these rows with its count. Without counts, it hands over none.
+    pub(crate) fn visit_counts(&self, rows: Range<usize>, mut take: impl FnMut(usize, u64)) {
+        let (Some(column), mut counts) = (self.counts, [0.0; BLOCK_RECORDS]) else { return };
+        for span in spans(rows, BLOCK_RECORDS) {
+            column.read_amounts(span.start, &mut counts[..span.len()]);
+            span.zip(counts).for_each(|(row, count)| take(row, count as u64));
+        }
+    }
+
+    /// How many rows these stand for.
+    pub(crate) fn counted_rows(&self, rows: Range<usize>) -> u64 {
+        let mut total = if self.counts.is_some() { 0 } else { rows.len() as u64 };
+        self.visit_counts(rows, |_, count| total = total.saturating_add(count));
+        total
+    }
+
     fn read_keys(&self, start: usize, block: &mut Block) -> bool {
         with_number!(self.scores.number_type(), N => {
             let flip = <N as Number>::Key::truncate(self.scale.flip());
@@ -62,7 +92,9 @@ impl<'a> Batch<'a> {
         })
     }
 
-    fn read_classes<N: Number>(&self, start: usize, out: &mut [u8]) -> bool {
+    /// Gives whether a label is positive, and whether it is of either class.
+    #[inline(always)]
+    fn classifier<N: Number>(&self) -> impl Fn(N) -> (bool, bool) {
         let own = |class: Option<Score>| {
             let value = class.and_then(N::value_of);
             (value.is_some(), value.unwrap_or_default())
@@ -70,19 +102,55 @@ impl<'a> Batch<'a> {
         let ((has_positive, positive), (has_negative, negative)) =
             (own(self.labels.positive), own(self.labels.negative));
         let any_other = self.labels.negative.is_none();
-        let labels = self.labels.values;
-        if has_positive && has_negative {
-            return labels.read(start, out, move |label: N| {
+        move |label: N| {
+            let is_positive = has_positive & (label.value() == positive);
+            let is_negative =
+                has_negative & (label.value() == negative) | any_other & Number::is_finite(label);
+            (is_positive, is_positive | is_negative)
+        }
+    }
+
+    fn read_classes<N: Number>(&self, start: usize, out: &mut [u8]) -> bool {
+        let Labels { values, positive, negative } = self.labels;
+        if let [Some(positive), Some(negative)] =
+            [positive, negative].map(|class| class.and_then(N::value_of))
+        {
+            return values.read(start, out, move |label: N| {
                 let is_positive = label.value() == positive;
                 (is_positive.into(), is_positive | (label.value() == negative))
             });
         }
-        labels.read(start, out, move |label: N| {
-            let is_positive = has_positive & (label.value() == positive);
-            let is_negative =
-                has_negative & (label.value() == negative) | any_other & Number::is_finite(label);
-            (is_positive.into(), is_positive | is_negative)
+        let classify = self.classifier::<N>();
+        values.read(start, out, move |label: N| {
+            let (is_positive, is_known) = classify(label);
+            (is_positive.into(), is_known)
         })
+    }
+
+    /// Whether every label of neither class is on an absent row, as padding is.
+    fn only_padding_is_unknown<N: Number>(&self, start: usize, block: &Block) -> bool {
+        let (classify, known) =
+            (self.classifier::<N>(), &mut [false; BLOCK_RECORDS][..block.len()]);
+        let finite = self
+            .labels
+            .values
+            .read(start, known, move |label: N| (classify(label).1, Number::is_finite(label)));
+        finite && known.iter().enumerate().all(|(record, &known)| known | is_absent(block, record))
+    }
+
+    /// Repeats each row's records by its count.
+    fn read_counts(&self, counts: Column, start: usize, block: &mut Block) -> bool {
+        let per_row = self.records_per_row();
+        let read = &mut [0.0; BLOCK_RECORDS][..block.len() / per_row];
+        let valid = counts.read_amounts(start, read) && read.iter().all(|&count| is_whole(count));
+        if self.trials.is_none() {
+            block.resize(read.len(), self.weights.is_some(), true);
+            block.repeats.fill(1.0);
+        }
+        for (records, count) in block.repeats.chunks_exact_mut(per_row).zip(read) {
+            records.iter_mut().for_each(|repeats| *repeats *= *count);
+        }
+        valid
     }
 
     /// Turns each row into a record of its positives and one of its negatives.
@@ -91,11 +159,9 @@ impl<'a> Batch<'a> {
         let (mut hits, mut all) = ([0.0; BLOCK_RECORDS / 2], [0.0; BLOCK_RECORDS / 2]);
         let mut valid = self.labels.values.read_amounts(start, &mut hits[..rows])
             & trials.read_amounts(start, &mut all[..rows]);
-        // Far past the limit on trials, the cast saturates; the totals then refuse the batch.
-        let whole = |count: f64| count as i64 as f64 == count || count > 1e18;
         block.resize(2 * rows, self.weights.is_some(), true);
         for row in (0..rows).rev() {
-            valid &= whole(hits[row]) & whole(all[row]) & (hits[row] <= all[row]);
+            valid &= is_whole(hits[row]) & is_whole(all[row]) & (hits[row] <= all[row]);
             for (record, positive, repeats) in
                 [(2 * row + 1, 1, hits[row]), (2 * row, 0, all[row] - hits[row])]
             {
@@ -128,7 +194,8 @@ impl<'a> Batch<'a> {
                 .and_then(|hits| unless(count(trials, row).is_ok_and(|all| hits > all), Problem::Excess, hits)),
             None => finite(self.labels.values, row).and_then(|value| {
                 let known = with_number!(self.labels.values.number_type(), N => self.read_classes::<N>(row, &mut [0]));
-                unless(!known, Problem::Unknown, value)
+                let absent = [self.weights, self.counts].iter().flatten().any(|amounts| is_zero(amounts.get(row).to_f64()));
+                unless(!known && !absent, Problem::Unknown, value)
             }),
         }
         };
@@ -138,6 +205,7 @@ impl<'a> Batch<'a> {
                 (Field::Score { model: self.model }, Some(finite(self.scores, row))),
                 (Field::Weight, self.weights.map(|weights| amount(weights, row))),
                 (Field::Trials, self.trials.map(|trials| count(trials, row))),
+                (Field::Counts, self.counts.map(|counts| count(counts, row))),
             ];
             checks.into_iter().find_map(|(field, check)| {
                 Some(Error::BadRow { field, row, problem: check?.err()? })
@@ -162,20 +230,35 @@ fn copy_record<K: Word>(block: &mut Block, from: usize, to: usize) {
     copy(&mut block.ids, from, to);
 }
 
-/// A record with no weight or no trials is absent. A subnormal weight counts as none, so that
-/// any total has a reciprocal.
+/// Far past the limit on trials, the cast saturates; the totals then refuse the batch.
+#[inline(always)]
+fn is_whole(count: f64) -> bool {
+    count as i64 as f64 == count || count > 1e18
+}
+
+/// A subnormal weight counts as none, so that any total has a reciprocal.
+#[inline(always)]
+fn is_zero(amount: f64) -> bool {
+    amount < f64::MIN_POSITIVE
+}
+
+/// A record with no weight or no repeats is absent.
+#[inline(always)]
+fn is_absent(block: &Block, record: usize) -> bool {
+    let is_zero_in = |column: &[f64]| column.get(record).is_some_and(|&amount| is_zero(amount));
+    is_zero_in(&block.weights) | is_zero_in(&block.repeats)
+}
+
 fn drop_absent<K: Word>(block: &mut Block) {
-    let is_zero = |amount: &f64| *amount < f64::MIN_POSITIVE;
     let has_zero =
-        move |column: &[f64]| column.iter().fold(false, |found, amount| found | is_zero(amount));
+        move |column: &[f64]| column.iter().fold(false, |found, &amount| found | is_zero(amount));
     let (weights, repeats) = (&block.weights, &block.repeats);
     if !vectorized!(has_zero(weights) | has_zero(repeats)) {
         return;
     }
     let mut kept = 0;
     for record in 0..block.len() {
-        let present = !(block.weights.get(record).is_some_and(is_zero)
-            | block.repeats.get(record).is_some_and(is_zero));
+        let present = !is_absent(block, record);
         copy_record::<K>(block, record, kept);
         kept += usize::from(present);
     }
@@ -204,14 +287,18 @@ impl Source for Batch<'_> {
             if let Some(weights) = self.weights {
                 valid &= weights.read_amounts(span.start, &mut block.weights);
             }
-            valid &= match self.trials {
-                Some(trials) => {
-                    with_word!(self.scale.score_type, K => self.expand_trials::<K>(trials, span.start, block))
-                }
-                None => {
-                    with_number!(self.labels.values.number_type(), N => self.read_classes::<N>(span.start, &mut block.positive))
-                }
-            };
+            if let Some(trials) = self.trials {
+                valid &= with_word!(self.scale.score_type, K => self.expand_trials::<K>(trials, span.start, block));
+            }
+            if let Some(counts) = self.counts {
+                valid &= self.read_counts(counts, span.start, block);
+            }
+            if self.trials.is_none() {
+                valid &= with_number!(self.labels.values.number_type(), N => {
+                    self.read_classes::<N>(span.start, &mut block.positive)
+                        || self.only_padding_is_unknown::<N>(span.start, block)
+                });
+            }
             if !valid {
                 return Err(self.first_fault(span));
             }

@@ -195,10 +195,10 @@ impl Best {
         let Some(limits) = &self.constraints else { return true };
         let (totals, tolerance) = (self.population.totals, self.population.tolerance());
         let at_least = |limit: Option<f64>, value: f64| {
-            limit.is_none_or(|limit| value * (1.0 + tolerance) >= limit)
+            limit.is_none_or(|limit| value * (1.0 + tolerance) >= limit - rounding(limit))
         };
         let at_most = |limit: Option<f64>, value: f64| {
-            limit.is_none_or(|limit| value * (1.0 - tolerance) <= limit)
+            limit.is_none_or(|limit| value * (1.0 - tolerance) <= limit + rounding(limit))
         };
         at_least(limits.min_precision, most.positives / (most.positives + least.negatives))
             && at_least(limits.min_recall, most.positives / totals.positives)
@@ -233,6 +233,13 @@ impl Best {
             self.search(runs, first, middle);
         }
     }
+}
+
+/// How far a limit that was worked out, such as `1 - 0.9`, may lie from the one that was meant.
+/// The limits 0 and 1 stay strict.
+#[inline(always)]
+fn rounding(limit: f64) -> f64 {
+    (2.0 * f64::EPSILON).min(1e-3 * limit.min(1.0 - limit))
 }
 
 impl Fold for Best {

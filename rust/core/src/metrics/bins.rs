@@ -9,7 +9,8 @@ use crate::sum::{Counts, Sum};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum BinRule {
-    /// Bins of equal weight. A tie stays whole, in the bin where it starts.
+    /// Bins of equal weight. A tie stays whole, in the bin where it starts, unless it is heavier
+    /// than a bin: then it has one of its own.
     Equal(usize),
     /// Thresholds from the most positive. A run's bin is the first whose threshold flags it.
     Edges(std::sync::Arc<[Score]>),
@@ -17,6 +18,7 @@ pub enum BinRule {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bin {
+    /// It rises from bin to bin. Under [`BinRule::Edges`], it is how many edges lie before the bin.
     pub index: usize,
     /// The most and the least positive score.
     pub first: Score,
@@ -54,14 +56,20 @@ impl Bins {
                 edges.partition_point(|&edge| !self.population.scale.flags(edge, runs.keys[index]))
             }
             &BinRule::Equal(count) => {
-                let (before, total) =
-                    ((runs.above + runs.local(index)).total(), self.population.totals.total());
-                if self.population.exact {
-                    (u128::from(before as u64) * count as u128 / u128::from(total as u64)) as usize
+                let (run, total) = (runs.run(index), self.population.totals.total());
+                let (before, own) =
+                    ((runs.above + run.start).total(), run.positives() + run.negatives());
+                let (start, is_heavy) = if self.population.exact {
+                    let scaled = |weight: f64| u128::from(weight as u64) * count as u128;
+                    let total = u128::from(total as u64);
+                    ((scaled(before) / total) as usize, scaled(own) > total)
                 } else {
-                    (((before / total + self.population.tolerance()) * count as f64) as usize)
-                        .min(count - 1)
-                }
+                    let (tolerance, bins) = (self.population.tolerance(), count as f64);
+                    let start = ((before / total + tolerance) * bins) as usize;
+                    (start.min(count - 1), (own / total - 2.0 * tolerance) * bins > 1.0)
+                };
+                // A heavy tie ends in a later bin than it starts in, so this never falls.
+                2 * start + usize::from(is_heavy)
             }
         }
     }

@@ -20,6 +20,9 @@ pub struct Losses {
 pub struct LossSums {
     unit: f64,
     sums: Option<[Sum; 2]>,
+    /// The weight of the scores outside [0, 1].
+    pub improbable: Sum,
+    lower_is_positive: bool,
 }
 
 impl LossSums {
@@ -27,12 +30,18 @@ impl LossSums {
         Self {
             unit: totals.total().recip(),
             sums: (!lower_is_positive && totals.total() > 0.0).then(Default::default),
+            improbable: Sum::default(),
+            lower_is_positive,
         }
     }
 
     /// Each is some runs with their scores: all of them, and at least those that have positives.
     pub fn add(&mut self, all: (&Runs, &[f64]), with_positives: (&Runs, &[f64])) {
-        if all.1[0] > 1.0 || all.1[all.1.len() - 1] < 0.0 {
+        let (runs, scores) = all;
+        if !self.lower_is_positive && (scores[0] > 1.0 || scores[scores.len() - 1] < 0.0) {
+            let above = runs.local(scores.partition_point(|&score| score > 1.0)).total();
+            let not_below = runs.local(scores.partition_point(|&score| score >= 0.0)).total();
+            self.improbable += above + (runs.totals().total() - not_below);
             self.sums = None;
         }
         let Some([log_loss, brier]) = &mut self.sums else { return };
@@ -45,6 +54,7 @@ impl LossSums {
     }
 
     pub fn append(&mut self, later: Self) {
+        self.improbable += later.improbable;
         self.sums = self.sums.zip(later.sums).map(|(mut sums, later)| {
             sums.iter_mut().zip(later).for_each(|(sum, later)| *sum += later);
             sums

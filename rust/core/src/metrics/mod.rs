@@ -24,6 +24,7 @@ pub use summary::Summary;
 pub(crate) use summary::SummaryFold;
 pub(crate) use thinned::Detail;
 pub use thinned::ThinnedCurve;
+pub use variance::Evidence;
 
 use crate::error::{Error, Result};
 use crate::key::Scale;

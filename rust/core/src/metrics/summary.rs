@@ -8,7 +8,8 @@ use super::precision::PrecisionRecall;
 use super::thinned::Thinning;
 use super::variance::AucVariance;
 use super::{
-    Auc, Best, Bin, BinRule, Bins, Detail, Goal, Ks, Losses, Mark, Population, ThinnedCurve,
+    Auc, Best, Bin, BinRule, Bins, Detail, Evidence, Goal, Ks, Losses, Mark, Population,
+    ThinnedCurve,
 };
 use crate::runs::{Fold, MOST_RUNS, Runs};
 use crate::simd::Aligned;
@@ -20,7 +21,7 @@ pub struct Summary {
     pub rows: u64,
     pub population: Population,
     pub auc: f64,
-    pub auc_variance: f64,
+    pub evidence: Evidence,
     pub average_precision: f64,
     pub pr_auc: f64,
     pub break_even: f64,
@@ -29,6 +30,8 @@ pub struct Summary {
     pub ks_mark: Mark,
     pub f1_mark: Mark,
     pub losses: Option<Losses>,
+    /// The weight of the scores outside [0, 1], where higher is positive.
+    pub improbable: f64,
     pub deciles: Vec<Bin>,
     pub curve: ThinnedCurve,
 }
@@ -74,7 +77,7 @@ impl SummaryFold {
             rows,
             population: self.population,
             auc,
-            auc_variance: self.variance.value(auc, observations),
+            evidence: self.variance.value(auc, observations, self.population.exact),
             average_precision: self.precision.average.value(),
             pr_auc: self.precision.trapezoid_area(),
             break_even: self.precision.break_even(),
@@ -82,6 +85,7 @@ impl SummaryFold {
             ks_mark,
             f1_mark,
             losses: self.losses.value(),
+            improbable: self.losses.improbable.get(),
             deciles: self.deciles.bins,
             curve: self.curve.finish(&[ks_mark, f1_mark]),
         }

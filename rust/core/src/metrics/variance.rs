@@ -5,6 +5,15 @@ use serde::{Deserialize, Serialize};
 use crate::runs::{Fold, Run, Runs};
 use crate::sum::{Counts, Spread, unbias};
 
+/// What each class tells of the AUC, where the rows are independent.
+#[derive(Clone, Copy, Debug)]
+pub struct Evidence {
+    /// The classes' terms of DeLong's variance, which is their sum. A single observation has NaN.
+    pub variances: Counts,
+    /// Kish's effective number of observations, (Σ weight)² / Σ weight².
+    pub effective_rows: Counts,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AucVariance {
     totals: Counts,
@@ -19,13 +28,20 @@ impl AucVariance {
         Self { totals, positives: Spread::default(), negatives: Spread::default() }
     }
 
-    pub fn value(&self, auc: f64, observations: Counts) -> f64 {
+    pub fn value(&self, auc: f64, observations: Counts, exact: bool) -> Evidence {
         // With the classes apart, all placements are equal, and only rounding would be left.
         let spread = |spread: Spread, centre| {
             if auc == 0.0 || auc == 1.0 { 0.0 } else { spread.about(centre) }
         };
-        unbias(observations.positives) * spread(self.positives, 1.0 - auc)
-            + unbias(observations.negatives) * spread(self.negatives, auc)
+        let squares = Counts { positives: self.positives.weight, negatives: self.negatives.weight };
+        Evidence {
+            variances: Counts {
+                positives: unbias(observations.positives) * spread(self.positives, 1.0 - auc),
+                negatives: unbias(observations.negatives) * spread(self.negatives, auc),
+            },
+            // Without weights the two are equal, and only the observations are free of rounding.
+            effective_rows: if exact { observations } else { squares.reciprocals() },
+        }
     }
 }
 

@@ -30,7 +30,7 @@ const TASK_ROWS: usize = 1 << 17;
 
 /// The AUC and the class totals, or `None` where the plain sweep serves better.
 pub fn auc<K: Word>(context: &Context, batch: &Batch) -> Result<Option<(f64, Counts)>> {
-    if batch.rows() < FEWEST_ROWS || batch.trials.is_some() {
+    if batch.rows() < FEWEST_ROWS || batch.has_repeats() {
         return Ok(None);
     }
     let (mut probes, positives) = sample::<K>(batch, (batch.rows() >> 18).clamp(32, 512));

@@ -21,7 +21,16 @@ pub struct Table<'a> {
     /// One for each model, with the same labels, weights and trials.
     pub models: Vec<Batch<'a>>,
     pub groups: Option<Keys<'a>>,
+    /// Not zero for a row that has no group key. What `groups` holds there is ignored.
+    pub ungrouped: Option<&'a [u8]>,
     pub slices: Option<&'a [u32]>,
+}
+
+impl<'a> Table<'a> {
+    /// One model's rows, with no keys.
+    pub fn of(batch: Batch<'a>) -> Self {
+        Self { models: vec![batch], groups: None, ungrouped: None, slices: None }
+    }
 }
 
 /// Where a column starts in a blob, and the bytes of one of its values.
@@ -57,6 +66,7 @@ pub struct Layout {
     pub weights: Option<Place>,
     pub repeats: Option<Place>,
     pub groups: Option<Place>,
+    pub ungrouped: Option<Place>,
     bytes: usize,
 }
 
@@ -76,14 +86,16 @@ impl Layout {
                 .collect(),
             positive: place(1),
             weights: table.models[0].weights.map(|_| place(8)),
-            repeats: table.models[0].trials.map(|_| place(8)),
+            repeats: table.models[0].has_repeats().then(|| place(8)),
             groups: matches!(table.groups, Some(Keys::Numbers(_))).then(|| place(8)),
+            ungrouped: table.ungrouped.map(|_| place(1)),
             bytes,
         }
     }
 
     fn permute(&self, from: &[u8], to: &mut [u8], order: &[u32]) {
-        let optional = [self.weights, self.repeats, self.groups].into_iter().flatten();
+        let optional =
+            [self.weights, self.repeats, self.groups, self.ungrouped].into_iter().flatten();
         for place in self.keys.iter().map(|key| key.1).chain([self.positive]).chain(optional) {
             match place.width {
                 1 => place.permute::<u8>(from, to, order),
@@ -102,7 +114,7 @@ pub struct Chunk {
     /// The records' group keys, where those are text.
     pub text: Option<Blob>,
     /// For each slice number, where its records end, and how many rows it has here.
-    pub slices: Vec<[u32; 2]>,
+    pub slices: Vec<(u32, u64)>,
 }
 
 impl Chunk {
@@ -119,9 +131,9 @@ impl Chunk {
         }
     }
 
-    pub fn slice(&self, slice: usize) -> Option<(Range<usize>, u32)> {
-        let [end, rows] = *self.slices.get(slice)?;
-        let start = if slice == 0 { 0 } else { self.slices[slice - 1][0] };
+    pub fn slice(&self, slice: usize) -> Option<(Range<usize>, u64)> {
+        let (end, rows) = *self.slices.get(slice)?;
+        let start = if slice == 0 { 0 } else { self.slices[slice - 1].0 };
         Some((start as usize..end as usize, rows))
     }
 }
@@ -139,6 +151,7 @@ pub fn ingest(
         .iter()
         .map(Batch::rows)
         .chain(table.groups.map(|keys| keys.rows()))
+        .chain(table.ungrouped.map(<[_]>::len))
         .chain(table.slices.map(<[_]>::len));
     if lengths.clone().min() != lengths.max() {
         return Err(Error::Lengths);
@@ -171,6 +184,13 @@ fn build(store: &Store, table: &Table, rows: Range<usize>) -> Result<(Chunk, Cen
             let mut decoded = decode(table, rows.clone(), &layout, staged.items_mut())?;
             let order;
             (slices, order) = by_slice(&codes[rows.clone()], decoded.origins.as_deref());
+            if table.models[0].counts.is_some() {
+                slices.iter_mut().for_each(|slice| slice.1 = 0);
+                table.models[0].visit_counts(rows.clone(), |row, count| {
+                    let total = &mut slices[codes[row] as usize].1;
+                    *total = total.saturating_add(count);
+                });
+            }
             if let Some(Keys::Text(_)) = table.groups {
                 let origin = |&record: &u32| {
                     decoded.origins.as_ref().map_or(record, |origins| origins[record as usize])
@@ -202,8 +222,11 @@ struct Decoded {
 fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) -> Result<Decoded> {
     let keyed = (table.groups.is_some() || table.slices.is_some())
         && layout.weights.or(layout.repeats).is_some();
-    let mut census =
-        Census { rows: rows.len() as u64, weighted: layout.weights.is_some(), ..Census::new(0) };
+    let mut census = Census {
+        rows: table.models[0].counted_rows(rows.clone()),
+        weighted: layout.weights.is_some(),
+        ..Census::new(0)
+    };
     let mut origins = Vec::with_capacity(if keyed { rows.len() } else { 0 });
     let mut outcomes = Vec::new();
     for (model, (batch, &(scale, place))) in table.models.iter().zip(&layout.keys).enumerate() {
@@ -254,11 +277,19 @@ fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) 
             keys.read_identities(rows.start, &mut out[..rows.len()]);
         }
     }
+    if let Some((ungrouped, place)) = table.ungrouped.zip(layout.ungrouped) {
+        let (ungrouped, out) = (&ungrouped[rows], &mut bytes[place.start..]);
+        if keyed {
+            out.iter_mut().zip(&origins).for_each(|(out, &row)| *out = ungrouped[row as usize]);
+        } else {
+            out[..ungrouped.len()].copy_from_slice(ungrouped);
+        }
+    }
     Ok(Decoded { records: counts[0], census, origins: keyed.then_some(origins) })
 }
 
 /// A counting sort: each slice's end and rows, and the records in order of slice.
-fn by_slice(codes: &[u32], origins: Option<&[u32]>) -> (Vec<[u32; 2]>, Vec<u32>) {
+fn by_slice(codes: &[u32], origins: Option<&[u32]>) -> (Vec<(u32, u64)>, Vec<u32>) {
     let slices =
         vectorized!(codes.iter().fold(0, |slices, &code| slices.max(code.saturating_add(1))));
     let count = |codes: &[u32]| {
@@ -279,5 +310,5 @@ fn by_slice(codes: &[u32], origins: Option<&[u32]>) -> (Vec<[u32; 2]>, Vec<u32>)
         slots[std::mem::replace(cursor, *cursor + 1) as usize] = record;
         record += 1;
     });
-    (cursors.into_iter().zip(rows).map(<[u32; 2]>::from).collect(), order)
+    (cursors.into_iter().zip(rows.into_iter().map(u64::from)).collect(), order)
 }

@@ -4,8 +4,10 @@ mod census;
 mod chunk;
 mod source;
 pub(crate) mod text;
+mod ungrouped;
 
 pub(crate) use census::{Census, ScoreMix};
 pub use chunk::Table;
 pub(crate) use chunk::{Chunk, ingest};
 pub(crate) use source::{ChunkSource, Ids, Window};
+pub(crate) use ungrouped::SpareIds;

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::Chunk;
+use super::{Chunk, SpareIds};
 use crate::context::spans;
 use crate::error::Result;
 use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock};
 use crate::key::{Scale, ScoreType, Word, with_word};
 use crate::simd::Upcoming;
-use crate::store::Blob;
+use crate::store::{Blob, Piece};
 
 /// Records read from disk at a time.
 const READ_RECORDS: usize = 32 * BLOCK_RECORDS;
@@ -27,6 +27,14 @@ impl<'a> Window<'a> {
         Self { chunk, records: 0..chunk.records, text_ids: None }
     }
 
+    /// The group keys of these records of the chunk, as numbers.
+    pub fn groups(&self, records: Range<usize>) -> Option<Piece<'a, u64>> {
+        match self.text_ids {
+            Some(ids) => Some(ids.piece().slice(records)),
+            None => self.chunk.layout.groups.map(|place| self.chunk.column(place, records)),
+        }
+    }
+
     fn prefetch(&self, model: usize) {
         let (layout, first) = (&self.chunk.layout, self.records.start);
         for place in [layout.keys[model].1, layout.positive] {
@@ -39,7 +47,8 @@ impl<'a> Window<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ids {
     Position,
-    Group,
+    /// The group's key. An ungrouped record takes the spare id of its position.
+    Group(SpareIds),
 }
 
 pub struct ChunkSource<'a> {
@@ -55,6 +64,7 @@ struct Scratch {
     weights: Vec<f64>,
     repeats: Vec<f64>,
     groups: Vec<u64>,
+    ungrouped: Vec<u8>,
 }
 
 impl ChunkSource<'_> {
@@ -70,7 +80,10 @@ impl ChunkSource<'_> {
         let (chunk, layout) = (window.chunk, &window.chunk.layout);
         let (scale, keys_place) = layout.keys[self.model];
         let (mut scratch, mut keys_scratch) = (Scratch::default(), Vec::new());
-        let grouped = block.wanted.ids && self.ids == Ids::Group;
+        let spare = match self.ids {
+            Ids::Group(spare) if block.wanted.ids => Some(spare),
+            _ => None,
+        };
         for span in spans(records, READ_RECORDS) {
             let keys = chunk.column::<K>(keys_place, span.clone()).load(&mut keys_scratch)?;
             let positive =
@@ -83,13 +96,13 @@ impl ChunkSource<'_> {
                 .repeats
                 .map(|place| chunk.column(place, span.clone()).load(&mut scratch.repeats))
                 .transpose()?;
-            let groups = window
-                .text_ids
-                .map(|ids| ids.piece().slice(span.clone()))
-                .or(layout.groups.map(|place| chunk.column(place, span.clone())));
-            let groups = groups
-                .filter(|_| grouped)
+            let groups = spare
+                .and(window.groups(span.clone()))
                 .map(|piece| piece.load(&mut scratch.groups))
+                .transpose()?;
+            let ungrouped = spare
+                .and(layout.ungrouped)
+                .map(|place| chunk.column(place, span.clone()).load(&mut scratch.ungrouped))
                 .transpose()?;
             for part in spans(0..span.len(), BLOCK_RECORDS) {
                 block.resize(part.len(), weights.is_some(), repeats.is_some());
@@ -109,6 +122,12 @@ impl ChunkSource<'_> {
                         .iter_mut()
                         .zip(position..)
                         .for_each(|(id, position)| *id = position),
+                }
+                if let Some((spare, ungrouped)) = spare.zip(ungrouped) {
+                    let marked = block.ids.iter_mut().zip(&ungrouped[part.clone()]);
+                    for ((id, &mark), position) in marked.zip(position..) {
+                        *id = if mark == 0 { *id } else { spare.id(position) };
+                    }
                 }
                 position += part.len() as u64;
                 block.weigh();

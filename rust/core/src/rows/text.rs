@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::error::{Error, Field, Problem, Result};
+use crate::error::Result;
 use crate::input::Text;
 use crate::store::{Blob, Store};
 
@@ -33,19 +33,17 @@ fn piece(bytes: &[u8], tag: u8) -> TextPiece {
 }
 
 /// The keys of `rows`, in the order of any `origins`, which count from the first of those rows.
+/// A null is stored as an empty key, since its row is marked as ungrouped.
 pub fn store_pieces(
     store: &Store,
     text: &dyn Text,
     rows: Range<usize>,
     origins: Option<&[u32]>,
 ) -> Result<Blob> {
-    let (mut pieces, mut starts, mut null) = (Vec::with_capacity(rows.len()), vec![0], None);
+    let (mut pieces, mut starts) = (Vec::with_capacity(rows.len()), vec![0]);
     starts.reserve(rows.len());
-    text.visit(rows.clone(), &mut |key| {
-        let mut rest = key.unwrap_or_else(|| {
-            null.get_or_insert(rows.start + starts.len() - 1);
-            &[]
-        });
+    text.visit(rows, &mut |key| {
+        let mut rest = key.unwrap_or_default();
         while rest.len() > 15 {
             pieces.push(piece(&rest[..15], MORE));
             rest = &rest[15..];
@@ -53,9 +51,6 @@ pub fn store_pieces(
         pieces.push(piece(rest, rest.len() as u8));
         starts.push(pieces.len());
     });
-    if let Some(row) = null {
-        return Err(Error::BadRow { field: Field::Group, row, problem: Problem::Missing });
-    }
     let Some(origins) = origins else { return store.put(&pieces) };
     let keys = origins.iter().map(|&row| &pieces[starts[row as usize]..starts[row as usize + 1]]);
     store.write(keys.clone().map(size_of_val).sum(), |bytes| {

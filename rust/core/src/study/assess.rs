@@ -1,27 +1,36 @@
 //! All models on one set of records: the whole study, or one slice of it.
 
-use super::groups::{self, GroupAuc, GroupSums, Role};
+use super::groups::{self, GroupAuc, Role};
 use super::paired;
 use super::placements::{Amount, Dealer, Placed, Route, with_placed};
 use super::reduction::{Reduction, Sums};
 use crate::context::Context;
 use crate::error::Result;
-use crate::input::{Joined, Source};
+use crate::input::{Block, Joined, Source, Wanted};
 use crate::key::{Scale, Word};
 use crate::metrics::{Detail, Population, Summary, SummaryFold};
 use crate::partition::{Load, partition};
 use crate::ranges::sweep;
-use crate::rows::{ChunkSource, Ids, Window};
+use crate::rows::{ChunkSource, Ids, SpareIds, Window};
 use crate::runs::{Both, Fold};
 use crate::scalar::summarize_source;
 use crate::store::{Buckets, Store};
-use crate::sum::Counts;
+use crate::sum::{Counts, RunningCounts};
 
 #[derive(Clone, Debug)]
 pub struct ModelOutcome {
-    /// Its variance is clustered where there are groups.
     pub summary: Summary,
-    pub groups: Option<GroupAuc>,
+    pub groups: Option<(GroupAuc, Clustering)>,
+}
+
+/// What the groups, taken as clusters, mean for the AUC's error.
+#[derive(Clone, Copy, Debug)]
+pub struct Clustering {
+    pub auc_variance: f64,
+    /// Kish's effective number of clusters, by their weight in each class.
+    pub effective_clusters: Counts,
+    /// The observations that have no group, each of which is a cluster.
+    pub ungrouped: u64,
 }
 
 /// The variances of a later model's differences from the first.
@@ -50,19 +59,27 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Adds the next model, given the sums over all its placements.
-    pub(super) fn push(&mut self, mut summary: Summary, observations: Counts, sums: &Sums) {
+    /// Adds the next model, given the sums over all its placements. `ungrouped` are those of the
+    /// `observations` that have no group.
+    pub(super) fn push(
+        &mut self,
+        summary: Summary,
+        observations: Counts,
+        ungrouped: Counts,
+        sums: &Sums,
+    ) {
         if !self.models.is_empty() {
             self.contrasts.push(match &sums.groups {
-                Some([_, difference]) => {
-                    Contrast::new(difference.clustered_variance(), difference.group_auc_variance())
-                }
+                Some([_, difference]) => Contrast::new(
+                    difference.clustering(ungrouped).auc_variance,
+                    difference.group_auc_variance(),
+                ),
                 None => Contrast::new(paired::variance(sums.squares.get(), observations), f64::NAN),
             });
         }
-        let own = sums.groups.as_ref().map(|[own, _]| own);
-        summary.auc_variance = own.map_or(summary.auc_variance, GroupSums::clustered_variance);
-        self.models.push(ModelOutcome { summary, groups: own.map(GroupSums::group_auc) });
+        let groups =
+            sums.groups.as_ref().map(|[own, _]| (own.group_auc(), own.clustering(ungrouped)));
+        self.models.push(ModelOutcome { summary, groups });
     }
 }
 
@@ -74,6 +91,7 @@ pub struct Assessment<'a> {
     pub weighted: bool,
     pub repeats: bool,
     pub grouped: bool,
+    pub spare: SpareIds,
     pub detail: Detail,
 }
 
@@ -94,9 +112,10 @@ impl Assessment<'_> {
             outcome.models.push(ModelOutcome { summary, groups: None });
             return Ok(outcome);
         }
-        let mut reduction = Reduction::new(self.store, self.scales.len());
+        let mut reduction = Reduction::new(self.store, self.scales.len(), self.spare);
+        let ungrouped = self.ungrouped(context)?;
         for (model, scale) in self.scales.iter().enumerate() {
-            with_placed!(scale.score_type, self.has_amounts(), K, A => self.assess::<K, A>(context, model, &mut reduction, &mut outcome))?;
+            with_placed!(scale.score_type, self.has_amounts(), K, A => self.assess::<K, A>(context, model, ungrouped, &mut reduction, &mut outcome))?;
         }
         Ok(outcome)
     }
@@ -106,9 +125,30 @@ impl Assessment<'_> {
         let route = self.route(context);
         with_placed!(self.scales[0].score_type, self.has_amounts(), K, A => {
             let swept = self.place::<K, A, _>(context, 0, route, |_| ())?;
-            let reduced = groups::reduce(context, &swept.placed, route.buckets(), swept.population, 0.0, &Role::Alone)?;
+            let reduced = groups::reduce(context, &swept.placed, route.buckets(), swept.population, self.spare, 0.0, &Role::Alone)?;
             Ok(reduced.own.group_auc())
         })
+    }
+
+    /// How many observations of each class have no group.
+    pub(super) fn ungrouped(&self, context: &Context) -> Result<Counts> {
+        if self.spare == SpareIds::default() {
+            return Ok(Counts::default());
+        }
+        let parts = context.map(context.stripes(self.windows.rows()), |records| {
+            let mut block = Block::new(Wanted { ids: true, ..Wanted::default() });
+            let mut found = Counts::default();
+            self.source(0).read(records, &mut block, &mut |block| {
+                for (record, (&id, &class)) in block.ids.iter().zip(&*block.positive).enumerate() {
+                    let repeats = block.repeats.get(record).copied().unwrap_or(1.0);
+                    found = found
+                        + Counts::of(class == 1, repeats * f64::from(self.spare.contains(id)));
+                }
+                context.check()
+            })?;
+            Ok(found)
+        })?;
+        Ok(RunningCounts::total(parts))
     }
 
     pub(super) fn has_amounts(&self) -> bool {
@@ -116,7 +156,7 @@ impl Assessment<'_> {
     }
 
     pub(super) fn source(&self, model: usize) -> ChunkSource<'_> {
-        let ids = if self.grouped { Ids::Group } else { Ids::Position };
+        let ids = if self.grouped { Ids::Group(self.spare) } else { Ids::Position };
         ChunkSource {
             windows: &self.windows,
             model,
@@ -147,8 +187,10 @@ impl Assessment<'_> {
         let partition =
             partition(half, &source, scale.score_type, Load::for_placements(self.has_amounts()))?;
         let population = Population { scale, totals: partition.totals, exact: !self.weighted };
-        let sinks =
-            Both(fold(population), Dealer::new(*half, source.rows(), partition.totals, route));
+        let sinks = Both(
+            fold(population),
+            Dealer::new(*half, source.rows(), partition.totals, route, self.spare),
+        );
         let Both(fold, dealer) = sweep(half, &*partition.ranges, Counts::default(), sinks)?;
         Ok(Swept {
             fold,
@@ -162,6 +204,7 @@ impl Assessment<'_> {
         &self,
         context: &Context,
         model: usize,
+        ungrouped: Counts,
         reduction: &mut Reduction,
         outcome: &mut Outcome,
     ) -> Result<()> {
@@ -179,7 +222,7 @@ impl Assessment<'_> {
             population,
             summary.auc,
         )?;
-        outcome.push(summary, observations, &sums);
+        outcome.push(summary, observations, ungrouped, &sums);
         Ok(())
     }
 }

@@ -3,12 +3,14 @@
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
+use super::Clustering;
 use super::by_id::by_id;
 use super::placements::{Amount, Placed};
 use crate::context::Context;
 use crate::error::Result;
 use crate::key::Word;
 use crate::metrics::{Population, WEIGHTED_TOLERANCE};
+use crate::rows::SpareIds;
 use crate::store::{Blob, Buckets, Store};
 use crate::sum::{Counts, RunningCounts, Spread, Sum, unbias};
 
@@ -18,6 +20,8 @@ pub struct GroupAuc {
     /// Those that hold both classes, and their weight.
     pub groups_used: u64,
     pub rows_used: f64,
+    /// Kish's effective number of those, by their weight.
+    pub effective_groups_used: f64,
     /// Weighted by rows, by positives, uniformly and by pairs. NaN with no group to use.
     pub by_weighting: [f64; 4],
 }
@@ -136,10 +140,13 @@ impl Outcome {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct GroupSums {
     population: Population,
+    /// A record with one of these ids is a cluster, but no group.
+    spare: SpareIds,
     /// The groups with a positive, with a negative, in all, and with both.
     groups: [u64; 4],
     /// Products of the deviations: positives squared, negatives squared, and one with the other.
-    products: [Sum; 3],
+    /// Then the squares of the clusters' shares of the positives, and of the negatives.
+    products: [Sum; 5],
     /// For each weighting, Σ weight and Σ weight · AUC.
     means: [[Sum; 2]; 4],
     /// Of the groups' AUC, by squared shares of the rows.
@@ -150,6 +157,7 @@ impl GroupSums {
     pub fn new(population: Population) -> Self {
         Self {
             population,
+            spare: SpareIds::default(),
             groups: [0; 4],
             products: Default::default(),
             means: Default::default(),
@@ -178,12 +186,17 @@ impl GroupSums {
         for (counts, outcome) in groups {
             let usable = !outcome.auc.is_nan();
             let kinds = [counts.positives > 0.0, counts.negatives > 0.0, true, usable];
-            self.groups.iter_mut().zip(kinds).for_each(|(count, is)| *count += u64::from(is));
+            let is_group = !self.spare.contains(outcome.id);
+            self.groups
+                .iter_mut()
+                .zip(kinds)
+                .for_each(|(count, is)| *count += u64::from(is & is_group));
+            let shares = counts.times(unit);
             let (x, y) =
                 (outcome.deviations[0] * unit.positives, outcome.deviations[1] * unit.negatives);
             self.products
                 .iter_mut()
-                .zip([x * x, y * y, x * y])
+                .zip([x * x, y * y, x * y, shares.positives.powi(2), shares.negatives.powi(2)])
                 .for_each(|(sum, product)| *sum += product);
             if usable {
                 let rows =
@@ -215,17 +228,28 @@ impl GroupSums {
     }
 
     pub fn group_auc(&self) -> GroupAuc {
+        let rows_used = self.means[0][0].get();
         GroupAuc {
             groups: self.groups[2],
             groups_used: self.groups[3],
-            rows_used: self.means[0][0].get(),
+            rows_used,
+            effective_groups_used: (rows_used / self.population.totals.total()).powi(2)
+                / self.spread.weight,
             by_weighting: self.means.map(|[weights, weighted]| weighted.get() / weights.get()),
         }
     }
 
-    pub fn clustered_variance(&self) -> f64 {
-        let term = |kind: usize| unbias(self.groups[kind] as f64) * self.products[kind].get();
-        (term(0) + term(1) + 2.0 * term(2)).clamp(0.0, f64::INFINITY)
+    /// Each of the `ungrouped` observations is a cluster too.
+    pub fn clustering(&self, ungrouped: Counts) -> Clustering {
+        let alone = [ungrouped.positives, ungrouped.negatives, ungrouped.total()];
+        let products = self.products.map(Sum::get);
+        let term = |kind: usize| unbias(self.groups[kind] as f64 + alone[kind]) * products[kind];
+        Clustering {
+            ungrouped: ungrouped.total() as u64,
+            auc_variance: (term(0) + term(1) + 2.0 * term(2)).clamp(0.0, f64::INFINITY),
+            effective_clusters: Counts { positives: products[3], negatives: products[4] }
+                .reciprocals(),
+        }
     }
 
     /// Of the group AUC by rows.
@@ -257,15 +281,13 @@ pub fn reduce<K: Word, A: Amount>(
     placed: &Buckets<Placed<K, A>>,
     buckets: usize,
     population: Population,
+    spare: SpareIds,
     auc: f64,
     role: &Role,
 ) -> Result<Reduced> {
     let scale = GroupSums::scale(population);
-    let empty = || Reduced {
-        own: GroupSums::new(population),
-        difference: GroupSums::new(population),
-        outcomes: Vec::new(),
-    };
+    let sums = GroupSums { spare, ..GroupSums::new(population) };
+    let empty = || Reduced { own: sums.clone(), difference: sums.clone(), outcomes: Vec::new() };
     let parts = context.map((0..buckets).collect(), |bucket| {
         let (mut part, mut kept) = (empty(), Vec::new());
         let apply = |group: &mut Group, record: Placed<K, A>| {

@@ -14,7 +14,7 @@ mod text_ids;
 use std::convert::identity;
 
 use assess::Assessment;
-pub use assess::{Contrast, ModelOutcome, Outcome};
+pub use assess::{Clustering, Contrast, ModelOutcome, Outcome};
 pub use groups::GroupAuc;
 
 use crate::context::Context;
@@ -22,14 +22,14 @@ use crate::error::{Error, Result};
 use crate::input::{Batch, Joined, Keys, Source};
 use crate::key::Scale;
 use crate::metrics::Detail;
-use crate::rows::{Census, Chunk, Table, Window, ingest};
+use crate::rows::{Census, Chunk, SpareIds, Table, Window, ingest};
 use crate::store::{Blob, Store};
 
 /// The columns that every batch must have.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Columns {
     models: usize,
-    trials: bool,
+    repeats: bool,
     /// Whether the keys are text.
     groups: Option<bool>,
     slices: bool,
@@ -37,14 +37,15 @@ struct Columns {
 
 pub struct Study {
     store: Store,
-    lower_is_positive: bool,
+    /// One for each model.
+    lower_is_positive: Vec<bool>,
     columns: Columns,
     census: Census,
     chunks: Vec<Chunk>,
 }
 
 impl Study {
-    pub fn new(store: Store, lower_is_positive: bool) -> Self {
+    pub fn new(store: Store, lower_is_positive: Vec<bool>) -> Self {
         Self {
             store,
             lower_is_positive,
@@ -54,8 +55,8 @@ impl Study {
         }
     }
 
-    pub fn rows(&self) -> u64 {
-        self.census.rows
+    pub fn records(&self) -> usize {
+        self.chunks.iter().map(|chunk| chunk.records).sum()
     }
 
     /// A call that fails leaves the study as it was.
@@ -63,16 +64,16 @@ impl Study {
         let first = *table.models.first().ok_or(Error::Columns)?;
         let columns = Columns {
             models: table.models.len(),
-            trials: first.trials.is_some(),
+            repeats: first.has_repeats(),
             groups: table.groups.map(|keys| matches!(keys, Keys::Text(_))),
             slices: table.slices.is_some(),
         };
         let is_first = self.columns == Columns::default();
-        if !is_first && self.columns != columns {
+        if columns.models != self.lower_is_positive.len() || !is_first && self.columns != columns {
             return Err(Error::Columns);
         }
         for (model, batch) in table.models.iter_mut().enumerate() {
-            *batch = Batch { model, ..batch.directed(self.lower_is_positive) };
+            *batch = Batch { model, ..batch.directed(self.lower_is_positive[model]) };
         }
         let (chunks, census) =
             ingest(&self.store.context(context), &self.store, &table, 0..first.rows(), |_| Ok(()))?;
@@ -86,21 +87,23 @@ impl Study {
     pub fn finish(&self, context: &Context) -> Result<(Outcome, Vec<Outcome>)> {
         let context = &self.store.context(context);
         let (scales, text_ids) = (self.scales(), self.text_ids(context, identity)?);
-        let overall = self.assessment(&scales, &text_ids, None).outcome(context)?;
+        let spare = SpareIds::among(context, &self.windows(&text_ids).collect::<Vec<_>>())?;
+        let overall = self.assessment(&scales, &text_ids, spare, None).outcome(context)?;
 
         // Threads share a large slice, and take the others one each.
         let count = self.chunks.iter().map(|chunk| chunk.slices.len()).max().unwrap_or(0);
-        let rows = |slice| {
+        let records = |slice| {
             self.chunks
                 .iter()
                 .filter_map(|chunk| chunk.slice(slice))
-                .map(|(_, rows)| u64::from(rows))
-                .sum::<u64>()
+                .map(|(records, _)| records.len())
+                .sum::<usize>()
         };
-        let is_large = |&slice: &usize| rows(slice) > self.rows() / (4 * context.threads as u64);
+        let share = self.records() / (4 * context.threads);
+        let is_large = |&slice: &usize| records(slice) > share;
         let (large, small): (Vec<_>, Vec<_>) = (0..count).partition(is_large);
         let assess = |context: &Context, slice| {
-            Ok((slice, self.assessment(&scales, &text_ids, Some(slice)).outcome(context)?))
+            Ok((slice, self.assessment(&scales, &text_ids, spare, Some(slice)).outcome(context)?))
         };
         let mut slices = context.map(small, |slice| assess(&context.one_thread(), slice))?;
         for slice in large {
@@ -111,11 +114,13 @@ impl Study {
     }
 
     fn scales(&self) -> Vec<Scale> {
-        let scale = |mix: &crate::rows::ScoreMix| Scale {
-            score_type: mix.or_default(),
-            lower_is_positive: self.lower_is_positive,
-        };
-        self.census.scores.iter().map(scale).collect()
+        let models = self.census.scores.iter().zip(&self.lower_is_positive);
+        models
+            .map(|(mix, &lower_is_positive)| Scale {
+                score_type: mix.or_default(),
+                lower_is_positive,
+            })
+            .collect()
     }
 
     /// One blob for each chunk, or none if the keys are not text.
@@ -124,19 +129,25 @@ impl Study {
         text_ids::text_ids(context, &self.store, &texts, narrow)
     }
 
+    fn windows<'a>(&'a self, text_ids: &'a [Blob]) -> impl Iterator<Item = Window<'a>> {
+        let whole =
+            |(index, chunk)| Window { text_ids: text_ids.get(index), ..Window::whole(chunk) };
+        self.chunks.iter().enumerate().map(whole)
+    }
+
     fn assessment<'a>(
         &'a self,
         scales: &'a [Scale],
         text_ids: &'a [Blob],
+        spare: SpareIds,
         slice: Option<usize>,
     ) -> Assessment<'a> {
-        let mut rows = if slice.is_some() { 0 } else { self.rows() };
-        let windows = self.chunks.iter().enumerate().filter_map(|(index, chunk)| {
-            let mut window = Window { text_ids: text_ids.get(index), ..Window::whole(chunk) };
+        let mut rows = if slice.is_some() { 0 } else { self.census.rows };
+        let windows = self.windows(text_ids).filter_map(|mut window| {
             if let Some(slice) = slice {
-                let (records, slice_rows) = chunk.slice(slice)?;
+                let (records, slice_rows) = window.chunk.slice(slice)?;
                 window.records = records;
-                rows += u64::from(slice_rows);
+                rows = rows.saturating_add(slice_rows);
             }
             (!window.records.is_empty()).then_some(window)
         });
@@ -146,7 +157,8 @@ impl Study {
             rows,
             scales,
             weighted: self.census.weighted,
-            repeats: self.columns.trials,
+            repeats: self.columns.repeats,
+            spare,
             grouped: self.columns.groups.is_some(),
             detail: detail(slice),
         }
@@ -158,7 +170,7 @@ fn detail(slice: Option<usize>) -> Detail {
 }
 
 pub fn group_auc(context: &Context, batch: Batch, groups: Keys) -> Result<GroupAuc> {
-    let (scale, weighted, repeats) = (batch.scale, batch.weights.is_some(), batch.trials.is_some());
+    let (scale, weighted, repeats) = (batch.scale, batch.weights.is_some(), batch.has_repeats());
     let by_group =
         |source: &dyn Source| group_first::group_auc(context, source, scale, weighted, repeats);
     if let Keys::Numbers(column) = groups
@@ -167,10 +179,10 @@ pub fn group_auc(context: &Context, batch: Batch, groups: Keys) -> Result<GroupA
     {
         return Ok(figures);
     }
-    let mut study = Study::new(Store::unbounded(), scale.lower_is_positive);
-    study.update(context, Table { models: vec![batch], groups: Some(groups), slices: None })?;
+    let mut study = Study::new(Store::unbounded(), vec![scale.lower_is_positive]);
+    study.update(context, Table { groups: Some(groups), ..Table::of(batch) })?;
     let (scales, text_ids) = (study.scales(), study.text_ids(context, identity)?);
-    let assessment = study.assessment(&scales, &text_ids, None);
+    let assessment = study.assessment(&scales, &text_ids, SpareIds::default(), None);
     if matches!(groups, Keys::Text(_))
         && let Some(figures) = by_group(&assessment.source(0))?
     {

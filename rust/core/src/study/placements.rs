@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::context::Context;
 use crate::error::Result;
 use crate::key::Word;
+use crate::rows::SpareIds;
 use crate::runs::{MOST_RUNS, Member, Runs, Sink};
 use crate::simd::vectorized;
 use crate::store::{BucketWriter, Buckets};
@@ -46,7 +47,7 @@ pub struct Placed<K, A> {
     pub key: K,
     /// Its sign bit is set for a negative.
     signed_placement: f64,
-    /// In a group, the mass. On its own, the norm.
+    /// A record in a group carries its mass. An independent one carries its norm.
     pub amount: A,
 }
 
@@ -165,6 +166,7 @@ pub struct Dealer<'a, K, A> {
     room_per_record: f64,
     unit: Counts,
     route: Route,
+    spare: SpareIds,
     writer: Option<BucketWriter<'a, Placed<K, A>>>,
     finished: Buckets<Placed<K, A>>,
     buckets: Vec<u32>,
@@ -172,13 +174,20 @@ pub struct Dealer<'a, K, A> {
 }
 
 impl<'a, K: Word, A: Amount> Dealer<'a, K, A> {
-    pub fn new(context: Context<'a>, records: usize, totals: Counts, route: Route) -> Self {
+    pub fn new(
+        context: Context<'a>,
+        records: usize,
+        totals: Counts,
+        route: Route,
+        spare: SpareIds,
+    ) -> Self {
         Self {
             context,
             records,
             room_per_record: context.room as f64 / records as f64,
             unit: totals.reciprocals(),
             route,
+            spare,
             writer: None,
             finished: Buckets::default(),
             buckets: Vec::new(),
@@ -200,7 +209,7 @@ impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
         Ok(Self {
             room_per_record: self.room_per_record,
             unit: self.unit,
-            ..Self::new(context, records, Counts::default(), self.route)
+            ..Self::new(context, records, Counts::default(), self.route, self.spare)
         })
     }
 
@@ -215,7 +224,7 @@ impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
                 none.insert(BucketWriter::new(self.context, self.route.buckets(), self.records)?)
             }
         };
-        let (route, unit) = (self.route, self.unit);
+        let (route, unit, spare) = (self.route, self.unit, self.spare);
         // For each class, each run's placement with the class's sign.
         let mut signed = [[0.0; MOST_RUNS]; 2];
         let [negatives, positives] = &mut signed;
@@ -231,12 +240,13 @@ impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
         for ((bucket, placed), member) in self.buckets.iter_mut().zip(&mut self.placed).zip(members)
         {
             let run = member.run as usize % MOST_RUNS;
+            let in_a_group = route.by_group() & !spare.contains(member.id);
             *bucket = route.bucket(member.id);
             *placed = Placed {
                 id: member.id,
                 key: K::truncate(runs.keys[run]),
                 signed_placement: signed[usize::from(member.positive)][run],
-                amount: A::new(if route.by_group() { member.mass } else { member.norm }),
+                amount: A::new(if in_a_group { member.mass } else { member.norm }),
             };
         }
         writer.extend(&self.buckets, &self.placed)

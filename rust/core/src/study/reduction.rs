@@ -9,6 +9,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::key::Word;
 use crate::metrics::Population;
+use crate::rows::SpareIds;
 use crate::store::{Blob, Buckets, Store};
 use crate::sum::RunningCounts;
 
@@ -37,14 +38,15 @@ impl Sums {
 pub struct Reduction<'a> {
     store: &'a Store,
     models: usize,
+    spare: SpareIds,
     next_model: usize,
     groups: groups::Baseline,
     records: Vec<Blob>,
 }
 
 impl<'a> Reduction<'a> {
-    pub fn new(store: &'a Store, models: usize) -> Self {
-        Self { store, models, next_model: 0, groups: Vec::new(), records: Vec::new() }
+    pub fn new(store: &'a Store, models: usize, spare: SpareIds) -> Self {
+        Self { store, models, spare, next_model: 0, groups: Vec::new(), records: Vec::new() }
     }
 
     /// The next model's sums. `placed` holds `records`, and `auc` is that of the whole population.
@@ -81,8 +83,15 @@ impl<'a> Reduction<'a> {
                     true => Role::Baseline(self.store),
                     false => Role::Challenger(&self.groups),
                 };
-                let reduced =
-                    groups::reduce(context, placed, route.buckets(), population, auc, &role)?;
+                let reduced = groups::reduce(
+                    context,
+                    placed,
+                    route.buckets(),
+                    population,
+                    self.spare,
+                    auc,
+                    &role,
+                )?;
                 if is_first {
                     self.groups = reduced.outcomes;
                 }

@@ -94,11 +94,7 @@ impl Sweep {
     }
 
     pub fn update(&mut self, context: &Context, batch: Batch) -> Result<()> {
-        let table = Table {
-            models: vec![batch.directed(self.lower_is_positive)],
-            groups: None,
-            slices: None,
-        };
+        let table = Table::of(batch.directed(self.lower_is_positive));
         let mut staged = self.empty_like();
         for rows in spans(0..batch.rows(), INTAKE_ROWS) {
             let scores = Mutex::new(Distinct::default());

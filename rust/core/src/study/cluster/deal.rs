@@ -9,6 +9,7 @@ use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::partition::{Load, partition};
 use crate::ranges::sweep;
+use crate::rows::SpareIds;
 use crate::runs::{Member, Runs, Sink};
 use crate::store::{Blob, Store};
 use crate::study::Study;
@@ -34,6 +35,7 @@ impl Sender {
 impl Study {
     /// `plan` has each model's cuts for all rows, and then for each slice number. Placements will
     /// go to addresses under `homes`, of which `sender` is one. A text key must have one sender.
+    /// Where any sender has ungrouped rows, no key may lie in [`SpareIds::ON_A_CLUSTER`].
     pub fn deal(
         &self,
         context: &Context,
@@ -50,9 +52,14 @@ impl Study {
         let sender = Sender { number: sender, homes: homes.get().into(), ids };
         let text_ids = self.text_ids(context, |hash| sender.own_id(hash / 2 / sender.homes))?;
         let (scales, mut outbox) = (self.scales(), Outbox::default());
+        let spare = if self.chunks.iter().any(|chunk| chunk.layout.ungrouped.is_some()) {
+            SpareIds::of_sender(sender.number, sender.homes)
+        } else {
+            SpareIds::default()
+        };
         for (subset, cuts) in plan.iter().enumerate() {
-            let rows = self.assessment(&scales, &text_ids, subset.checked_sub(1));
-            if rows.rows == 0 {
+            let rows = self.assessment(&scales, &text_ids, spare, subset.checked_sub(1));
+            if rows.rows == 0 && (subset > 0 || self.chunks.is_empty()) {
                 continue;
             }
             if cuts.len() != scales.len() {
@@ -93,6 +100,7 @@ fn deal_topic(
         rows: rows.rows,
         totals: partition.totals.into(),
         observations: partition.observations.unwrap_or(partition.totals),
+        ungrouped: rows.ungrouped(context)?,
     };
     for (range, above) in starts(layout, &packer.weights).enumerate() {
         let share = Letter::Share(facts, layout.duties[range], above);

@@ -152,7 +152,7 @@ impl Inbox {
         let facts = pile.facts()?;
         let ranges = pile.ranges(half, Load::for_placements(facts.has_amounts))?;
         with_placed!(facts.scale.score_type, facts.has_amounts, K, A => {
-            let dealer = Dealer::<K, A>::new(*half, pile.records(), facts.totals.get(), route);
+            let dealer = Dealer::<K, A>::new(*half, pile.records(), facts.totals.get(), route, facts.spare());
             let Both(fold, dealer) = sweep(half, &*ranges, pile.above.get(), Both(fold, dealer))?;
             let (placed, mut reached) = (dealer.finish()?, Vec::new());
             for home in 0..route.buckets() {
@@ -197,7 +197,8 @@ impl Inbox {
         let (context, mut outbox) = (&self.store.context(context), Outbox::default());
         let piles: Vec<_> = self.piles.iter().filter(|(_, pile)| !pile.bodies.is_empty()).collect();
         for models in piles.chunk_by(|a, b| a.0.subset == b.0.subset) {
-            let mut reduction = Reduction::new(&self.store, models.len());
+            let mut reduction =
+                Reduction::new(&self.store, models.len(), models[0].1.facts()?.spare());
             for &(&topic, pile) in models {
                 let facts = pile.facts()?;
                 let sums = with_placed!(facts.scale.score_type, facts.has_amounts, K, A => reduce::<K, A>(context, pile, &mut reduction))?;
@@ -207,8 +208,8 @@ impl Inbox {
         Ok(outbox)
     }
 
-    /// The last task's work: the outcome of all rows, and then of each slice.
-    pub fn outcomes(&self) -> Result<Vec<Outcome>> {
+    /// The last task's work: the outcome of each subset that has rows.
+    pub fn outcomes(&self) -> Result<BTreeMap<usize, Outcome>> {
         let mut outcomes = BTreeMap::<usize, Outcome>::new();
         for (topic, pile) in &self.piles {
             let (facts, fold) = (pile.facts()?, pile.fold.clone().ok_or(Error::Garbled)?);
@@ -219,9 +220,14 @@ impl Inbox {
                     .get_or_insert_with(|| [(); 2].map(|()| GroupSums::new(facts.population())));
             }
             let summary = fold.finish(facts.rows, facts.observations);
-            outcomes.entry(topic.subset).or_default().push(summary, facts.observations, &sums);
+            outcomes.entry(topic.subset).or_default().push(
+                summary,
+                facts.observations,
+                facts.ungrouped,
+                &sums,
+            );
         }
-        Ok(outcomes.into_values().collect())
+        Ok(outcomes)
     }
 }
 

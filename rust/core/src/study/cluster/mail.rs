@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::key::Scale;
 use crate::metrics::{Auc, Population, SummaryFold, check_trials};
 use crate::partition::check_weights;
+use crate::rows::SpareIds;
 use crate::store::{Blob, Store};
 use crate::study::placements::Route;
 use crate::study::reduction::Sums;
@@ -37,6 +38,8 @@ pub struct Facts {
     pub rows: u64,
     pub totals: RunningCounts,
     pub observations: Counts,
+    /// Those of the observations that have no group.
+    pub ungrouped: Counts,
 }
 
 impl Facts {
@@ -45,10 +48,15 @@ impl Facts {
         if self.scale != other.scale {
             return Err(Error::MixedScores);
         }
-        self.rows += other.rows;
+        self.rows = self.rows.saturating_add(other.rows);
+        self.ungrouped = self.ungrouped + other.ungrouped;
         self.totals += other.totals.get();
         self.observations = self.observations + other.observations;
         check_trials(self.observations).and(check_weights(self.totals.get()))
+    }
+
+    pub fn spare(&self) -> SpareIds {
+        if self.ungrouped.total() > 0.0 { SpareIds::ON_A_CLUSTER } else { SpareIds::default() }
     }
 
     pub fn population(&self) -> Population {

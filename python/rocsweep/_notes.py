@@ -149,6 +149,8 @@ def _absences(report: Report) -> list[Note]:
         notes.append(_note(text, _RANKING + _PROBABILITY, reason=Note(report.reason)))
     if problem := missing_standard_error(report):
         notes.append(problem)
+    if report.ks == 0:
+        notes.append(_note("KS has no threshold: none separates the classes.", ("ks_threshold",)))
     if report.groups is not None and report.gauc is None:
         notes.append(_NO_USABLE_GROUP)
     return notes

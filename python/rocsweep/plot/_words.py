@@ -128,6 +128,7 @@ _CHINESE = {
     "In {count} of the slices ({slices}): {note}": "在{count}个切片（{slices}）中：{note}",
     "The AUC is undefined: {reason}.": "AUC无定义：{reason}。",
     "The difference is undefined: {reason}.": "差值无定义：{reason}。",
+    "KS has no threshold: none separates the classes.": "KS没有阈值：任何阈值都不能区分两类。",
     "rows": "样本",
     "groups with rows": "分组",
     "The AUC has no standard error: that takes at least two {units} of each class.": (

@@ -1,16 +1,22 @@
 """Of many simulated samples, about 95% must have the true value inside their 95% interval.
 
 A score is normal, and shifted for positives, so the true AUC has a closed form. `pytest -s` prints
-the coverages.
+the coverages. The cases with few rows are a part of benches/coverage.py.
 """
 
 import math
+import runpy
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.stats import norm
 
 from rocsweep import compare, evaluate
+
+bench = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benches/coverage.py")))
 
 SAMPLES = 2000
 USERS, ROWS_EACH = 150, 12
@@ -101,9 +107,77 @@ def coverage(interval, truth):
     ],
 )
 def test_intervals_cover_the_truth(interval, truth):
-    # The simulation's own standard error is half a point.
-    assert coverage(interval, truth) == pytest.approx(0.95, abs=0.015)
+    # The simulation's own standard error is half a point, and one AUC's interval keeps a margin
+    # of about a point at these sizes.
+    margin = 0.01 if interval in (independent, trials, sampling_weights, clustered) else 0
+    assert 0.935 <= coverage(interval, truth) <= 0.965 + margin
 
 
 def test_clustered_rows_need_the_clustered_interval():
     assert coverage(clusters_ignored, true_auc(1, 2)) < 0.8
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        "Independent rows",
+        "Log-normal weights, sigma 1.5",
+        "Groups of 4, correlation 0.5",
+        "20 groups, correlation 0.3",
+        "Five ratings",
+    ],
+)
+@pytest.mark.parametrize(
+    "cell", [(10, 10, 0.8), (10, 50, 0.98), (10, 500, 0.6), (30, 30, 0.95), (100, 500, 0.99)]
+)
+def test_few_rows_are_covered(design, cell):
+    default, _ = bench.coverage(bench.DESIGNS[design], *cell, SAMPLES)
+    assert 0.93 <= default <= 0.99
+
+
+def test_a_few_large_groups_are_covered_at_any_number_of_rows():
+    default, wald = bench.coverage(bench.DESIGNS["5 groups, uncorrelated"], 4000, 4000, 0.7, 500)
+    assert wald < 0.92 < default < 0.99
+
+
+def test_a_rare_flag_is_covered():
+    default, wald = bench.coverage(bench.rare_flag, 20, 400, 0.6, SAMPLES)
+    assert wald < 0.85
+    assert default > 0.93
+
+
+def test_positives_that_look_like_negatives_are_covered_no_less_than_by_wald():
+    default, wald = np.transpose(
+        [
+            bench.coverage(bench.DESIGNS[f"{share} of positives like negatives"], *cell, SAMPLES)
+            for share in ("10%", "30%")
+            for cell in [(10, 100, 0.99), (30, 300, 0.95), (100, 100, 0.8), (300, 300, 0.95)]
+        ]
+    )
+    assert np.all(default >= wald)
+    assert default.mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    ("spread", "auc"), [(0, 0.6), (0, 0.99), (0, 0.999), (1, 0.6), (1, 0.99), (0.5, 0.995)]
+)
+def test_many_rows_get_the_wald_interval(spread, auc):
+    assert bench.gap_from_wald(partial(bench.weighted, spread=spread), auc, 10) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("cell", "options"),
+    [
+        ((0.1, 0.6, 0.2), {}),
+        ((0.2, 0.6, 0.2), {"spread": 1}),
+        ((0.5, 0.6, 0.2), {"groups": 15}),
+    ],
+)
+def test_equally_good_models_seldom_differ(cell, options):
+    """Distant, weak models are the hardest case."""
+    differences = bench.equal_models(*cell, 9000, **options)
+    for name in ["p_value", "gauc_p_value"] if "groups" in options else ["p_value"]:
+        given = bench.p_values(differences, name)
+        assert len(given) > 4500
+        assert 0.02 < np.mean(given < 0.05) <= 0.06
+        assert np.mean(given < 1e-4) <= 3e-4

@@ -1,0 +1,9 @@
+"""The words that stand for a missing value, in every format and role."""
+
+MISSING_WORDS = frozenset(
+    ["", "\\n", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>", ".", "#null!"]
+)
+"""In lower case. Text is compared with them in any case, and without its padding."""
+
+ALSO_NAMES = frozenset(["na", "none"])
+"""Namibia is `NA`, and a plan or a complication may be `None`. As slices, these are names."""

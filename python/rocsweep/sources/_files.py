@@ -49,6 +49,8 @@ def read(data: Any, plan: Plan) -> Iterator[Chunk]:
             for chunk in chunks:
                 done += chunk.weight
                 yield chunk._replace(done=min(done / total, 1.0) if total else None)
+    for part in parts:
+        part.check_unchanged()
 
 
 def _pruned(parts: list[Part], plan: Plan) -> list[Part]:

@@ -5,15 +5,17 @@ import glob
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from typing import Any, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 from urllib.parse import unquote
 
 from rocsweep import _core
 from rocsweep.sources._faults import first_line
 
-Format = Literal["parquet", "ipc", "ipc_stream", "text", "compressed", "sweep"]
+Format = Literal["parquet", "ipc", "ipc_stream", "text", "compressed", "workbook", "sweep"]
 
 STDIN = "-"
 MAGIC_BYTES = 16
@@ -44,6 +46,8 @@ class Part(NamedTuple):
     """None for a URL until it is opened."""
     size: int | None
     """None for a pipe or a URL."""
+    version: object = None
+    """What a change to the file would alter. None for a pipe."""
 
     @property
     def name(self) -> str:
@@ -57,6 +61,19 @@ class Part(NamedTuple):
     @property
     def is_remote(self) -> bool:
         return is_url(self.path)
+
+    @contextmanager
+    def open(self) -> Iterator[BinaryIO]:
+        """Its bytes as they are stored, buffered. It can seek only where `size` is known."""
+        if self.path == STDIN:
+            yield sys.stdin.buffer
+            return
+        with open(self.path, "rb") as file:
+            yield file
+
+    def check_unchanged(self) -> None:
+        if self.version is not None and _version(os.stat(self.path)) != self.version:
+            raise ValueError(f"{self.name} changed while it was being read.")
 
     def partition(self) -> dict[str, str | None]:
         """The columns that folders such as `day=2027-01-01` stand for."""
@@ -106,7 +123,11 @@ def _inspect(path: str) -> Part:
     if not stat.S_ISREG(status.st_mode):  # a pipe can be read only once
         return Part(path, "text", None)
     with open(path, "rb", buffering=0) as file:
-        return Part(path, format_of(file.read(MAGIC_BYTES), path), status.st_size)
+        return Part(path, format_of(file.read(MAGIC_BYTES), path), status.st_size, _version(status))
+
+
+def _version(status: os.stat_result) -> object:
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _local(source: str) -> list[str]:

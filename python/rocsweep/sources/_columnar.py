@@ -16,8 +16,9 @@ from rocsweep.sources._engine import FAILURES, pl
 from rocsweep.sources._faults import first_line
 from rocsweep.sources._parts import Part
 from rocsweep.sources._plan import Plan
+from rocsweep.sources._query import IncomparableError, query
 from rocsweep.sources._request import Chunk
-from rocsweep.sources._typed import MOST_BATCH_ROWS, IncomparableError, Shape, query
+from rocsweep.sources._typed import MOST_BATCH_ROWS, Shape
 from rocsweep.sources._where import ROW, Types
 
 WINDOWS_AHEAD = 2

@@ -10,11 +10,11 @@ from rocsweep.sources._ahead import ahead
 from rocsweep.sources._columnar import Table, TableReader, open_table, scan
 from rocsweep.sources._engine import FAILURES, pl
 from rocsweep.sources._faults import RequestError
+from rocsweep.sources._keys import common_key_types
 from rocsweep.sources._parts import Format, Part
 from rocsweep.sources._plan import Plan
 from rocsweep.sources._request import Chunk
 from rocsweep.sources._text import TextReader
-from rocsweep.sources._typed import common_key_types
 
 REQUESTS_AT_ONCE = 16
 SUFFIXES: dict[Format, tuple[str, ...]] = {

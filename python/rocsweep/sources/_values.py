@@ -42,22 +42,6 @@ def for_role(
     return labels
 
 
-def as_type(column: pl.Series, name: str, dtype: pl.DataType) -> pl.Series:
-    """A column as a predicate needs it."""
-    if column.dtype == dtype:
-        return column
-    if isinstance(dtype, (pl.Float64, pl.Boolean)):
-        return numbers(column, name, Dialect()).fill_nan(None).cast(dtype)
-    text = without(column.str.strip_chars(), MISSING)
-    if isinstance(dtype, (pl.Date, pl.Datetime)):
-        typed = text.str.strptime(dtype, strict=False) if text.count() else text.cast(dtype)
-    else:
-        typed = text.cast(dtype, strict=False)
-    problem = f"cannot be read as {dtype.base_type()}, which the predicate compares it with."
-    _refuse(typed.is_null() & text.is_not_null(), column, name, problem)
-    return typed
-
-
 def without(column: pl.Series, marks: list[str]) -> pl.Series:
     """Text, with null in place of the marks for a missing value."""
     marked = column.is_in(marks)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 
-from rocsweep.sources import _values
 from rocsweep.sources._engine import FAILURES, pl
 from rocsweep.sources._faults import RequestError, first_line
+from rocsweep.sources._operands import as_type
 
 Types = dict[str, pl.DataType]
 ROW = "\0row"  # no column of the user's can have this name
@@ -53,7 +53,7 @@ class Predicate:
     def rows(self, columns: Mapping[str, pl.Series], height: int) -> pl.Series:
         """The numbers of the rows that pass."""
         types = self.types({name: columns[name].dtype for name in self.names})
-        typed = {name: _values.as_type(columns[name], name, types[name]) for name in self.names}
+        typed = {name: as_type(columns[name], name, types[name]) for name in self.names}
         frame = pl.DataFrame({ROW: pl.int_range(height, dtype=pl.UInt32, eager=True), **typed})
         try:
             return self.apply(frame.lazy()).select(ROW).collect().to_series()
@@ -67,7 +67,7 @@ class Predicate:
             names = term.meta.root_names()
             if names and all(name in partition for name in names):
                 texts = {name: pl.Series([partition[name]], dtype=pl.String) for name in names}
-                typed = {name: _values.as_type(texts[name], name, types[name]) for name in texts}
+                typed = {name: as_type(texts[name], name, types[name]) for name in texts}
                 if not pl.DataFrame(typed).select(term).item():
                     return True
         return False

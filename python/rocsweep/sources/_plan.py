@@ -7,7 +7,7 @@ from rocsweep.sources import _names, _values
 from rocsweep.sources._engine import pl
 from rocsweep.sources._faults import RequestError, placed
 from rocsweep.sources._parts import Part
-from rocsweep.sources._request import Chunk, Request
+from rocsweep.sources._request import KEY_ROLES, Chunk, Request
 from rocsweep.sources._where import Predicate
 
 Constants = tuple[tuple[str, str | None], ...]
@@ -24,6 +24,17 @@ class Plan:
         self.predicate = None if request.where is None else Predicate(request.where)
         self.tested = [] if self.predicate is None else self.predicate.names
         self.names = list(dict.fromkeys([*self.roles.values(), *self.tested]))
+        self.text_names = self._text_names()
+        """The columns that a reader of text must not turn into numbers."""
+
+    def _text_names(self) -> frozenset[str]:
+        names = {name for role, name in self.roles.items() if role in KEY_ROLES}
+        if isinstance(self.request.pos_label, str):
+            names.add(self.roles["label"])
+        if self.predicate is not None:
+            types = self.predicate.types(dict.fromkeys(self.tested, pl.String()))
+            names |= {name for name, dtype in types.items() if dtype != pl.Float64}
+        return frozenset(names)
 
     def in_path(self, part: Part, names: Sequence[str]) -> dict[str, str | None]:
         partition = part.partition() if names else {}
@@ -40,6 +51,34 @@ class Plan:
                 lacking, list(dict.fromkeys([*found, *part.partition()])), part.name
             )
         return tuple(values.items())
+
+    def named_chunk(
+        self,
+        columns: Mapping[str, pl.Series],
+        place: Callable[[int], str],
+        dialect: _values.Dialect,
+    ) -> Chunk:
+        """The rows that pass, from a column for each of `names`, as text or typed.
+
+        Text comes without its padding, and with the words for a missing value still in it.
+        """
+        columns = {name: self._tidy(name, columns[name]) for name in self.names}
+        by_role = {role: columns[name] for role, name in self.roles.items()}
+        if self.predicate is None:
+            return self.chunk(by_role, place, dialect)
+        floats = [name for name in self.tested if columns[name].dtype.is_float()]
+        tested = columns | {name: columns[name].fill_nan(None) for name in floats}
+        with placed(place):
+            kept = self.predicate.rows(tested, len(by_role["label"]))
+        by_role = {role: column.gather(kept) for role, column in by_role.items()}
+        return self.chunk(by_role, lambda row: place(kept[row]), dialect)
+
+    def _tidy(self, name: str, column: pl.Series) -> pl.Series:
+        if not isinstance(column.dtype, pl.String):
+            return column
+        roles = {role for role, own in self.roles.items() if own == name}
+        marked = column.is_in(["", "\\N", "NULL", *(["NA"] if roles - {"by"} else [])])
+        return column.set(marked, None) if marked.any() else column
 
     def chunk(
         self,

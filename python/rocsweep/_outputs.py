@@ -6,12 +6,11 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterable
-from importlib import import_module
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from rocsweep._comparison import Comparison
-from rocsweep._logs_extra import missing_extra
+from rocsweep._optional import require
 from rocsweep._sweep import Sweep
 from rocsweep.sources import RequestError
 
@@ -55,10 +54,7 @@ class Outputs(NamedTuple):
 
             require_matplotlib()
         if self.html is not None:
-            try:
-                import_module("jinja2")
-            except ModuleNotFoundError as error:
-                raise missing_extra(error) from error
+            require("jinja2", "--html")
 
     def write(self, results: Comparison, sweep: Sweep | None) -> None:
         """The figures come first, so that a full disk doesn't cost them."""

@@ -10,6 +10,7 @@ import numpy as np
 from rocsweep import _columns, metrics
 from rocsweep._groups import Weighting, check_weighting, group_auc_score
 from rocsweep._labels import Labels
+from rocsweep._optional import require
 
 _RANKING = ("decision_function", "predict_proba")
 _MULTICLASS = {
@@ -102,6 +103,7 @@ def scorer(name: str, *, pos_label: Any = None, weighting: Weighting = "rows") -
     depends on which class is positive: for labels other than 0/1, -1/1 and booleans it needs
     `pos_label`. `weighting` is that of `group_auc_score`.
     """
+    require("sklearn", "scorer")
     from rocsweep._scorer_class import Scorer
 
     if name not in NAMES:

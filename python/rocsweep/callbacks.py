@@ -19,6 +19,7 @@ from rocsweep import _columns, metrics
 from rocsweep._errors import listed
 from rocsweep._groups import Weighting, check_weighting, group_auc_score
 from rocsweep._labels import Labels
+from rocsweep._optional import require
 
 __all__ = ["LightGBMMetric", "XGBoostMetric"]
 
@@ -245,13 +246,8 @@ def _xgboost_scores(predictions: Any, evaluation: dict[str, Any] | None) -> Any:
 
 
 def _check_xgboost() -> None:
-    xgboost = sys.modules["xgboost"]
-    if int(xgboost.__version__.partition(".")[0]) < 2:
-        raise ImportError(
-            f"XGBoostMetric needs XGBoost 2.0 or later, but {xgboost.__version__} is installed,"
-            " which stops early at the lowest KS or average precision, and ignores"
-            " sample_weight_eval_set. Upgrade XGBoost."
-        )
+    # XGBoost 1 stops early at the lowest KS or AP, and ignores sample_weight_eval_set.
+    xgboost = require("xgboost", "XGBoostMetric")
     if xgboost.collective.get_world_size() > 1:
         raise _distributed("XGBoost would log the mean of the workers' values")
 

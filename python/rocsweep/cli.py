@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn
 
-from rocsweep._logs_extra import missing_extra
+from rocsweep._optional import require
 
 BAD_DATA = 1
 WRONG_CALL = 2
@@ -15,10 +15,11 @@ LOWER = "--lower-is-positive"
 LOWER_FOR = "--lower-is-positive-for"
 
 try:
+    require("typer", "The command line")
     import typer
     from typer.core import TyperCommand
-except ModuleNotFoundError as error:
-    print(f"rocsweep: {missing_extra(error)}", file=sys.stderr)
+except ImportError as error:
+    print(f"rocsweep: {error}", file=sys.stderr)
     sys.exit(WRONG_CALL)
 
 # A lone \b keeps the lines of the paragraph below it as they are.

@@ -343,7 +343,7 @@ def test_group_aucs_of_one_xgboost_run_keep_apart(interface):
 @pytest.mark.parametrize("interface", ["train", "cv", "classifier"])
 def test_xgboost_1_is_refused(interface, monkeypatch):
     monkeypatch.setattr(xgboost, "__version__", "1.7.6")
-    with pytest.raises(ImportError, match=r"needs XGBoost 2\.0 or later, but 1\.7\.6"):
+    with pytest.raises(ImportError, match=r"needs xgboost 2\.0 or later, but 1\.7\.6"):
         xgboost_log(interface, XGBOOST, XGBoostMetric("ks"))
     monkeypatch.setattr(xgboost, "__version__", "10.0.0rc1")
     assert xgboost_log(interface, XGBOOST, XGBoostMetric("ks"))["prefer_high_ks"]

@@ -168,5 +168,5 @@ def test_without_matplotlib_imports_work_and_a_chart_names_the_install_command()
     )
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     last = ran.stderr.splitlines()[-1]
-    assert last.startswith("ImportError")
+    assert last.startswith("ModuleNotFoundError")
     assert 'pip install ".[plot]"' in last

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from rocsweep._optional import require
 from rocsweep._text import display_width, printable
 from rocsweep.plot._fonts import families_for
 from rocsweep.plot._words import Language, Words
@@ -37,10 +37,7 @@ _ENTRIES: WeakKeyDictionary[Artist, tuple[str, bool]] = WeakKeyDictionary()
 
 
 def require_matplotlib() -> None:
-    if find_spec("matplotlib") is None:
-        raise ImportError(
-            'Plots need matplotlib. Install it from the rocsweep folder with: pip install ".[plot]"'
-        )
+    require("matplotlib", "A chart")
 
 
 def new_figure(width: float, height: float) -> Figure:

@@ -5,13 +5,14 @@ import os
 import threading
 from collections.abc import Iterator
 from functools import cache
+from typing import TYPE_CHECKING
 
-from rocsweep._logs_extra import missing_extra
+from rocsweep._optional import require
 
-try:
+if TYPE_CHECKING:
     import polars as pl
-except ModuleNotFoundError as error:
-    raise missing_extra(error) from error
+else:
+    pl = require("polars", "Reading files and streams, or applying `where`,")
 
 __all__ = ["FAILURES", "batches", "check_alive", "list_urls", "pl"]
 

@@ -3,13 +3,12 @@
 import time
 from types import TracebackType
 
-from rocsweep._logs_extra import missing_extra
+from rocsweep._optional import require
 
-try:
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-except ModuleNotFoundError as error:
-    raise missing_extra(error) from error
+require("rich", "The progress bar")
+
+from rich.console import Console  # noqa: E402
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn  # noqa: E402
 
 
 class ProgressBar:

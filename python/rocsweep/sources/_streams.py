@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rocsweep._logs_extra import missing_extra
+from rocsweep._optional import require
 from rocsweep.sources import _parts
 from rocsweep.sources._engine import FAILURES, batches, pl
 from rocsweep.sources._faults import RequestError, first_line
@@ -170,11 +170,10 @@ def _decompressor(head: bytes) -> Any:
         (name for name, start in _parts.COMPRESSIONS.items() if re.match(start, head)), None
     )
     if name == "zstd":
-        name = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
-    try:
-        return None if name is None else importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        raise missing_extra(error) from error
+        if sys.version_info < (3, 14):
+            return require("backports.zstd", "Reading zstd")
+        name = "compression.zstd"
+    return None if name is None else importlib.import_module(name)
 
 
 def _as_utf8(stream: Any, encoding: str | None, stack: ExitStack) -> Any:

@@ -1,0 +1,64 @@
+"""The optional libraries: the lowest version of each that works, and how to get it."""
+
+from __future__ import annotations
+
+import re
+from importlib import import_module
+from types import ModuleType
+from typing import NamedTuple
+
+
+class Library(NamedTuple):
+    package: str
+    """Its name to pip."""
+    lowest: str
+    extra: str | None = None
+    """The extra of ours that brings it."""
+
+
+LIBRARIES = {
+    "backports.zstd": Library("backports.zstd", "1.0", "logs"),
+    "deltalake": Library("deltalake", "1.0"),
+    "fastexcel": Library("fastexcel", "0.16", "logs"),
+    "jinja2": Library("jinja2", "3.1", "logs"),
+    "matplotlib": Library("matplotlib", "3.8", "plot"),
+    "polars": Library("polars", "2.0", "logs"),
+    "pyarrow": Library("pyarrow", "16.0"),
+    "pyiceberg": Library("pyiceberg", "0.10"),
+    "pyspark": Library("pyspark", "4.0", "spark"),
+    "rich": Library("rich", "14", "logs"),
+    "sklearn": Library("scikit-learn", "1.4"),
+    "typer": Library("typer", "0.20", "logs"),
+    "xgboost": Library("xgboost", "2.0"),
+}
+"""By the name of the module. A test keeps pyproject.toml in step."""
+
+
+def require(module: str, purpose: str) -> ModuleType:
+    """Import a library, or say what to install. The error starts with "{purpose} needs".
+
+    Call it only where the library is about to be used, since an older one may serve other calls.
+    """
+    package, lowest, extra = LIBRARIES[module]
+    needs = f"{purpose} needs {package} {lowest} or later"
+    upgrade = f'Run: pip install "{package}>={lowest}"'
+    try:
+        library = import_module(module)
+    except ModuleNotFoundError as error:
+        if not f"{module}.".startswith(f"{error.name}."):
+            raise  # the library is there, and lacks one of its own
+        advice = (
+            f'In rocsweep\'s source folder, run: pip install ".[{extra}]"' if extra else upgrade
+        )
+        raise ModuleNotFoundError(
+            f"{needs}, which is not installed. {advice}", name=module
+        ) from error
+    # The packages' metadata would take tens of milliseconds to load, and may describe another copy.
+    installed = vars(library).get("__version__")
+    if installed and _release(installed) < _release(lowest):
+        raise ImportError(f"{needs}, but {installed} is installed. {upgrade}", name=module)
+    return library
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]

@@ -66,12 +66,16 @@ def refuse_without_data(
 
 
 def feed_arrays(
-    batch: Batch, names: Names, skip_missing: bool, consume: Callable[[Batch], object]
+    batch: Batch,
+    names: Names,
+    skip_missing: bool,
+    positive: Any,
+    consume: Callable[[Batch], object],
 ) -> Skipped:
     """Give `consume` the caller's own columns, once they are known to pair up."""
     if not _plain_and_aligned(batch):
         _check_aligned(batch, names)
-    return feed(batch, names, check_flag("skip_missing", skip_missing), consume)
+    return feed(batch, names, check_flag("skip_missing", skip_missing), positive, consume)
 
 
 def feed_source(
@@ -80,23 +84,28 @@ def feed_source(
     """Give `consume` the rows of `data`, a batch at a time. `reading` is for `sources.feed`."""
     names, skipped = Names.of(request), Skipped()
     skip_missing = check_flag("skip_missing", request.skip_missing)
+    positive = Classes(request.pos_label).positive
     sources.feed(
         data,
         request,
-        lambda batch: skipped.add(feed(batch, names, skip_missing, consume)),
+        lambda batch: skipped.add(feed(batch, names, skip_missing, positive, consume)),
         **reading,
     )
     return skipped
 
 
 def feed(
-    batch: Batch, names: Names, skip_missing: bool, consume: Callable[[Batch], object]
+    batch: Batch,
+    names: Names,
+    skip_missing: bool,
+    positive: Any,
+    consume: Callable[[Batch], object],
 ) -> Skipped:
     """Give `consume` the rows that are not skipped, if any remain. Errors count from all rows."""
     dropped, skipped = None, Skipped()
     if skip_missing:
         batch = _each(batch, on_host)  # each column is read twice below
-        dropped, skipped = find_missing(batch, names)
+        dropped, skipped = find_missing(batch, names, positive)
     if dropped is None:
         consume(batch)
     elif (keep := ~dropped).any():
@@ -186,5 +195,9 @@ def check_any_rows(rows: int, weight: float, skipped_rows: int, where: str | Non
     elif skipped_rows:
         cause = f"all {skipped_rows:,} rows have a missing value"
     else:
-        cause = "there are no rows" if where is None else f"no row passes {where!r}"
+        cause = (
+            "there are no rows, or their counts are all zero"
+            if where is None
+            else f"no row passes {where!r}"
+        )
     raise ValueError(f"Nothing to evaluate: {cause}.")

@@ -71,7 +71,9 @@ class Difference:
         model, baseline = self._curves
         rows = self._effective_rows or (model.tp[-1], model.fp[-1])
         is_significant = self.p_value is not None and self.p_value < 0.05
-        return _verdicts.dominance(model, baseline, chart, rows, (self.z or 0) * is_significant)
+        verdict = _verdicts.dominance(model, baseline, chart, rows, (self.z or 0) * is_significant)
+        # Rows too few for a test are too few to name a winner.
+        return None if self.p_value is None and self.se and verdict != "equal" else verdict
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure as strict JSON."""

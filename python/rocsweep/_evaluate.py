@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from rocsweep import _batches, _core, _memory, sources
@@ -200,6 +201,7 @@ def _compare(
             batch,
             names,
             skip_missing,
+            classes.positive,
             lambda kept: outcomes.append(_one_batch(kept, names, classes, options)),
         )
         found = *outcomes[-1], skipped
@@ -255,7 +257,7 @@ def _read(data: Any, request: Request, options: _Options, kept: Tally | None = N
     elif tally is not None:
         whole, slices = ([tally.core.summarize(False)], []), None
     if kept is not None and tally is not None:
-        tally.skipped = Skipped(skipped.rows, skipped.by_column)
+        tally.skipped = replace(skipped, slices={})
         kept.absorb(tally)
     return whole, slices, skipped
 

@@ -54,10 +54,11 @@ def _note(text: str, explains: tuple[str, ...] = (), **fields: object) -> Note:
 
 def absent(figures: Mapping[str, Any], notes: Iterable[Note]) -> dict[str, str]:
     """Each figure that is None, with the first note that explains it."""
+    undefined = {name for name, value in figures.items() if value is None}
     reasons: dict[str, str] = {}
     for note in notes:
         said = note.said()
-        reasons = {name: said for name in note.explains if figures[name] is None} | reasons
+        reasons = {name: said for name in note.explains if name in undefined} | reasons
     return dict(sorted(reasons.items()))
 
 
@@ -67,7 +68,7 @@ def of_report(report: Report) -> list[Note]:
     parts = report.slices or {}
     # The slices' table names an absent class in its cell.
     by_slice = {key: _absences(part) for key, part in parts.items() if not part.reason}
-    return notes + _of_slices(by_slice, notes) + _skips(report)
+    return _skips(report) + notes + _of_slices(by_slice, notes)
 
 
 def of_difference(difference: Difference) -> list[Note]:
@@ -83,7 +84,7 @@ def of_difference(difference: Difference) -> list[Note]:
 def of_comparison(comparison: Comparison) -> list[Note]:
     tested = {str(one.model): of_difference(one) for one in comparison.differences}
     own = {str(name): of_report(report) for name, report in comparison.reports.items()}
-    return of_models(own) + of_models(tested)
+    return list(dict.fromkeys(of_models(own) + of_models(tested)))
 
 
 def of_models(notes: Mapping[str, list[Note]]) -> list[Note]:
@@ -115,25 +116,31 @@ def absences_of_difference(figures: Mapping[str, Any], baseline: Report) -> tupl
     if figures["p_value"] is None:
         text = "The AUC difference has no test: too few {units} of a class. It takes about {count}."
         if figures["se"] == 0 and figures["auc_difference"]:
-            text = "The AUC difference has no test: it is the same in all the {units}."
-        notes.append(_note(text, _DIFFERENCE[1:6], units=_units(baseline), count=FEWEST_UNITS))
+            text = "The AUC difference has no test: its standard error is zero."
+        notes.append(
+            _note(
+                text, _DIFFERENCE[1:6] + _DIFFERENCE[7:], units=_units(baseline), count=FEWEST_UNITS
+            )
+        )
     if figures["relative_improvement"] is None:
         text = "There is no relative improvement: the baseline's AUC is not clearly above 0.5."
         notes.append(_note(text, ("relative_improvement",)))
     if baseline.groups is not None and baseline.gauc is None:
-        notes.append(_note(_NO_USABLE_GROUP.text, _GROUP_DIFFERENCE))
+        notes.append(_NO_USABLE_GROUP)
     elif baseline.groups is not None and figures["gauc_p_value"] is None:
         text = (
             "The group AUC difference has no test: too few groups hold both classes. It takes "
             "about {count}."
         )
         if figures["gauc_se"] == 0 and figures["gauc_difference"]:
-            text = "The group AUC difference has no test: it is the same in all the groups."
+            text = "The group AUC difference has no test: its standard error is zero."
         notes.append(_note(text, _GROUP_DIFFERENCE, count=FEWEST_UNITS))
     return tuple(notes)
 
 
-_NO_USABLE_GROUP = _note("Group AUC is undefined: no group holds both classes.", ("gauc",))
+_NO_USABLE_GROUP = _note(
+    "Group AUC is undefined: no group holds both classes.", ("gauc", *_GROUP_DIFFERENCE)
+)
 
 
 def _units(report: Report) -> Note:
@@ -168,7 +175,7 @@ def _not_probabilities(report: Report) -> Note:
         cause = _note("the scores run from {lowest} to {highest}", (), **ends)
     elif isinstance(total, int):
         cause = _note(
-            "{count} of {total} scores fell outside [0, 1]: they run from {lowest} to {highest}",
+            "{count} of {total} scores fell outside [0, 1] (range: {lowest} to {highest})",
             (),
             count=amount(round(report._improbable)),
             total=amount(total),
@@ -176,8 +183,7 @@ def _not_probabilities(report: Report) -> Note:
         )
     else:
         cause = _note(
-            "scores with {share} of the weight fell outside [0, 1]: they run from {lowest} to "
-            "{highest}",
+            "scores with {share} of the weight fell outside [0, 1] (range: {lowest} to {highest})",
             (),
             share=percent(report._improbable / total),
             **ends,
@@ -187,7 +193,8 @@ def _not_probabilities(report: Report) -> Note:
 
 def _warnings(report: Report) -> list[Note]:
     notes = []
-    if (report.auc or 0) < 0.5 and (interval := report.auc_interval()) and interval[1] < 0.5:
+    is_testable = min(report._evidence.rows) >= FEWEST_UNITS / 2
+    if is_testable and (interval := report.auc_interval()) and interval[1] < 0.5:
         notes.append(
             _note(
                 "The AUC is clearly under 0.5, so the score may run the other way: check which "
@@ -209,10 +216,17 @@ def _warnings(report: Report) -> list[Note]:
 def _skips(report: Report) -> list[Note]:
     if not report.skipped_rows:
         return []
-    notes = []
-    if (share := _skipped_share(report)) >= _MANY_SKIPPED:
-        text = "{share} of the rows were skipped, so the figures may not hold for all rows."
-        notes.append(_note(text, share=percent(share)))
+    share = _skipped_share(report)
+    shares = {"rows": share}
+    for name, lost in zip(("positives", "negatives"), report._skipped_by_class, strict=True):
+        if lost and (own := lost / (lost + getattr(report, name))) >= 2 * share:
+            shares[name] = own
+    text = "{share} of the {name} were skipped, so the figures may not hold for all rows."
+    notes = [
+        _note(text, share=percent(own), name=Note(name))
+        for name, own in shares.items()
+        if own >= _MANY_SKIPPED
+    ]
     parts, offered = report.slices or {}, report.rows + report.skipped_rows
     uneven = []
     for name, part in zip(key_names(parts), parts.values(), strict=True):

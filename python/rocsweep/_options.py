@@ -56,7 +56,7 @@ def directions(lower_is_positive: Any, models: Sequence[Hashable]) -> list[bool]
     else:
         raise ValueError(
             "lower_is_positive must be True, False or a list of the models that run the other "
-            f"way, such as [{listed(models[-1:])}], not {listed([lower_is_positive])}."
+            f"way, not {listed([lower_is_positive])}. The models are {listed(models)}."
         )
     if unknown := [model for model in named if model not in models]:
         raise ValueError(

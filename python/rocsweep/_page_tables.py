@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rocsweep._printing import NO_TEST, ks_band_text, p_value_cell, skipped_text
+from rocsweep._printing import NO_TEST, ks_band_text, p_value_cell
 from rocsweep._text import (
     UNDEFINED,
     amount,
@@ -54,7 +54,7 @@ def counts(report: Report, say: Words) -> list[tuple[str, str]]:
     total = report.positives + report.negatives
     lines = {
         "Rows": amount(report.rows),
-        "Skipped rows": printable(skipped_text(report)) if report.skipped_rows else UNDEFINED,
+        "Skipped rows": amount(report.skipped_rows or None),
         "Positives": amount(report.positives),
         "Negatives": amount(report.negatives),
         "Prevalence": percent(report.positives / total if total else None),
@@ -62,7 +62,11 @@ def counts(report: Report, say: Words) -> list[tuple[str, str]]:
         "Two-class groups": amount(report.groups_used),
         "Rows with no group": amount(report.ungrouped_rows or None),
     }
-    return [(say(label), text) for label, text in lines.items() if text != UNDEFINED]
+    causes = [
+        (say("Skipped for {column}", column=printable(column)), amount(rows))
+        for column, rows in report.skipped_by_column.items()
+    ]
+    return [(say(label), text) for label, text in lines.items() if text != UNDEFINED] + causes
 
 
 def figures(models: Sequence[Series], say: Words, *, with_counts: bool) -> Sheet:
@@ -138,7 +142,7 @@ def slices(report: Report, difference: Difference | None, say: Words) -> Sheet:
             "AP": fixed(part.average_precision),
             "KS": fixed(part.ks),
             "PCOC": fixed(part.pcoc),
-            "Skipped rows": printable(skipped_text(part)) if report.skipped_rows else UNDEFINED,
+            "Skipped rows": amount(part.skipped_rows) if report.skipped_rows else UNDEFINED,
         }
         rows.append((part.rows, row))
     records = [row for _, row in sorted(rows, key=lambda pair: -pair[0])]

@@ -36,7 +36,7 @@ def _data_lines(report: Report) -> list[tuple[str, str]]:
     total = report.positives + report.negatives
     lines = [("Rows", amount(report.rows))]
     if report.skipped_rows:
-        lines.append(("Skipped rows", skipped_text(report)))
+        lines.append(("Skipped rows", _skipped_text(report)))
     share = f" ({percent(report.positives / total)})" if total else ""
     lines.append(("Positives", amount(report.positives) + share))
     lines.append(("Negatives", amount(report.negatives)))
@@ -49,7 +49,7 @@ def _data_lines(report: Report) -> list[tuple[str, str]]:
     return lines
 
 
-def skipped_text(report: Report) -> str:
+def _skipped_text(report: Report) -> str:
     """The count, with that of each column that caused any."""
     causes = "; ".join(f"{name}: {amount(rows)}" for name, rows in report.skipped_by_column.items())
     return amount(report.skipped_rows) + (f" ({causes})" if causes else "")
@@ -153,8 +153,8 @@ def difference_summary(difference: Difference) -> list[tuple[str, str]]:
         "cross": "they cross",
         "equal": "no clear gap",
     }
-    lines.append(("ROC curves", verdicts[str(d.roc_dominance)]))
-    lines.append(("PR curves", verdicts[str(d.pr_dominance)]))
+    lines.append(("ROC curves", verdicts.get(str(d.roc_dominance), NO_TEST)))
+    lines.append(("PR curves", verdicts.get(str(d.pr_dominance), NO_TEST)))
     return lines
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rocsweep._core import _Bin, _Score
 
 _EMPTY_BIN_ROWS = 0.5
+_FLOAT32_ROUNDING = 2.0**-23
 
 
 def psi(
@@ -38,6 +39,8 @@ def psi(
     baseline = _sweep(baseline_scores, "baseline_scores", lower_is_positive)
     later = _sweep(scores, "scores", lower_is_positive)
     found, given = cut(baseline, bins)
+    if isinstance(bins, Table) and bins._given_edges is None:
+        found, given = list(bins._bins), None
     edges = _edges_around_ties(found, lower_is_positive) if given is None else given
     before, after = (
         Table("gains", sweep.bins_at(edges), True, edges)["rows"] for sweep in (baseline, later)
@@ -57,24 +60,30 @@ def psi(
 
 def _edges_around_ties(bins: list[_Bin], lower_is_positive: bool) -> tuple[_Score, ...]:
     """The bins' edges, moved or added so that a bin of one repeated score takes no other."""
+    # Scores fall from bin to bin once they are multiplied by this.
+    sign = -1 if lower_is_positive else 1
+    ends = [(sign * first, sign * last) for _, first, last, *_ in bins]
     edges: list[_Score] = []
     after_a_tie = True  # the open end is no bin to extend
-    for _, first, last, _, rows, _ in bins:
-        is_tie = first == last and rows > 1
-        if is_tie:
+    for at, (*_, positives, negatives, _) in enumerate(bins):
+        first, edge = ends[at]
+        if is_tie := first == edge and positives + negatives != 1:
+            above, below = _same_score_between(first)
             # Scores just before the tie join the bin before it, unless that is a tie too.
-            edges[len(edges) - (not after_a_tie) :] = [_just_before(first, lower_is_positive)]
-        edges.append(last)
+            above = min([above, *edges[-1:]])
+            edges[len(edges) - (not after_a_tie) :] = [above]
+            edge = below if at + 1 == len(bins) or below > ends[at + 1][0] else edge
+        edges.append(edge)
         after_a_tie = is_tie
-    return tuple(edges if after_a_tie else edges[:-1])
+    return tuple(sign * edge for edge in (edges if after_a_tie else edges[:-1]))
 
 
-def _just_before(score: _Score, lower_is_positive: bool) -> _Score:
-    """The nearest threshold that does not flag `score`."""
-    step = -1 if lower_is_positive else 1
-    if isinstance(score, int) and abs(score) >= 2**53:
-        return score + step
-    return math.nextafter(score, step * math.inf)
+def _same_score_between(score: _Score) -> tuple[_Score, _Score]:
+    """A float is still the same score once it has been stored as a float32."""
+    if isinstance(score, int) and abs(score) >= 2**24:
+        return score + 1, score
+    reach = abs(score) * _FLOAT32_ROUNDING
+    return math.nextafter(score + reach, math.inf), score - reach
 
 
 def _sweep(values: Any, name: str, lower_is_positive: bool) -> _core.Sweep:

@@ -72,6 +72,7 @@ class Report:
     _evidence: Evidence = field(default=_UNKNOWN, compare=False)
     _improbable: float | None = field(default=None, compare=False)
     """The weight of the scores outside [0, 1]."""
+    _skipped_by_class: tuple[float, float] = field(default=(0.0, 0.0), compare=False)
 
     def auc_interval(
         self, level: float = 0.95, method: Literal["score", "wald"] = "score"
@@ -159,6 +160,7 @@ def build_report(
         curve=Curve(*summary["curve"], *summary["curve_error"]),
         gains=Table("gains", summary["bins"], exact, None, lower_is_positive),
         slices=slices,
+        _skipped_by_class=skipped.by_class,
         _improbable=summary["improbable"],
         **figures,
     )

@@ -92,7 +92,11 @@ class Sweep:
             _batches.refuse_without_data(where, separator, encoding, header)
             with tally.lock:
                 skipped = _batches.feed_arrays(
-                    batch, ARGUMENTS, skip_missing, lambda kept: tally.add(kept, ARGUMENTS)
+                    batch,
+                    ARGUMENTS,
+                    skip_missing,
+                    tally.classes.positive,
+                    lambda kept: tally.add(kept, ARGUMENTS),
                 )
                 tally.skipped.add(skipped)
             return self

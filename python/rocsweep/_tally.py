@@ -50,15 +50,20 @@ class Tally:
             remembered = json.loads(note)
             tally = cls(core, Classes.from_state(remembered["labels"]), memory, spill_dir)
             causes = Counter(dict(remembered.get("skipped_by_column", {})))
-            tally.skipped = Skipped(int(remembered["skipped_rows"]), causes)
+            positives, negatives = map(float, remembered.get("skipped_by_class", (0, 0)))
+            tally.skipped = Skipped(
+                int(remembered["skipped_rows"]), causes, {}, (positives, negatives)
+            )
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError("This saved sweep does not record its labels.") from error
         return tally
 
     def note(self) -> str:
         remembered = {"labels": self.classes.state(), "skipped_rows": self.skipped.rows}
-        causes = dict(sorted(self.skipped.by_column.items()))
-        return json.dumps(remembered | ({"skipped_by_column": causes} if causes else {}))
+        if self.skipped.by_column:
+            remembered["skipped_by_column"] = dict(sorted(self.skipped.by_column.items()))
+            remembered["skipped_by_class"] = self.skipped.by_class
+        return json.dumps(remembered)
 
     def add(self, batch: Batch, names: Names) -> None:
         with self.lock:

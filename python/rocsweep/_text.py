@@ -125,6 +125,15 @@ def threshold(value: float | None, lower_is_positive: bool) -> str:
     return repr(value).removesuffix(".0")
 
 
+def short_threshold(value: float | None, lower_is_positive: bool) -> str:
+    """For a chart: six digits, rounded so that the rows at the threshold stay flagged."""
+    if not isinstance(value, float) or not math.isfinite(value):
+        return score(value)
+    outwards = ROUND_CEILING if lower_is_positive else ROUND_FLOOR
+    exact = threshold(value, lower_is_positive)
+    return score(float(Context(6, outwards).create_decimal(exact)))
+
+
 def span(low: float | None, high: float | None, sign: str = "") -> str:
     if finite(low) is None:
         return UNDEFINED

@@ -88,3 +88,23 @@ def test_a_small_sample_that_lacks_a_rare_score_has_not_drifted():
 def test_a_table_is_never_taken_for_its_column_names(convert):
     with pytest.raises(TypeError, match="to_dict"):
         convert(Sweep([0, 1], [0.1, 0.2]).gains())
+
+
+def test_a_table_as_bins_keeps_its_tie_apart():
+    before, after = [0] * 95 + [1] * 5, [0] * 50 + [0.5] * 45 + [1] * 5
+    assert psi(before, after, bins=Sweep([0, 1] * 50, before).gains()) == psi(before, after) > 1
+
+
+@pytest.mark.parametrize("lower", [False, True])
+def test_grades_stored_as_float32_have_not_drifted(lower):
+    grades = np.repeat(np.arange(1, 8) / 100, 700)
+    assert psi(grades, grades.astype(np.float32), lower_is_positive=lower) == 0
+    assert psi(grades.astype(np.float32), grades, lower_is_positive=lower) == 0
+    close = np.repeat([0.3, 0.1 + 0.2], 50)
+    assert psi(close, close, lower_is_positive=lower) == 0
+
+
+@pytest.mark.parametrize("edges", [np.linspace(0, 1, 11), np.cumsum([0] + [0.1] * 10)])
+def test_rounded_bounds_move_no_tie(edges):
+    sweep = Sweep([0, 1] * 11, np.repeat(np.arange(11) / 10, 2))
+    assert sweep.calibration(edges)["rows"] == [4] + [2] * 9

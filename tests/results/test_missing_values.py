@@ -189,3 +189,20 @@ def test_the_page_has_every_note_that_is_printed(language):
     page = _page.render(comparison, language=language)
     assert page.count('class="warning"') == len(comparison.notes()) > 5
     assert all((escape(note) in page) == (language == "en") for note in comparison.notes())
+
+
+def test_skips_that_fall_on_one_class_get_a_note():
+    y, scores = np.arange(20_000) < 200, np.linspace(0, 1, 20_000)[::-1].copy()
+    scores[:120] = np.nan
+    for report in (
+        evaluate(y, scores, skip_missing=True),
+        evaluate(np.where(y, "bad", "good"), scores, pos_label="bad", skip_missing=True),
+        evaluate(2 * y, scores, trials=np.full(20_000, 2), skip_missing=True),
+        pickle.loads(pickle.dumps(Sweep().update(y, scores, skip_missing=True))).report(),
+    ):
+        assert report.notes()[0].startswith("60.00% of the positives were skipped")
+
+
+def test_no_note_is_printed_twice():
+    for comparison in awkward_comparisons():
+        assert len(set(comparison.notes())) == len(comparison.notes())

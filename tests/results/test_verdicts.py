@@ -91,3 +91,9 @@ def test_a_printed_threshold_flags_the_rows_that_it_stands_for(score, dtype, low
     printed = float(re.split("[<>]= ", dict(sweep.report().summary())["KS"])[1])
     assert (sweep.at(printed).tp, sweep.at(printed).fp) == (2, 0)
     assert (scores <= printed if lower else scores >= printed).tolist() == [1, 1, 0, 0]
+
+
+def test_a_handful_of_rows_names_no_winner_and_no_direction():
+    rng, y = np.random.default_rng(0), np.arange(200) < 9
+    assert verdicts(y, rng.normal(0 * y), rng.normal(5 * y)) == (None, None)
+    assert evaluate([1, 1, 1, 0, 0], [0.1, 0.2, 0.3, 0.4, 0.5]).notes() == []

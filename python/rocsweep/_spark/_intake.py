@@ -60,7 +60,7 @@ def take_in(checks: list[Check], job: Job, partition: int, batches: Iterator[Any
                 _apply(check, chunk.columns.pop(check.column), note)
         kept, place = pa.table(chunk.columns), chunk.place
         if job.request.skip_missing:
-            dropped, skipped = find_missing(chunk.batch(), names)
+            dropped, skipped = find_missing(chunk.batch(), names, note.classes.positive)
             note.skipped.add(skipped)
             if dropped is not None:
                 kept, place = kept.filter(~dropped), partial(_place_of_kept, place, dropped)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rocsweep._text import fixed, score
+from rocsweep._text import fixed, short_threshold
 from rocsweep.plot import _scales
 from rocsweep.plot._chart import Chart
 from rocsweep.plot._series import Lineup, Results
@@ -37,7 +37,9 @@ def ks(results: Results, *, ax: Axes | None = None, language: Language = "en") -
     for one, colour in lineup.draw(chart, *corners):
         report = one.report
         gap = say(
-            "KS {ks} at {threshold}", ks=fixed(report.ks), threshold=score(report.ks_threshold)
+            "KS {ks} at {threshold}",
+            ks=fixed(report.ks),
+            threshold=short_threshold(report.ks_threshold, report.lower_is_positive),
         )
         steps: dict[str, Any] = {"drawstyle": "steps-post", "color": colour}
         tpr, fpr = _line(report, "tpr", ends), _line(report, "fpr", ends)

@@ -57,6 +57,7 @@ _CHINESE = {
     # Figures
     "Rows with no group": "无分组的样本",
     "none (within chance)": "无区分能力（在随机误差之内）",
+    "Skipped for {column}": "因{column}缺失而跳过",
     "no test": "未检验",
     "Rows": "样本数",
     "Skipped rows": "跳过的样本",
@@ -130,6 +131,8 @@ _CHINESE = {
     "The difference is undefined: {reason}.": "差值无定义：{reason}。",
     "KS has no threshold: none separates the classes.": "KS没有阈值：任何阈值都不能区分两类。",
     "rows": "样本",
+    "positives": "正例",
+    "negatives": "负例",
     "groups with rows": "分组",
     "The AUC has no standard error: that takes at least two {units} of each class.": (
         "AUC没有标准误：每一类至少需要两个{units}。"
@@ -140,13 +143,13 @@ _CHINESE = {
     "The AUC difference has no test: too few {units} of a class. It takes about {count}.": (
         "AUC之差未作检验：某一类的{units}太少，约需{count}个。"
     ),
-    "The AUC difference has no test: it is the same in all the {units}.": (
-        "AUC之差未作检验：它在所有{units}中都相同。"
+    "The AUC difference has no test: its standard error is zero.": (
+        "AUC之差未作检验：其标准误为零。"
     ),
     "The group AUC difference has no test: too few groups hold both classes. It takes about "
     "{count}.": "分组AUC之差未作检验：含两类样本的分组太少，约需{count}个。",
-    "The group AUC difference has no test: it is the same in all the groups.": (
-        "分组AUC之差未作检验：它在所有分组中都相同。"
+    "The group AUC difference has no test: its standard error is zero.": (
+        "分组AUC之差未作检验：其标准误为零。"
     ),
     "There is no relative improvement: the baseline's AUC is not clearly above 0.5.": (
         "不给出相对提升：基线的AUC并未明显高于0.5。"
@@ -156,10 +159,10 @@ _CHINESE = {
     ),
     "low scores mean the positive class": "这里低分表示正例",
     "the scores run from {lowest} to {highest}": "得分的范围是{lowest}至{highest}",
-    "{count} of {total} scores fell outside [0, 1]: they run from {lowest} to {highest}": (
+    "{count} of {total} scores fell outside [0, 1] (range: {lowest} to {highest})": (
         "{total}个得分中有{count}个不在[0, 1]内：得分的范围是{lowest}至{highest}"
     ),
-    "scores with {share} of the weight fell outside [0, 1]: they run from {lowest} to {highest}": (
+    "scores with {share} of the weight fell outside [0, 1] (range: {lowest} to {highest})": (
         "占权重{share}的得分不在[0, 1]内：得分的范围是{lowest}至{highest}"
     ),
     "The AUC is clearly under 0.5, so the score may run the other way: check which label is "
@@ -173,8 +176,8 @@ _CHINESE = {
     "before any cut-off, such as those of predict_proba.": (
         "得分全是0或1，像是判定结果。这些指标需要模型在截断之前的得分，例如predict_proba的输出。"
     ),
-    "{share} of the rows were skipped, so the figures may not hold for all rows.": (
-        "有{share}的样本被跳过，指标未必适用于全部样本。"
+    "{share} of the {name} were skipped, so the figures may not hold for all rows.": (
+        "有{share}的{name}被跳过，指标未必适用于全部样本。"
     ),
     "Rows were skipped unevenly, most of all in {count} of the slices: {slices}.": (
         "被跳过的样本分布不均，集中在{count}个切片：{slices}。"

@@ -1,6 +1,6 @@
 """How often the AUC's interval holds the truth, and how often a test finds a false difference.
 
-`python benches/coverage.py [samples]` takes a few minutes with the default of 1,000 samples a cell.
+`python benches/coverage.py [samples]` takes a few minutes with the default of 2,000 samples a cell.
 Scores are normal, and shifted for positives, so every true AUC has a closed form.
 """
 
@@ -18,7 +18,7 @@ AUCS = (0.6, 0.8, 0.95, 0.99)
 # These are (positives, negatives).
 SIZES = ((10, 10), (10, 50), (10, 1000), (30, 30), (30, 900), (100, 100), (100, 1000), (300, 300))
 LARGE_SIZES = ((100, 10_000), (300, 30_000))
-SLICE_ROWS = 110
+SLICES, SLICE_ROWS = 9000, 110
 ROWS_AT_ONCE = 2_000_000
 
 
@@ -102,7 +102,7 @@ def coverage(design, positives, negatives, auc, samples):
     """The shares of the default intervals and of Wald's that hold the true AUC."""
     rng = np.random.default_rng([positives, negatives, round(auc * 1000)])
     rows = positives + negatives
-    batch = max(ROWS_AT_ONCE // rows, 1)
+    batch = min(ROWS_AT_ONCE // rows, SLICES)
     held = []
     for start in range(0, samples, batch):
         y = np.tile(np.arange(rows) < positives, (min(batch, samples - start), 1))
@@ -208,7 +208,7 @@ def print_false_alarms(slices):
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
     print_coverage(count)
     print_gaps()
-    print_false_alarms(9 * count)
+    print_false_alarms(SLICES)

@@ -57,12 +57,14 @@ def request_for(named: Batch, **options: Any) -> Request:
 
 
 def refuse_without_data(
-    where: str | None, separator: str | None, encoding: str | None, header: bool
+    where: str | None, separator: str | None, quote: str | None, encoding: str | None, header: bool
 ) -> None:
     if where is not None:
         raise ValueError("where filters the rows of data. Pass data, or filter the arrays first.")
-    if separator is not None or encoding is not None or not check_flag("header", header):
-        raise ValueError("separator, encoding and header describe the files of data. Pass data.")
+    if (separator, quote, encoding) != (None, None, None) or not check_flag("header", header):
+        raise ValueError(
+            "separator, quote, encoding and header describe the files of data. Pass data."
+        )
 
 
 def feed_arrays(

@@ -44,6 +44,7 @@ def evaluate(
     spill_dir: Path | None = None,
     progress: Progress = None,
     separator: str | None = None,
+    quote: str | None = None,
     encoding: str | None = None,
     header: bool = True,
 ) -> Report:
@@ -68,7 +69,8 @@ def evaluate(
         spill_dir: Where rows go past the budget. The default is the temporary directory.
         progress: True draws a bar while `data` is read. A function is told the rows so far, and
             the share read where that is known.
-        separator, encoding, header: How the text files of `data` are written.
+        separator, quote, encoding, header: How the text files of `data` are written. `quote` is
+            "standard" (a quote inside quotes is doubled), "backslash" or "none".
     """
     models = ARGUMENTS.scores if data is None else [y_score]
     comparison = _compare(
@@ -81,6 +83,7 @@ def evaluate(
         skip_missing=skip_missing,
         where=where,
         separator=separator,
+        quote=quote,
         encoding=encoding,
         header=header,
     )
@@ -106,6 +109,7 @@ def compare(
     spill_dir: Path | None = None,
     progress: Progress = None,
     separator: str | None = None,
+    quote: str | None = None,
     encoding: str | None = None,
     header: bool = True,
 ) -> Comparison:
@@ -126,6 +130,7 @@ def compare(
         skip_missing=skip_missing,
         where=where,
         separator=separator,
+        quote=quote,
         encoding=encoding,
         header=header,
     )

@@ -78,6 +78,7 @@ class Sweep:
         where: str | None = None,
         skip_missing: bool = False,
         separator: str | None = None,
+        quote: str | None = None,
         encoding: str | None = None,
         header: bool = True,
     ) -> Sweep:
@@ -89,7 +90,7 @@ class Sweep:
         batch = Batch(y_true, [y_score], sample_weight, trials, None, None, counts)
         tally = self._tally
         if data is None:
-            _batches.refuse_without_data(where, separator, encoding, header)
+            _batches.refuse_without_data(where, separator, quote, encoding, header)
             with tally.lock:
                 skipped = _batches.feed_arrays(
                     batch,
@@ -107,6 +108,7 @@ class Sweep:
             pos_label=tally.classes.pos_label,
             skip_missing=skip_missing,
             separator=separator,
+            quote=quote,
             encoding=encoding,
             header=header,
         )

@@ -150,6 +150,10 @@ def rocsweep(
         str | None,
         typer.Option(metavar="CHAR", help=r"Such as ';', '\t' or '\x01'. Default: the header's."),
     ] = None,
+    quote: Annotated[
+        Literal["standard", "backslash", "none"] | None,
+        typer.Option(help="How fields are quoted. Default: as the file's start shows."),
+    ] = None,
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="Such as gbk or utf-16. Default: utf-8.")
     ] = None,
@@ -191,6 +195,7 @@ def rocsweep(
             pos_label=_command.parse_label(positive),
             skip_missing=skip_missing,
             separator=_command.parse_separator(separator),
+            quote=quote,
             encoding=encoding,
             header=not no_header,
         )

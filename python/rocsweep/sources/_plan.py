@@ -100,6 +100,8 @@ def _check_text_options(request: Request) -> None:
     separator = request.separator
     if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
         raise RequestError(f"The separator must be one ASCII character, not {separator!r}.")
+    if request.quote not in (None, "standard", "backslash", "none"):
+        raise RequestError(f'quote is "standard", "backslash" or "none", not {request.quote!r}.')
     try:
         "".encode(request.encoding or "utf-8")
     except LookupError:

@@ -20,6 +20,7 @@ class Request:
     pos_label: Any = None
     skip_missing: bool = False
     separator: str | None = None
+    quote: str | None = None
     encoding: str | None = None
     header: bool = True
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
+from rocsweep.sources._dialect import Header
 from rocsweep.sources._engine import FAILURES, pl
-from rocsweep.sources._header import Header
 from rocsweep.sources._streams import Piece, count
 from rocsweep.sources._where import Types
 

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from rocsweep._errors import RowError
 
+ENCODING_ADVICE = "If the file is not UTF-8, name its encoding with encoding=."
+
 
 class RequestError(ValueError):
     """The request is at fault, not the data: a misspelt column, or a predicate that isn't SQL."""

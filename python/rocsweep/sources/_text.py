@@ -12,9 +12,9 @@ from typing import NamedTuple
 from rocsweep.sources import _values
 from rocsweep.sources._ahead import ahead
 from rocsweep.sources._delimited import Delimited
+from rocsweep.sources._dialect import read_header
 from rocsweep.sources._engine import pl
 from rocsweep.sources._faults import placed
-from rocsweep.sources._header import read_header
 from rocsweep.sources._json_lines import JsonLines, find_keys
 from rocsweep.sources._parts import Part
 from rocsweep.sources._plan import Constants, Plan

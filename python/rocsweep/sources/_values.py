@@ -1,5 +1,6 @@
 """Text cells to numbers, labels and keys. No type is inferred: a column's role gives it."""
 
+import re
 from typing import Any
 
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ NULLS = ["", "\\N", "NULL"]
 MISSING = [*NULLS, "NA"]
 MISSING_NUMBERS = ["", "\\n", "null", "na", "n/a", "#n/a", "none", "<na>"]  # in lower case
 
+NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)? ?%?", re.IGNORECASE)
 DECIMAL_COMMA = r"^[+-]?\d*,\d+(e[+-]?\d+)?$"
 THOUSANDS = r"^[+-]?[1-9]\d{0,2}%s\d{3}$"
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep._exact import DECIMALS_MERGE, from_sequence
+from rocsweep._optional import require
 
 
 class Column(NamedTuple):
@@ -71,7 +72,12 @@ def unpack(values: Any, name: str, *, keep_codes: bool = False) -> Column:
     if is_instance(values, "pandas.api.extensions", "ExtensionArray"):
         return _from_pandas(values, name, keep_codes)
     if is_instance(values, "polars", "Series"):
-        return _from_polars(values, name, keep_codes)
+        try:
+            return _from_polars(values, name, keep_codes)
+        except Exception as error:
+            if not isinstance(error, ValueError):  # an old polars serves only some types
+                require("polars", f"A column of {values.dtype}")
+            raise
     if is_instance(values, "pyarrow", "Array", "ChunkedArray"):
         return _from_arrow(values, name, keep_codes)
     if (columns := frame_columns(values)) is not None:
@@ -92,12 +98,14 @@ def on_host(values: Any) -> Any:
 
 def filter_rows(values: Any, keep: NDArray[np.bool_]) -> Any:
     """The kept rows of a column whose type NumPy lacks, in that type; otherwise None."""
-    if is_instance(values, "polars", "Series") or is_instance(
-        values, "pyarrow", "Array", "ChunkedArray"
-    ):
-        return values.filter(keep)
     if is_instance(values, "pandas", "Series", "Index"):  # its index is of no more use
         values = values.values if isinstance(values.dtype, np.dtype) else values.array
+    if is_instance(values, "pandas.arrays", "ArrowExtensionArray"):
+        values = values.__arrow_array__()
+    if is_instance(values, "pyarrow", "Array", "ChunkedArray"):
+        return _without_views(values).filter(sys.modules["pyarrow"].array(keep))
+    if is_instance(values, "polars", "Series"):
+        return values.filter(sys.modules["polars"].Series(keep))
     if is_instance(values, "pandas.api.extensions", "ExtensionArray"):
         return values[keep]
     return None
@@ -116,7 +124,7 @@ def _from_pandas(array: Any, name: str, keep_codes: bool) -> Column:
             return Column(array.codes, nulls, lambda rows: array.take(rows).tolist())
         categories = unpack(array.categories, name)
         if not isinstance(categories.data, np.ndarray):
-            return Column(categories.data.take(np.maximum(array.codes, 0)), nulls)
+            return Column(_without_views(categories.data).take(np.maximum(array.codes, 0)), nulls)
         return Column(categories.data[array.codes], nulls)
     if is_instance(array, "pandas.arrays", "IntegerArray", "FloatingArray", "BooleanArray"):
         # Naming the type keeps 64-bit integers from passing through floats.
@@ -140,9 +148,9 @@ def _from_polars(series: Any, name: str, keep_codes: bool) -> Column:
         if keep_codes:
             codes = series.to_physical()
             return Column((codes if nulls is None else codes.fill_null(0)).to_numpy(), nulls, pick)
-        return Column(series.cast(pl.String), nulls, pick)
+        return Column(_text(series.cast(pl.String), "polars"), nulls, pick)
     if dtype in (pl.String, pl.Binary):
-        return Column(series, nulls, pick)
+        return Column(_text(series, "polars"), nulls, pick)
     if dtype == pl.Datetime and dtype.time_zone is not None:
         return _zoned(series.to_numpy(), nulls, series.__getitem__)
     if dtype == pl.Decimal and dtype.scale > 0:
@@ -170,18 +178,46 @@ def _from_arrow(array: Any, name: str, keep_codes: bool) -> Column:
 
     if pa.types.is_dictionary(kind):
         if not keep_codes or any(chunk.dictionary.null_count for chunk in chunks.chunks):
-            return _from_arrow(chunks.cast(kind.value_type), name, False)
-        indices = [chunk.indices for chunk in chunks.unify_dictionaries().chunks]
-        codes = _from_arrow(pa.chunked_array(indices, kind.index_type), name, False)
+            return _from_arrow(_decoded(chunks), name, False)
+        if chunks.num_chunks > 1:  # their dictionaries together may outgrow the type of the codes
+            chunks = chunks.cast(pa.dictionary(pa.int32(), kind.value_type)).unify_dictionaries()
+        indices = [chunk.indices for chunk in chunks.chunks]
+        codes = _from_arrow(pa.chunked_array(indices, chunks.type.index_type), name, False)
         return codes._replace(pick=pick)
     nulls = chunks.is_null().to_numpy() if chunks.null_count else None
     if str(kind).removeprefix("large_").removesuffix("_view") in ("string", "binary"):
-        return Column(chunks, nulls, pick)
+        return Column(_text(chunks, "pyarrow"), nulls, pick)
     if pa.types.is_timestamp(kind) and kind.tz is not None:
         return _zoned(chunks.to_numpy(), nulls, lambda row: chunks[row].as_py())
     if nulls is not None and (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         return Column(chunks.fill_null(pa.scalar(0).cast(kind)).to_numpy(), nulls)
     return Column(chunks.to_numpy(), nulls)
+
+
+def _decoded(chunks: Any) -> Any:
+    """A dictionary column as its values."""
+    pa = sys.modules["pyarrow"]
+    if not chunks.num_chunks:
+        return pa.chunked_array([], chunks.type.value_type)
+    return pa.chunked_array(
+        [_without_views(chunk.dictionary).take(chunk.indices) for chunk in chunks.chunks]
+    )
+
+
+def _without_views(array: Any) -> Any:
+    """pyarrow can neither filter nor gather string and binary views."""
+    kind = str(array.type)
+    if kind not in ("string_view", "binary_view"):
+        return array
+    require("pyarrow", f"A column of {kind}")
+    return array.cast(f"large_{kind.removesuffix('_view')}")
+
+
+def _text(column: Any, library: str) -> Any:
+    """The core reads text as an Arrow stream, which the oldest libraries cannot give."""
+    if not hasattr(column, "__arrow_c_stream__"):
+        require(library, "A column of text")
+    return column
 
 
 def _zoned(

@@ -23,7 +23,7 @@ LIBRARIES = {
     "jinja2": Library("jinja2", "3.1", "logs"),
     "matplotlib": Library("matplotlib", "3.8", "plot"),
     "polars": Library("polars", "2.0", "logs"),
-    "pyarrow": Library("pyarrow", "16.0"),
+    "pyarrow": Library("pyarrow", "18.0"),
     "pyiceberg": Library("pyiceberg", "0.10"),
     "pyspark": Library("pyspark", "4.0", "spark"),
     "rich": Library("rich", "14", "logs"),

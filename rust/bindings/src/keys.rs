@@ -116,7 +116,9 @@ impl ArrowText {
                 Err(failed(&std::io::Error::from_raw_os_error(status)))
             }
         };
-        let capsule = keys.call_method0("__arrow_c_stream__")?.cast_into::<PyCapsule>()?;
+        // Early versions of polars give the requested schema no default.
+        let capsule = keys.call_method1("__arrow_c_stream__", (keys.py().None(),))?;
+        let capsule = capsule.cast_into::<PyCapsule>()?;
         let pointer = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
         // SAFETY: a capsule of this name holds a stream, which its consumer moves out.
         let mut stream = unsafe { FFI_ArrowArrayStream::from_raw(pointer.as_ptr().cast()) };

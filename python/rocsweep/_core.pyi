@@ -300,3 +300,16 @@ class Inbox:
 
     def outcomes(self) -> dict[int, _Outcome]:
         """At the end: the outcome of all rows under 0, and of each slice under its number + 1."""
+
+@final
+class ArrowColumn:
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]: ...
+
+def read_json_lines(
+    data: bytes, wanted: Sequence[tuple[str, bool]]
+) -> tuple[list[ArrowColumn], list[str]]:
+    """A column for each wanted (key, as text), and all the keys that these lines have.
+
+    A column is text also where it holds a string, or a number from 2^53 on. A ValueError's
+    arguments are the line, counted from 0, and the rest of a sentence about it.
+    """

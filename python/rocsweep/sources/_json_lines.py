@@ -1,94 +1,161 @@
-"""Pieces of JSON Lines to columns."""
+"""JSON Lines to chunks.
 
-import json
-from collections.abc import Iterator
+Spark and others leave out the keys of nulls, so a key that a line lacks is null there. No line
+speaks for another, which makes the order of lines and parts, and the size of blocks, irrelevant.
+"""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 from itertools import islice
-from typing import Any
+from typing import NamedTuple
 
-from rocsweep.sources import _names
-from rocsweep.sources._engine import FAILURES, pl
-from rocsweep.sources._streams import Piece
-from rocsweep.sources._where import Types
+from rocsweep import _core
+from rocsweep.sources import _names, _values
+from rocsweep.sources._engine import pl
+from rocsweep.sources._parts import Part
+from rocsweep.sources._plan import Constants, Plan
+from rocsweep.sources._request import KEY_ROLES, Chunk
+
+JSON_START = re.compile(rb'\s*(\[\s*)?(\{\s*)?$|\s*\[?\s*\{\s*["}]')
+"""Matches the first line that is not blank."""
+
+_ESCAPES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+
+
+class JsonBlock(NamedTuple):
+    """Whole lines of one part, in UTF-8."""
+
+    part: Part
+    first_line: int
+    data: bytes
 
 
 class JsonLines:
-    def __init__(self, keys: dict[str, str]) -> None:
-        self.keys = keys
-        self.names = list(keys)
+    """The JSON Lines parts of one source. Several threads may call `chunk` at once."""
 
-    def parse(self, pieces: list[Piece], types: Types) -> dict[str, pl.Series] | None:
-        """None where a value is not of its type, or a line is not an object."""
-        # polars would cut a JSON 0.5 to an integer 0.
-        schema = {
-            key: pl.String() if types[name] == pl.String else pl.Float64()
-            for name, key in self.keys.items()
-        }
-        if len(schema) < len(self.keys):
-            schema = dict.fromkeys(schema, pl.String())
-        data = b"".join([b"\n", *(span for piece in pieces for span in piece.spans)])
-        try:
-            frame = pl.scan_ndjson(data, schema=schema).collect()
-        except FAILURES:
-            return None
-        return {name: frame[key] for name, key in self.keys.items()}
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._dialect = _values.Dialect()
+        # Each key to parse, and whether as text. Other spellings of the names join as they show.
+        self._wanted = {name: name in plan.text_names for name in plan.names}
+        self._spellings: dict[tuple[str, str], str] = {}
+        self._present: set[str] = set()
+        self._keys: dict[str, None] = {}
+        self._parts: set[str] = set()
 
-    def parse_slowly(self, pieces: list[Piece]) -> dict[str, pl.Series]:
-        """Finds the bad line, and reads the NaN that Python's json module writes."""
-        cells: dict[str, list[str | None]] = {name: [] for name in self.names}
-        for piece in pieces:
-            for _, record in _records(piece):
-                for name, key in self.keys.items():
-                    value = record.get(key)
-                    is_text = value is None or isinstance(value, str)
-                    cells[name].append(value if is_text else json.dumps(value))
-        return {name: pl.Series(column, dtype=pl.String) for name, column in cells.items()}
+    def chunk(self, blocks: Sequence[JsonBlock]) -> Chunk:
+        """The rows of these blocks that pass the predicate."""
+        tables = [self._table(block) for block in blocks]
+        columns = {name: _joined([table[name] for table, _ in tables]) for name in self._plan.names}
+        chunk = self._plan.named_chunk(columns, partial(_place, blocks), self._dialect)
+        if len(chunk.columns["label"]) and not self._plan.request.skip_missing:
+            keys = list(dict.fromkeys(key for _, keys in tables for key in keys))
+            self._refuse_absent_numbers(blocks[0], keys)
+        return chunk
 
-    def place(self, pieces: list[Piece], row: int) -> str:
-        places = ((piece.source, line) for piece in pieces for line, _ in _records(piece))
-        return "{}, line {}".format(*next(islice(places, row, None)))
+    def check_names(self) -> None:
+        """Call it after the last chunk, since any line may be the first to have a key."""
+        if self._parts and (lacking := [n for n in self._plan.names if n not in self._present]):
+            source = min(self._parts) if len(self._parts) == 1 else "The log"
+            raise _names.absent(lacking, list(self._keys), source)
 
-    def check_end(self, piece: Piece) -> None:
-        """Nothing can follow the records."""
+    def constants(self, first: JsonBlock) -> Constants:
+        """The needed columns that a part has in its path, and not in its first lines."""
+        _, keys = self._parse(first)
+        others = [name for name in self._plan.names if not _spelt(name, keys)]
+        return tuple(self._plan.in_path(first.part, others).items())
+
+    def _table(self, block: JsonBlock) -> tuple[dict[str, pl.Series], list[str]]:
+        """A column for each name, and all the keys of the lines and of the path."""
+        plan, part = self._plan, block.part
+        by_key, keys = self._parse(block)
+        in_path = plan.in_path(part, plan.names)
+        table = {}
+        for name in plan.names:
+            column = self._column(name, _spelt(name, keys), by_key, part)
+            if column.null_count() and in_path.get(name) is not None:
+                column = column.cast(pl.String).fill_null(in_path[name])
+            table[name] = column
+        self._present.update(in_path)
+        self._parts.add(part.name)
+        found = [*keys, *part.partition()]
+        if len(self._keys) <= _names.MOST_LISTED:
+            self._keys.update(dict.fromkeys(found))
+        return table, found
+
+    def _parse(self, block: JsonBlock) -> tuple[dict[str, pl.Series], tuple[str, ...]]:
+        plan, wanted = self._plan, self._wanted
+        columns, keys = _read(block, wanted)
+        if new := [key for name in plan.names for key in _spelt(name, keys) if key not in wanted]:
+            as_text = {key for name in plan.text_names for key in _spelt(name, keys)}
+            self._wanted = wanted = wanted | {key: key in as_text for key in new}
+            columns, keys = _read(block, wanted)
+        return dict(zip(wanted, map(pl.Series, columns), strict=True)), keys
+
+    def _column(
+        self, name: str, keys: Sequence[str], by_key: dict[str, pl.Series], part: Part
+    ) -> pl.Series:
+        """As in a header, the exact name comes first, and a part has one spelling of it.
+
+        Where a line has only `ID` and another has `id`, they may be one key or two.
+        """
+        column = exact = by_key[name]
+        for key in keys:
+            self._present.add(name)
+            if key == name or (exact.is_null() & by_key[key].is_not_null()).any():
+                column = by_key[key]
+                if (other := self._spellings.setdefault((part.path, name), key)) != key:
+                    first, second = sorted([key, other])
+                    raise ValueError(
+                        f"{part.name} has {first!r} in some lines and {second!r} in others, "
+                        "which may be one key or two. Spell them alike, or rename one."
+                    )
+        return column
+
+    def _refuse_absent_numbers(self, first: JsonBlock, keys: list[str]) -> None:
+        """These rows would stop the run as missing values, but a misspelt name is likelier."""
+        names = [name for role, name in self._plan.roles.items() if role not in KEY_ROLES]
+        if lacking := [name for name in dict.fromkeys(names) if not _spelt(name, tuple(keys))]:
+            advice = " If the value is missing only from some lines, use skip_missing=True."
+            source = f"{first.part.name}, at line {first.first_line},"
+            raise _names.absent(lacking, keys, source, advice)
 
 
-def find_keys(
-    piece: Piece, names: list[str], needed: list[str]
-) -> tuple[dict[str, str], list[str]]:
-    """The key of each name, and all keys seen. Spark leaves out nulls, so one line may not do."""
-    found: dict[str, None] = {}
-    positions: dict[str, int] = {}
-    for _, record in _records(piece):
-        if not found.keys() >= record.keys():
-            found |= dict.fromkeys(record)
-            positions = _names.match(names, list(found), piece.source)
-            if all(name in positions for name in needed):
-                break
-    keys = list(found)
-    return {name: keys[at] for name, at in positions.items()}, keys
+def _read(
+    block: JsonBlock, wanted: dict[str, bool]
+) -> tuple[list[_core.ArrowColumn], tuple[str, ...]]:
+    try:
+        columns, keys = _core.read_json_lines(block.data, list(wanted.items()))
+    except ValueError as error:
+        # JavaScript cuts emoji in half, and the parser refuses the halves. They stay as written.
+        escaped = _ESCAPES.sub(lambda found: b"\\" + found[1] if found[1] else found[0], block.data)
+        if escaped != block.data:
+            return _read(block._replace(data=escaped), wanted)
+        line, problem = error.args
+        raise ValueError(f"{block.part.name}, line {block.first_line + line} {problem}") from None
+    return columns, tuple(keys)
 
 
-def _records(piece: Piece) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(piece.text_lines(), piece.first_line):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line, parse_constant=_constant, parse_float=_number)
-        except (ValueError, RecursionError) as error:
-            record = error
-        if not isinstance(record, dict):
-            reason = f" ({record.msg})" if isinstance(record, json.JSONDecodeError) else ""
-            raise ValueError(
-                f"{piece.source}, line {number} is not a whole JSON object{reason}. "
-                "JSON Lines has one object on each line."
-            )
-        yield number, record
+@lru_cache(maxsize=32)
+def _spelt(name: str, keys: tuple[str, ...]) -> list[str]:
+    """The keys that are this name, in any case."""
+    return [key for key in keys if _names.match([name], [key], "")]
 
 
-def _constant(text: str) -> str | None:
-    return None if text == "NaN" else text
+def _joined(columns: list[pl.Series]) -> pl.Series:
+    if len({column.dtype for column in columns}) > 1:
+        columns = [column.cast(pl.String) for column in columns]
+    return pl.concat(columns, rechunk=True) if len(columns) > 1 else columns[0]
 
 
-def _number(text: str) -> int | float:
-    """As polars spells it, so that the key 7.0 is the same on both paths."""
-    number = float(text)
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+def _place(blocks: Sequence[JsonBlock], row: int) -> str:
+    return next(islice(_places(blocks), row, None))
+
+
+def _places(blocks: Sequence[JsonBlock]) -> Iterator[str]:
+    for part, first_line, data in blocks:
+        for number, line in enumerate(io.BytesIO(data), first_line):
+            if line.strip():
+                yield f"{part.name}, line {number}"

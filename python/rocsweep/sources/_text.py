@@ -1,12 +1,11 @@
 """Text parts to chunks: pieces are read in order, and parsed on other threads meanwhile."""
 
-import re
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from rocsweep.sources import _values
@@ -15,7 +14,7 @@ from rocsweep.sources._delimited import Delimited
 from rocsweep.sources._dialect import read_header
 from rocsweep.sources._engine import pl
 from rocsweep.sources._faults import placed
-from rocsweep.sources._json_lines import JsonLines, find_keys
+from rocsweep.sources._json_lines import JSON_START, JsonBlock, JsonLines
 from rocsweep.sources._parts import Part
 from rocsweep.sources._plan import Constants, Plan
 from rocsweep.sources._request import KEY_ROLES, Chunk
@@ -27,13 +26,12 @@ FEWEST_PIECE_BYTES = 2**18
 # Memory for each byte in flight: the piece, its joined copy, and its columns as text and typed.
 BUDGET_PER_BYTE = 8
 MOST_WORKERS = 16
-JSON_START = re.compile(rb'\s*(\[\s*)?(\{\s*)?$|\s*\[?\s*\{\s*["}]')
 
 
 class _Layout:
     """How the parts that share a header are parsed, and what their rows have shown so far."""
 
-    def __init__(self, parser: Delimited | JsonLines, plan: Plan) -> None:
+    def __init__(self, parser: Delimited, plan: Plan) -> None:
         self.parser = parser
         self.dialect = _values.Dialect()
         text = dict.fromkeys(plan.names, pl.String())
@@ -60,7 +58,7 @@ class _Layout:
 
 
 class _Block(NamedTuple):
-    layout: _Layout | None  # None for a part with no lines
+    layout: _Layout | JsonLines | None  # None for a part with no lines
     constants: Constants
     pieces: list[Piece]
 
@@ -69,7 +67,8 @@ class TextReader:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._layouts: dict[object, _Layout] = {}
-        self._json_keys: dict[str, str] = {}
+        self._json = JsonLines(plan)
+        self._json_parts: dict[str, Part] = {}
         in_flight = plan.memory // BUDGET_PER_BYTE
         self._workers = max(min(plan.threads, MOST_WORKERS, in_flight // 2**22), 1)
         share = in_flight // (2 * self._workers + 2)
@@ -78,10 +77,15 @@ class TextReader:
     def read(self, parts: list[Part]) -> Generator[Chunk, None, None]:
         with closing(self._blocks(parts)) as blocks:
             yield from ahead(self._chunk, self._gathered(blocks), self._workers)
+        self._json.check_names()
 
     def constants(self, part: Part) -> Constants:
         with closing(self._part_blocks(part)) as blocks:
-            return next(blocks).constants
+            layout, constants, [first] = next(blocks)
+            return self._json.constants(self._lines(first)) if layout is self._json else constants
+
+    def _lines(self, piece: Piece) -> JsonBlock:
+        return JsonBlock(self._json_parts[piece.source], piece.first_line, b"".join(piece.spans))
 
     def _blocks(self, parts: list[Part]) -> Generator[_Block, None, None]:
         if len(parts) == 1 or all(part.format == "text" and not part.is_remote for part in parts):
@@ -116,9 +120,9 @@ class TextReader:
             if JSON_START.match(first):
                 lines.put_back([first])
                 pieces = lines.pieces(self._piece_bytes, quoted=False)
-                head = next(pieces)
-                layout, constants = self._json_layout(part, head)
-                pieces = chain([head], pieces)
+                self._json_parts[part.name] = part
+                layout: _Layout | JsonLines = self._json
+                constants: Constants = ()
             else:
                 header, constants = read_header(first, lines, plan)
                 layout = self._layout(header, Delimited(header))
@@ -126,17 +130,7 @@ class TextReader:
             for piece in pieces:
                 yield _Block(layout, constants, [piece])
 
-    def _json_layout(self, part: Part, head: Piece) -> tuple[_Layout, Constants]:
-        plan = self._plan
-        needed = [name for name in plan.names if name not in plan.in_path(part, [name])]
-        keys, found = find_keys(head, plan.names, needed)
-        # A key that an earlier part had is null in all the first rows of this one.
-        keys = {name: key for name, key in self._json_keys.items() if name in needed} | keys
-        self._json_keys = keys
-        constants = plan.constants(part, keys, found)
-        return self._layout(frozenset(keys.items()), JsonLines(keys)), constants
-
-    def _layout(self, key: object, parser: Delimited | JsonLines) -> _Layout:
+    def _layout(self, key: object, parser: Delimited) -> _Layout:
         if key not in self._layouts:
             self._layouts[key] = _Layout(parser, self._plan)
         return self._layouts[key]
@@ -165,6 +159,8 @@ class TextReader:
         weight = sum(piece.weight for piece in pieces)
         if layout is None or not any(piece.spans for piece in pieces):
             return Chunk({}, str, weight)
+        if isinstance(layout, JsonLines):
+            return layout.chunk(list(map(self._lines, pieces)))._replace(weight=weight)
         for piece in pieces:
             if piece.is_last:
                 layout.parser.check_end(piece)

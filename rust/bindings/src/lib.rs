@@ -1,10 +1,12 @@
 //! `rocsweep._core`: borrows arrays, releases the GIL, and maps errors. `_core.pyi` documents it.
 
 mod arrays;
+mod arrow_column;
 mod cluster;
 mod container;
 mod errors;
 mod functions;
+mod json_lines;
 mod keys;
 mod lists;
 mod results;
@@ -48,11 +50,15 @@ fn cap_instruction_set() -> PyResult<()> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
+    use super::arrow_column::ArrowColumn;
+    #[pymodule_export]
     use super::cluster::{Inbox, Outbox};
     #[pymodule_export]
     use super::errors::BadRow;
     #[pymodule_export]
     use super::functions::{curve, group_auc, partial_auc, scalar, scalar_columns, summarize};
+    #[pymodule_export]
+    use super::json_lines::read_json_lines;
     #[pymodule_export]
     use super::keys::factorize;
     #[pymodule_export]

@@ -22,6 +22,7 @@ LIBRARIES = {
     "fastexcel": Library("fastexcel", "0.16", "logs"),
     "jinja2": Library("jinja2", "3.1", "logs"),
     "matplotlib": Library("matplotlib", "3.8", "plot"),
+    "obstore": Library("obstore", "0.8", "logs"),
     "polars": Library("polars", "2.0", "logs"),
     "pyarrow": Library("pyarrow", "18.0"),
     "pyiceberg": Library("pyiceberg", "0.10"),

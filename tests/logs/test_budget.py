@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -32,12 +33,13 @@ def test_a_log_larger_than_the_budget_is_exact_within_it(tmp_path):
     labels = rng.random(len(scores)) < scores
     pl.DataFrame({"click": labels, "pctr": scores}).write_ipc(part := tmp_path / "part")
     assert part.stat().st_size * PARTS > BUDGET
+    parts = [shutil.copy(part, tmp_path / f"copy-{at}") for at in range(PARTS)]
     (spill := tmp_path / "spill").mkdir()
 
     options = ["--label", "click", "--score", "pctr", "--json", "--threads", "2"]
     options += ["--memory", str(BUDGET), "--spill-dir", spill]
     result = subprocess.run(
-        [sys.executable, "-c", WITH_PEAK, *[part] * PARTS, *options], capture_output=True, text=True
+        [sys.executable, "-c", WITH_PEAK, *parts, *options], capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
     report = json.loads(result.stdout)["reports"]["pctr"]

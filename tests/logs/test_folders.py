@@ -146,13 +146,6 @@ def test_a_part_that_lacks_a_column_is_named(tmp_path):
         rows_of(tmp_path)
 
 
-def test_a_delta_table_is_not_read_as_loose_files(tmp_path):
-    write(tmp_path / "part-0.parquet", log(5))
-    write(tmp_path / "_delta_log" / "0.json", "{}")
-    with pytest.raises(ValueError, match="scan_delta"):
-        rows_of(tmp_path)
-
-
 @pytest.mark.parametrize("name", ["absent.csv", "*.csv", "."])
 def test_no_file_is_an_error(name, tmp_path):
     write(tmp_path / "_SUCCESS", "")

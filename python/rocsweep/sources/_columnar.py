@@ -71,7 +71,7 @@ def scan(parts: list[Part], shape: Shape | None = None) -> pl.LazyFrame:
         )
     if parts[0].format == "ipc":
         return pl.scan_ipc(paths, hive_partitioning=False, glob=False)
-    with open(paths[0], "rb") as file:
+    with parts[0].open() as file:
         return pl.read_ipc_stream(file).lazy()
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 else:
     pl = require("polars", "Reading files and streams, or applying `where`,")
 
-__all__ = ["FAILURES", "batches", "check_alive", "list_urls", "pl"]
+__all__ = ["FAILURES", "batches", "check_alive", "pl"]
 
 FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 PROBE_SECONDS = 3
@@ -46,10 +46,3 @@ def _answers(process: int) -> bool:
 def batches(query: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
     """The result in order. polars reads ahead by a few batches, and no further."""
     yield from query.collect_batches(chunk_size=rows, engine="streaming")
-
-
-def list_urls(pattern: str) -> list[str]:
-    """The non-empty objects that a glob matches. polars has no public call that only lists."""
-    from polars.io._expand_paths import _expand_paths
-
-    return _expand_paths(pattern).collect().to_series().to_list()

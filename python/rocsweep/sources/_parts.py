@@ -1,21 +1,26 @@
 """From paths, globs, folders and URLs to the files that hold rows, each with its format."""
 
 import errno
-import glob
 import os
 import re
-import stat
 import sys
-from collections.abc import Iterable, Iterator
+import zipfile
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
-from typing import Any, BinaryIO, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple, TypeVar
 from urllib.parse import unquote
 
 from rocsweep import _core
-from rocsweep.sources._faults import first_line
+from rocsweep.sources._ahead import ahead
+from rocsweep.sources._listing import Found, Lister
+from rocsweep.sources._stores import DISK, REQUESTS_AT_ONCE, Status, Store, components, is_url
 
-Format = Literal["parquet", "ipc", "ipc_stream", "text", "compressed", "workbook", "sweep"]
+__all__ = ["STDIN", "Part", "find", "format_of", "is_paths", "is_url"]
+
+Format = Literal[
+    "parquet", "ipc", "ipc_stream", "text", "compressed", "workbook", "sweep", "delta", "iceberg"
+]
+_Result = TypeVar("_Result")
 
 STDIN = "-"
 MAGIC_BYTES = 16
@@ -29,25 +34,30 @@ _SIGNATURES: dict[Format, bytes] = {
     "parquet": rb"PAR1(?![\w ,;\t|])",
     "ipc": rb"ARROW1\0",
     "ipc_stream": rb"\xff\xff\xff\xff",
+    "workbook": rb"PK\x03\x04",  # as any zip archive starts, so `identified` looks inside
     "sweep": re.escape(_core.SAVED_MAGIC),
     "compressed": b"|".join(COMPRESSIONS.values()),
 }
 _UNREADABLE = {
-    "a zip archive or an Excel workbook": rb"PK\x03\x04",
-    "an Excel workbook": rb"\xd0\xcf\x11\xe0",
+    "an old .xls workbook, or a workbook with a password": rb"\xd0\xcf\x11\xe0",
     "an Avro file": rb"Obj\x01\x04",
     "an ORC file": rb"ORC[\0-\x08\x0a-\x1f]",
 }
 
 
+class ChangedError(ValueError):
+    """A file is no longer the one that was listed."""
+
+
 class Part(NamedTuple):
     path: str
     format: Format | None
-    """None for a URL until it is opened."""
+    """None until the part is `identified`."""
     size: int | None
-    """None for a pipe or a URL."""
+    """None for a pipe or a table."""
     version: object = None
-    """What a change to the file would alter. None for a pipe."""
+    """What a change to the file would alter. None where it cannot be told."""
+    store: Store = DISK
 
     @property
     def name(self) -> str:
@@ -62,22 +72,36 @@ class Part(NamedTuple):
     def is_remote(self) -> bool:
         return is_url(self.path)
 
+    @property
+    def is_table(self) -> bool:
+        return self.format in ("delta", "iceberg")
+
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
         """Its bytes as they are stored, buffered. It can seek only where `size` is known."""
         if self.path == STDIN:
             yield sys.stdin.buffer
             return
-        with open(self.path, "rb") as file:
+        with self.store.open(self.path, self.size) as file:
             yield file
 
     def check_unchanged(self) -> None:
-        if self.version is not None and _version(os.stat(self.path)) != self.version:
-            raise ValueError(f"{self.name} changed while it was being read.")
+        try:
+            if self.version is None or self.store.current_version(self.path) == self.version:
+                return
+            change = "changed"
+        except FileNotFoundError:
+            change = "was moved or deleted"
+        raise ChangedError(
+            f"{self.name} {change} while it was being read. Run again once it is finished, or "
+            "read a copy."
+        )
 
     def partition(self) -> dict[str, str | None]:
         """The columns that folders such as `day=2027-01-01` stand for."""
-        pairs = (folder.partition("=") for folder in _components(self.path)[:-1])
+        names = components(self.path if self.is_remote else os.path.normpath(self.path))
+        folders = names if self.format == "delta" else names[:-1]
+        pairs = (folder.partition("=") for folder in folders)
         return {
             unquote(key): None if value in ("__HIVE_DEFAULT_PARTITION__", "") else unquote(value)
             for key, equals, value in pairs
@@ -91,112 +115,109 @@ def is_paths(data: Any) -> bool:
 
 
 def find(data: Any) -> list[Part]:
-    """Every non-empty file of the sources, in a fixed order."""
+    """Every table and non-empty file of the sources, once, in a fixed order."""
+    return each(identified, listed(data))
+
+
+def listed(data: Any) -> list[Part]:
+    """As `find`, without opening a file."""
     sources = [os.fsdecode(s) for s in (data if isinstance(data, (list, tuple)) else [data])]
     if not sources:
         raise ValueError("The list of sources is empty.")
-    parts = []
+    listers: dict[str, Lister] = {}
+    parts: dict[object, Part] = {}
     for source in sources:
         if source == STDIN:
-            parts.append(Part(STDIN, "text", None))
+            parts[STDIN] = Part(STDIN, "text", None)
             continue
-        source = source.removeprefix("file://")
-        paths = _remote(source) if is_url(source) else _local(os.path.expanduser(source))
-        if not paths:
-            raise FileNotFoundError(errno.ENOENT, "No data file found", source)
-        parts += [part for part in map(_inspect, paths) if part.size != 0]
-    return parts
+        lister, path = _located(source, listers)
+        if not (found := lister.find(path)):
+            raise FileNotFoundError(errno.ENOENT, "No data file found", path)
+        for one in found:
+            identity, part = _part(one, lister.store)
+            if (earlier := parts.setdefault(identity, part)) is not part:
+                parts[identity] = _preferred(earlier, part)
+    return [part for part in parts.values() if part.size != 0]
+
+
+def each(work: Callable[[Part], _Result], parts: list[Part]) -> list[_Result]:
+    """A request to a server is mostly waiting, so several go at once."""
+    if any(part.is_remote for part in parts):
+        return list(ahead(work, parts, REQUESTS_AT_ONCE))
+    return list(map(work, parts))
+
+
+def identified(part: Part) -> Part:
+    if part.format is not None:
+        return part
+    head = part.store.first_bytes(part.path, min(MAGIC_BYTES, part.size or 0))
+    if (kind := format_of(head, part.name)) == "workbook" and not _holds_workbook(part):
+        raise _unreadable(part.name, "a zip archive other than an .xlsx workbook")
+    return part._replace(format=kind)
 
 
 def format_of(head: bytes, name: str) -> Format:
     """Told by the first bytes, since Hive's parts have no suffix."""
     for kind, signature in _UNREADABLE.items():
         if re.match(signature, head):
-            raise ValueError(f"{name} is {kind}, which is not read. Save it as CSV or Parquet.")
+            raise _unreadable(name, kind)
     return next((kind for kind, start in _SIGNATURES.items() if re.match(start, head)), "text")
 
 
-def _inspect(path: str) -> Part:
-    if is_url(path):
-        return Part(path, None, None)
-    status = os.stat(path)
-    if not stat.S_ISREG(status.st_mode):  # a pipe can be read only once
-        return Part(path, "text", None)
-    with open(path, "rb", buffering=0) as file:
-        return Part(path, format_of(file.read(MAGIC_BYTES), path), status.st_size, _version(status))
+def _unreadable(name: str, kind: str) -> ValueError:
+    return ValueError(f"{name} is {kind}, which is not read. Save it as CSV or Parquet.")
 
 
-def _version(status: os.stat_result) -> object:
-    return status.st_ino, status.st_size, status.st_mtime_ns
-
-
-def _local(source: str) -> list[str]:
-    if os.path.lexists(source):
-        return list(_walk(source))
-    matches = _unmarked(sorted(glob.glob(source, recursive=True)), source)
-    # `**` matches both a folder and the files in it.
-    return list(dict.fromkeys(os.path.normpath(p) for match in matches for p in _walk(match)))
-
-
-def _walk(path: str) -> Iterator[str]:
-    if not os.path.isdir(path):
-        yield path
-        return
-    names = sorted(os.listdir(path))
-    _refuse_table(names, path)
-    for name in names:
-        if not _is_marker(name):
-            yield from _walk(os.path.join(path, name))
-
-
-def _remote(url: str) -> list[str]:
-    from rocsweep.sources._engine import FAILURES, list_urls
-
-    if url.startswith(("http://", "https://")):
-        return [url]
-    # An object store has no folders: the URL is an object, or the start of several.
-    root = url.rstrip("/")
+def _holds_workbook(part: Part) -> bool:
     try:
-        below = list_urls(root + "/**/*")
-        is_bucket = "/" not in root.partition("://")[2]
-        pattern = root if glob.has_magic(root) else root + "*"
-        named = [] if is_bucket or (below and pattern != root) else list_urls(pattern)
-    except (*FAILURES, OSError) as error:
-        raise OSError(f"Cannot list {url}: {first_line(error)}") from None
-    _refuse_table({name for path in below for name in _components(path)}, url)
-    matches = [path for path in named if pattern == root or path == root]
-    return _unmarked(sorted({*below, *matches}), root)
+        with part.open() as file, zipfile.ZipFile(file) as archive:
+            return any(re.fullmatch(r"xl/workbook\w*\.xml", name) for name in archive.namelist())
+    except zipfile.BadZipFile:
+        raise ValueError(f"{part.name} is a zip archive or an Excel workbook, cut short.") from None
 
 
-def _refuse_table(names: Iterable[str], folder: str) -> None:
-    if not {"_delta_log", ".hoodie"}.isdisjoint(names):
+def _located(source: str, listers: dict[str, Lister]) -> tuple[Lister, str]:
+    """Sources in one store share a lister, and with it what is known of their folders."""
+    if not is_url(source):
+        if "" not in listers:
+            listers[""] = Lister(DISK)
+        return listers[""], _local_path(source)
+    from rocsweep.sources._object_stores import ObjectStore, root_of
+
+    if (root := root_of(source)) not in listers:
+        listers[root] = Lister(ObjectStore(root))
+    return listers[root], source
+
+
+def _local_path(source: str) -> str:
+    if not source.startswith("file://"):
+        return os.path.expanduser(source)
+    path = re.sub(r"^file://(localhost(?=/))?(/(?=[A-Za-z]:))?", "", source)
+    return path if os.path.lexists(path) else unquote(path, errors="surrogateescape")
+
+
+def _part(found: Found, store: Store) -> tuple[object, Part]:
+    """With what all the paths to it share."""
+    path, what = found
+    if isinstance(what, Status):
+        # A pipe can be read only once, so its first bytes are left to the reader.
+        kind: Format | None = "text" if what.size is None else None
+        return what.identity, Part(path, kind, what.size, what.version, store)
+    folder = path if what == "delta" else store.parent(path) or path
+    return (what, store.real(folder)), Part(path, what, None, None, store)
+
+
+def _preferred(first: Part, second: Part) -> Part:
+    """Of two paths to one file, the one whose folders give the file's true columns."""
+    if first.format == "iceberg" and components(first.path)[-1] != components(second.path)[-1]:
         raise ValueError(
-            f"{folder} is a Delta or Hudi table, whose files include deleted rows. Read it with "
-            "its own reader, such as polars.scan_delta, and pass the result as `data`."
+            f"{first.name} and {second.name} are versions of one Iceberg table. Name only one."
         )
 
+    def rank(part: Part) -> tuple[bool, int, bool]:
+        real = part._replace(path=part.store.real(part.path))
+        own, true = part.partition(), real.partition()
+        agrees = all(true.get(name, value) == value for name, value in own.items())
+        return agrees, len(own), real.path == os.path.abspath(part.path)
 
-def _unmarked(paths: list[str], pattern: str) -> list[str]:
-    """Leave out markers, but not one whose prefix the user spelt out."""
-    spelt = [name for name in _components(pattern) if _is_marker(name)]
-    return [
-        path
-        for path in paths
-        if not any(
-            _is_marker(name) and not any(fnmatchcase(name, s) for s in spelt)
-            for name in _components(path)
-        )
-    ]
-
-
-def _is_marker(name: str) -> bool:
-    """Hadoop's rule for what is not data: `_SUCCESS`, `_temporary`, `.part-0.crc`."""
-    return name.startswith(".") or (name.startswith("_") and "=" not in name)
-
-
-def _components(path: str) -> list[str]:
-    return path.replace(os.sep, "/").split("/")
-
-
-def is_url(path: str) -> bool:
-    return re.match(r"(?!file:)[a-z][a-z0-9]+://", path) is not None
+    return max(first, second, key=rank)

@@ -22,8 +22,7 @@ import numpy as np
 
 from rocsweep._optional import require
 from rocsweep.sources import _parts
-from rocsweep.sources._engine import FAILURES, batches, pl
-from rocsweep.sources._faults import RequestError, first_line
+from rocsweep.sources._faults import first_line
 
 LINE_LIMIT = 16 * 2**20
 BUFFER = 2**16
@@ -130,29 +129,22 @@ def open_lines(part: _parts.Part, encoding: str | None) -> Iterator[Lines]:
     with ExitStack() as stack:
         file: Any = None
         try:
-            if part.is_remote:
-                if encoding is not None and codecs.lookup(encoding).name != "utf-8":
-                    raise RequestError(f"{part.name}: text behind a URL must be UTF-8.")
-                failures += FAILURES
-                stream = _joined(_download(part.path))
+            file = stack.enter_context(part.open())
+            stream = file
+            head = file.read(_parts.MAGIC_BYTES)
+            if part.size is None:
+                stream = _joined(chain([head], _drain(file)))
             else:
-                is_stdin = part.path == _parts.STDIN
-                file = sys.stdin.buffer if is_stdin else stack.enter_context(open(part.path, "rb"))
-                stream = file
-                head = file.read(_parts.MAGIC_BYTES)
-                if part.size is None:
-                    stream = _joined(chain([head], _drain(file)))
-                else:
-                    file.seek(0)
-                if (module := _decompressor(head)) is not None:
-                    failures += (getattr(module, "ZstdError", EOFError),)
-                    stream = stack.enter_context(module.open(stream))
-                    head = stream.peek(_parts.MAGIC_BYTES)
-                if _parts.format_of(head, part.name) != "text":
-                    raise ValueError(
-                        f"{part.name} is not text. Parquet, Arrow and saved sweeps cannot be read "
-                        "from a pipe or from inside a compressed file: pass the plain file."
-                    )
+                file.seek(0)
+            if (module := _decompressor(head)) is not None:
+                failures += (getattr(module, "ZstdError", EOFError),)
+                stream = stack.enter_context(module.open(stream))
+                head = stream.peek(_parts.MAGIC_BYTES)
+            if _parts.format_of(head, part.name) != "text":
+                raise ValueError(
+                    f"{part.name} is not text. Parquet, Arrow and saved sweeps cannot be read "
+                    "from a pipe or from inside a compressed file: pass the plain file."
+                )
             yield Lines(part, _as_utf8(stream, encoding, stack), file)
         except UnicodeError as error:
             problem = f"{part.name} is not {encoding or 'UTF-8'} text ({error})."
@@ -193,13 +185,6 @@ def _drain(pipe: Any) -> Iterator[bytes]:
         # polars' own handler resumes an interrupted read, so Ctrl-C would wait for a quiet pipe.
         signal.siginterrupt(signal.SIGINT, True)
     return iter(partial(pipe.read1, BUFFER), b"")
-
-
-def _download(url: str) -> Iterator[bytes]:
-    """polars fetches and decompresses in a stream, but hands out only lines."""
-    for frame in batches(pl.scan_lines(url, glob=False), 2**14):
-        if frame.height:
-            yield frame.to_series().str.join("\n").cast(pl.Binary).item() + b"\n"
 
 
 def _joined(blocks: Iterator[bytes]) -> Any:

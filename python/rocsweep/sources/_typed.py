@@ -38,11 +38,11 @@ class Shape(NamedTuple):
         return max(memory // row, FEWEST_BATCH_ROWS)
 
 
-def read_lazy(source: pl.LazyFrame, plan: Plan) -> Iterator[Chunk]:
+def read_lazy(source: pl.LazyFrame, plan: Plan, key_types: Types | None = None) -> Iterator[Chunk]:
     """A LazyFrame or an Arrow stream, which can be read only from start to end."""
     schema = source.collect_schema()
     shape = Shape.of(schema, _names.require(plan.names, schema.names(), "The source"))
-    whole = query(source, shape, plan, common_key_types([shape.types()], plan))
+    whole = query(source, shape, plan, key_types or common_key_types([shape.types()], plan))
     wording = "Row {}" if plan.predicate is None else "Row {} of those that pass the predicate"
     dialect = _values.Dialect()
     start = 0

@@ -21,7 +21,7 @@ LIBRARIES = {
     "deltalake": Library("deltalake", "1.0"),
     "fastexcel": Library("fastexcel", "0.16", "logs"),
     "jinja2": Library("jinja2", "3.1", "logs"),
-    "matplotlib": Library("matplotlib", "3.8", "plot"),
+    "matplotlib": Library("matplotlib", "3.6", "plot"),
     "obstore": Library("obstore", "0.8", "logs"),
     "polars": Library("polars", "2.0", "logs"),
     "pyarrow": Library("pyarrow", "18.0"),

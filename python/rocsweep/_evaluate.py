@@ -12,6 +12,7 @@ from rocsweep._comparison import Comparison, build_comparison
 from rocsweep._errors import listed
 from rocsweep._labels import Classes
 from rocsweep._libraries import is_instance
+from rocsweep._optional import require
 from rocsweep._options import Directions, directions
 from rocsweep._report import Report, warn_of_gaps
 from rocsweep._skipped import Skipped
@@ -268,6 +269,7 @@ def _read(data: Any, request: Request, options: _Options, kept: Tally | None = N
 
 
 def _read_spark(frame: Any, request: Request, options: _Options) -> _Found:
+    require("pyspark", "A Spark frame")
     from rocsweep import _spark
 
     memory = options.memory if options.memory_is_set else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from pyspark.errors import AnalysisException
@@ -9,14 +10,18 @@ from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
 from rocsweep._exact import DECIMALS_MERGE
+from rocsweep._missing import ALSO_NAMES, MISSING_WORDS
 from rocsweep.sources import Request, RequestError, _names
 from rocsweep.sources._faults import first_line
+from rocsweep.sources._request import KEY_ROLES
 
 HASH = "hash"
 """Of a text key. It decides which task numbers that key."""
 
 _NUMBERS = (types.BooleanType, types.IntegralType, types.FloatType, types.DoubleType)
 _NESTED = (types.ArrayType, types.MapType, types.StructType, types.UserDefinedType)
+# Collations that ignore case, accents or trailing spaces.
+_LOOSE_COLLATION = re.compile(r"_(LCASE|CI|AI|RTRIM)(_|$)", re.IGNORECASE)
 _TOO_MANY_DIGITS = "float64 cannot hold all of this decimal's digits. Cast the column first."
 
 _Checked = tuple[Column, tuple[Column, str | None] | None]
@@ -39,6 +44,8 @@ def select(
     columns, checks = {}, []
     for role, name in request.roles().items():
         (column, kind), check = found[name], None
+        if role in KEY_ROLES:
+            _refuse_loose_collation(kind, name)
         if role.startswith("score"):
             column, check = _score(column, kind, name, request)
         elif isinstance(kind, _NESTED):
@@ -46,6 +53,8 @@ def select(
         elif role == "group" and (groups_as_text or not isinstance(kind, _NUMBERS)):
             column = _text(column, kind)
             columns[HASH] = sql.hash(column)
+        elif role == "by" and isinstance(kind, types.StringType):
+            column = _slice_names(column)
         elif role == "label" and isinstance(kind, types.DecimalType):
             column, check = _decimal(column, kind, _TOO_MANY_DIGITS)
         elif role != "by" and isinstance(kind, types.DecimalType):
@@ -85,6 +94,21 @@ def _passing(frame: DataFrame, where: str | None) -> DataFrame:
     except AnalysisException as error:
         raise RequestError(f"Spark cannot filter by {where!r}: {first_line(error)}") from None
     return passing
+
+
+def _refuse_loose_collation(kind: types.DataType, name: str) -> None:
+    """Keys are compared by their bytes, and Spark has no public way to give equal keys the same."""
+    if _LOOSE_COLLATION.search(collation := getattr(kind, "collation", None) or ""):
+        raise ValueError(
+            f"{name} has the collation {collation}, by which different spellings are one key. "
+            "Give each key one spelling, as with lower(), and cast the column to "
+            "'string collate UTF8_BINARY'."
+        )
+
+
+def _slice_names(text: Column) -> Column:
+    word = sql.lower(sql.trim(text))
+    return sql.when(~word.isin(sorted(MISSING_WORDS - ALSO_NAMES)), text)
 
 
 def _text(column: Column, kind: types.DataType) -> Column:

@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol, TypeAlias, TypedDict, final, type_che
 import numpy as np
 from numpy.typing import NDArray
 
+from rocsweep.sources._dialect import Layout, Syntax
+
 __all__ = [
     "SAVED_MAGIC",
     "VERSION",
@@ -312,4 +314,25 @@ def read_json_lines(
 
     A column is text also where it holds a string, or a number from 2^53 on. A ValueError's
     arguments are the line, counted from 0, and the rest of a sentence about it.
+    """
+
+class BadText(ValueError):
+    """Holds its kind, piece, line from 0, a count or a column, and whether a field is quoted."""
+
+def mark_quotes(text: bytes, syntax: Syntax, is_last: bool) -> bytes | None:
+    """The whole records of UTF-8 text, with 0xff for each quote around a field, if it has any."""
+
+def first_rows(marked: bytes, syntax: Syntax, line: int, most: int) -> list[tuple[int, list[str]]]:
+    """The line and the cells of records that are not blank. A run of spaces is one separator."""
+
+def read_delimited(
+    pieces: Sequence[bytes],
+    layout: Layout,
+    as_text: Sequence[bool],
+    words: Sequence[tuple[str, float]],
+    stop_at_row: int | None,
+) -> list[tuple[ArrowColumn, int | None]]:
+    """Each column of the marked pieces, with its first row like `1.500`.
+
+    It stops for "text" at a cell that is neither a number below 2^53 nor one of the `words`.
     """

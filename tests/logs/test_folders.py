@@ -163,7 +163,7 @@ def test_progress_rises_to_the_whole(tmp_path):
     )
     assert seen == sorted(seen)
     assert seen[-1] == (60_000, 1)
-    assert len({done for _, done in seen}) > 6
+    assert len({done for _, done in seen}) > 5
 
 
 def test_a_small_parquet_file_of_many_rows_is_read_whole(tmp_path):

@@ -50,6 +50,7 @@ AS_CLEAN = {
     .replace(",1,", ",TRUE,")
     .replace(",0,", ",False,"),
     "exponents": CLEAN.replace("0.25", "2.5E-1"),
+    "percentages": CLEAN.replace("0.1", "10.00%").replace("0.3", "30 %"),
     "gzip": gzip.compress(CLEAN.encode()),
     "gzip members": gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode()),
     "zstd": zstd.compress(CLEAN.encode()),
@@ -80,7 +81,6 @@ REFUSED = {
     "short beside a quoted comma": (CLEAN + '8,1,0.3,"a,b"\n8,1,0.3\n', "line 7 has 3 fields"),
     "open quote": (CLEAN + '8,1,0.3,"U\n8,1,0.3,"S\n8,0,0.1,US\n', "line 6 cannot be split"),
     "word for a score": (CLEAN.replace("0.3", "high"), "line 4, column 'pctr': 'high' is not a"),
-    "percentage": (CLEAN.replace("0.3", "30%"), "line 4, column 'pctr': '30%' is not a"),
     "infinite score": (CLEAN.replace("0.3", "inf"), "line 4, column 'pctr': the value is infinite"),
     "third label": (CLEAN + "\n8,2,0.3,US\n", "line 7, column 'click': unexpected label 2"),
     "word for a label": (CLEAN + "8,no,0.3,US\n", "line 6, column 'click': unexpected label 'no'"),

@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from itertools import islice
-from typing import NamedTuple
 
 from rocsweep import _core
 from rocsweep.sources import _names, _values
@@ -17,19 +16,12 @@ from rocsweep.sources._engine import pl
 from rocsweep.sources._parts import Part
 from rocsweep.sources._plan import Constants, Plan
 from rocsweep.sources._request import KEY_ROLES, Chunk
+from rocsweep.sources._streams import Piece
 
 JSON_START = re.compile(rb'\s*(\[\s*)?(\{\s*)?$|\s*\[?\s*\{\s*["}]')
 """Matches the first line that is not blank."""
 
 _ESCAPES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
-
-
-class JsonBlock(NamedTuple):
-    """Whole lines of one part, in UTF-8."""
-
-    part: Part
-    first_line: int
-    data: bytes
 
 
 class JsonLines:
@@ -45,7 +37,7 @@ class JsonLines:
         self._keys: dict[str, None] = {}
         self._parts: set[str] = set()
 
-    def chunk(self, blocks: Sequence[JsonBlock]) -> Chunk:
+    def chunk(self, blocks: Sequence[Piece]) -> Chunk:
         """The rows of these blocks that pass the predicate."""
         tables = [self._table(block) for block in blocks]
         columns = {name: _joined([table[name] for table, _ in tables]) for name in self._plan.names}
@@ -61,13 +53,13 @@ class JsonLines:
             source = min(self._parts) if len(self._parts) == 1 else "The log"
             raise _names.absent(lacking, list(self._keys), source)
 
-    def constants(self, first: JsonBlock) -> Constants:
+    def constants(self, first: Piece) -> Constants:
         """The needed columns that a part has in its path, and not in its first lines."""
         _, keys = self._parse(first)
         others = [name for name in self._plan.names if not _spelt(name, keys)]
         return tuple(self._plan.in_path(first.part, others).items())
 
-    def _table(self, block: JsonBlock) -> tuple[dict[str, pl.Series], list[str]]:
+    def _table(self, block: Piece) -> tuple[dict[str, pl.Series], list[str]]:
         """A column for each name, and all the keys of the lines and of the path."""
         plan, part = self._plan, block.part
         by_key, keys = self._parse(block)
@@ -85,7 +77,7 @@ class JsonLines:
             self._keys.update(dict.fromkeys(found))
         return table, found
 
-    def _parse(self, block: JsonBlock) -> tuple[dict[str, pl.Series], tuple[str, ...]]:
+    def _parse(self, block: Piece) -> tuple[dict[str, pl.Series], tuple[str, ...]]:
         plan, wanted = self._plan, self._wanted
         columns, keys = _read(block, wanted)
         if new := [key for name in plan.names for key in _spelt(name, keys) if key not in wanted]:
@@ -114,7 +106,7 @@ class JsonLines:
                     )
         return column
 
-    def _refuse_absent_numbers(self, first: JsonBlock, keys: list[str]) -> None:
+    def _refuse_absent_numbers(self, first: Piece, keys: list[str]) -> None:
         """These rows would stop the run as missing values, but a misspelt name is likelier."""
         names = [name for role, name in self._plan.roles.items() if role not in KEY_ROLES]
         if lacking := [name for name in dict.fromkeys(names) if not _spelt(name, tuple(keys))]:
@@ -123,9 +115,7 @@ class JsonLines:
             raise _names.absent(lacking, keys, source, advice)
 
 
-def _read(
-    block: JsonBlock, wanted: dict[str, bool]
-) -> tuple[list[_core.ArrowColumn], tuple[str, ...]]:
+def _read(block: Piece, wanted: dict[str, bool]) -> tuple[list[_core.ArrowColumn], tuple[str, ...]]:
     try:
         columns, keys = _core.read_json_lines(block.data, list(wanted.items()))
     except ValueError as error:
@@ -150,12 +140,12 @@ def _joined(columns: list[pl.Series]) -> pl.Series:
     return pl.concat(columns, rechunk=True) if len(columns) > 1 else columns[0]
 
 
-def _place(blocks: Sequence[JsonBlock], row: int) -> str:
+def _place(blocks: Sequence[Piece], row: int) -> str:
     return next(islice(_places(blocks), row, None))
 
 
-def _places(blocks: Sequence[JsonBlock]) -> Iterator[str]:
-    for part, first_line, data in blocks:
+def _places(blocks: Sequence[Piece]) -> Iterator[str]:
+    for part, first_line, data, *_ in blocks:
         for number, line in enumerate(io.BytesIO(data), first_line):
             if line.strip():
                 yield f"{part.name}, line {number}"

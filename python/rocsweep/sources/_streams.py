@@ -1,22 +1,17 @@
-"""A text part as a stream of UTF-8 bytes, and that stream cut into pieces of whole records.
+"""A text part, in any compression and encoding, as pieces of whole UTF-8 lines."""
 
-polars parses the pieces. It is not given the file, because it would map all of it into memory,
-read all of a pipe before starting, and lose count of the lines.
-"""
-
+import bz2
 import codecs
 import importlib
-import io
 import lzma
 import re
-import signal
+import select
 import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -25,183 +20,126 @@ from rocsweep.sources import _parts
 from rocsweep.sources._faults import first_line
 
 LINE_LIMIT = 16 * 2**20
-BUFFER = 2**16
-ENCODING_ADVICE = "If the file is not UTF-8, name its encoding with encoding=."
+# No budget changes the pieces, so none changes what a part's first piece shows.
+PIECE_BYTES = 2**18
 
 
 class Piece(NamedTuple):
-    """Whole lines of one part."""
-
-    source: str
+    part: _parts.Part
     first_line: int
-    lines: int
-    spans: list[bytes]
+    data: bytes
     weight: int
     """The share of the part's weight that this piece stands for."""
     is_last: bool
-    has_quotes: bool = False
 
-    def text_lines(self) -> Iterator[str]:
-        for number, line in enumerate(io.BytesIO(b"".join(self.spans)), self.first_line):
+    def line_at(self, offset: int) -> int:
+        # NumPy counts many times faster than `bytes.count`.
+        before = np.frombuffer(self.data, np.uint8, offset)
+        return self.first_line + int(np.count_nonzero(before == ord("\n")))
+
+
+def read_pieces(part: _parts.Part, encoding: str | None) -> Generator[Piece, None, None]:
+    with part.open() as file:
+        blocks = _as_utf8(_decompressed(_stored(part, file), part), encoding, part)
+        line, reported = 1, 0
+        held: list[bytes | memoryview] = [next(blocks)]
+        for block in blocks:
+            end = block.find(b"\n") + 1
+            held.append(block[: end or None])
+            if end or sum(map(len, held)) > LINE_LIMIT:
+                position = max(file.tell() - PIECE_BYTES, 0) if part.size else 0
+                piece = Piece(part, line, b"".join(held), position - reported, False)
+                if len(piece.data) > LINE_LIMIT:
+                    raise ValueError(
+                        f"{part.name}, line {piece.line_at(LINE_LIMIT)} is longer than the limit "
+                        f"of {LINE_LIMIT >> 20} MiB. A log has one row a line."
+                    )
+                line, reported = piece.line_at(len(piece.data)), position
+                held = [memoryview(block)[end:]]
+                yield piece
+        yield Piece(part, line, b"".join(held), part.weight - reported, True)
+
+
+def _stored(part: _parts.Part, file: BinaryIO) -> Iterator[bytes]:
+    if part.size is not None or sys.platform == "win32":
+        yield from iter(partial(file.read, PIECE_BYTES), b"")
+        return
+    # Under polars' signal handler a read resumes after Ctrl-C, but a poll never does.
+    pipe = select.poll()
+    pipe.register(file, select.POLLIN)
+    while pipe.poll() and (block := file.read1(PIECE_BYTES)):  # type: ignore[attr-defined]
+        yield block
+
+
+def _start(blocks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
+    """The first bytes, and all the blocks again."""
+    head = b""
+    while len(head) < size and (block := next(blocks, None)) is not None:
+        head += block
+    return head[:size], chain([head[:size], head[size:]], blocks)
+
+
+def _decompressed(blocks: Iterator[bytes], part: _parts.Part) -> Iterator[bytes]:
+    head, blocks = _start(blocks, _parts.MAGIC_BYTES)
+    name = next((name for name, start in _parts.COMPRESSIONS.items() if re.match(start, head)), "")
+    if name:
+        head, blocks = _start(_streams(blocks, name, part), _parts.MAGIC_BYTES)
+    if _parts.format_of(head, part.name) != "text":
+        raise ValueError(
+            f"{part.name} is not text. Other formats cannot be read from a pipe or from inside a "
+            "compressed file: pass the plain file."
+        )
+    return blocks
+
+
+def _streams(blocks: Iterator[bytes], compression: str, part: _parts.Part) -> Iterator[bytes]:
+    """`bz2.open` and `lzma.open` stop in silence at a later stream that they can't read."""
+    new, failure, padding = _codec(compression)
+    stream = new()
+    for data in blocks:
+        has_more = False
+        while has_more or (data := data.lstrip(padding) if stream.eof else data):
+            stream = new() if stream.eof else stream
             try:
-                yield line.decode()
-            except UnicodeDecodeError:
-                place = f"{self.source}, line {number}"
-                raise ValueError(
-                    f"{place} holds bytes that are not text. {ENCODING_ADVICE}"
-                ) from None
+                text = stream.decompress(data, PIECE_BYTES)
+            except failure as error:
+                raise _damaged(part, first_line(error)) from None
+            yield text
+            has_more = bool(text) and not stream.eof
+            data = stream.unused_data if stream.eof else getattr(stream, "unconsumed_tail", b"")
+    if not stream.eof:
+        raise _damaged(part, "its last stream has no end")
 
 
-class Lines:
-    """An open part, which knows the number of its next line."""
-
-    def __init__(self, part: _parts.Part, stream: Any, file: Any) -> None:
-        self.part = part
-        self.number = 1
-        self._stream = stream
-        self._file = file
-        self._unread: list[bytes] = []
-
-    def next(self, begun: int = 0) -> bytes:
-        """The next line, or the rest of one of which `begun` bytes were read. Empty at the end."""
-        line: bytes = self._stream.readline(LINE_LIMIT + 1)
-        if begun + len(line) > LINE_LIMIT:
-            raise ValueError(
-                f"{self.part.name}, line {self.number} is longer than the limit of "
-                f"{LINE_LIMIT >> 20} MiB. A log has one row a line."
-            )
-        self.number += bool(line or begun)
-        return line
-
-    def put_back(self, lines: list[bytes]) -> None:
-        self._unread = lines
-        self.number -= len(lines)
-
-    def pieces(self, size: int, quoted: bool) -> Iterator[Piece]:
-        reported = 0
-        is_last = False
-        while not is_last:
-            first = self.number
-            spans, self._unread = self._unread, []
-            self.number += len(spans)
-            spans.append(block := self._stream.read(size))
-            self.number += count(block, b"\n")
-            spans.append(self.next(len(block) - block.rfind(b"\n") - 1))
-            if has_quotes := quoted and any(b'"' in span for span in spans):
-                self._close_quote(spans)
-            spans = [span for span in spans if span]
-            is_last = not self._stream.peek(1)
-            if spans and not spans[-1].endswith(b"\n"):
-                spans.append(b"\n")
-            position = self.part.weight if is_last else self._file.tell() if self.part.size else 0
-            yield Piece(
-                self.part.name,
-                first,
-                self.number - first,
-                spans,
-                position - reported,
-                is_last,
-                has_quotes,
-            )
-            reported = position
-
-    def _close_quote(self, spans: list[bytes]) -> None:
-        """Go on to the end of a field that holds line breaks. A stray quote has no end."""
-        is_open = sum(count(span, b'"') for span in spans) % 2
-        rest = bytearray()
-        while is_open and len(rest) < LINE_LIMIT and (line := self.next()):
-            rest += line
-            is_open ^= line.count(b'"') % 2
-        spans.append(bytes(rest))
+def _damaged(part: _parts.Part, reason: str) -> ValueError:
+    return ValueError(f"{part.name} cannot be decompressed; it is damaged or cut short: {reason}.")
 
 
-def count(data: bytes, byte: bytes) -> int:
-    """As `data.count`, many times faster and without holding the GIL."""
-    view, step = np.frombuffer(data, np.uint8), 2**18
-    return sum(
-        int(np.count_nonzero(view[at : at + step] == byte[0])) for at in range(0, len(view), step)
-    )
+def _codec(compression: str) -> tuple[Callable[[], Any], type[Exception], bytes]:
+    """What decompresses one stream, what it raises, and what may pad the streams."""
+    if compression == "gzip":
+        return partial(zlib.decompressobj, 16 + zlib.MAX_WBITS), zlib.error, b"\0"
+    if compression == "bz2":
+        return bz2.BZ2Decompressor, OSError, b""
+    if compression == "lzma":
+        return partial(lzma.LZMADecompressor, lzma.FORMAT_XZ), lzma.LZMAError, b"\0"
+    if sys.version_info < (3, 14):
+        zstd = require("backports.zstd", "Reading zstd")
+    else:
+        zstd = importlib.import_module("compression.zstd")
+    return zstd.ZstdDecompressor, zstd.ZstdError, b""
 
 
-@contextmanager
-def open_lines(part: _parts.Part, encoding: str | None) -> Iterator[Lines]:
-    failures: tuple[type[BaseException], ...] = (EOFError, OSError, zlib.error, lzma.LZMAError)
-    with ExitStack() as stack:
-        file: Any = None
-        try:
-            file = stack.enter_context(part.open())
-            stream = file
-            head = file.read(_parts.MAGIC_BYTES)
-            if part.size is None:
-                stream = _joined(chain([head], _drain(file)))
-            else:
-                file.seek(0)
-            if (module := _decompressor(head)) is not None:
-                failures += (getattr(module, "ZstdError", EOFError),)
-                stream = stack.enter_context(module.open(stream))
-                head = stream.peek(_parts.MAGIC_BYTES)
-            if _parts.format_of(head, part.name) != "text":
-                raise ValueError(
-                    f"{part.name} is not text. Parquet, Arrow and saved sweeps cannot be read "
-                    "from a pipe or from inside a compressed file: pass the plain file."
-                )
-            yield Lines(part, _as_utf8(stream, encoding, stack), file)
-        except UnicodeError as error:
-            problem = f"{part.name} is not {encoding or 'UTF-8'} text ({error})."
-            raise ValueError(f"{problem} Name its encoding with encoding=.") from None
-        except (FileNotFoundError, PermissionError):
-            raise
-        except failures as error:
-            raise ValueError(
-                f"{part.name} cannot be read; it may be cut short: {first_line(error)}"
-            ) from None
-
-
-def _decompressor(head: bytes) -> Any:
-    name = next(
-        (name for name, start in _parts.COMPRESSIONS.items() if re.match(start, head)), None
-    )
-    if name == "zstd":
-        if sys.version_info < (3, 14):
-            return require("backports.zstd", "Reading zstd")
-        name = "compression.zstd"
-    return None if name is None else importlib.import_module(name)
-
-
-def _as_utf8(stream: Any, encoding: str | None, stack: ExitStack) -> Any:
+def _as_utf8(blocks: Iterator[bytes], encoding: str | None, part: _parts.Part) -> Iterator[bytes]:
     """With no byte-order mark, and with lines that end in a newline."""
-    head = stream.peek(BUFFER)
-    ends_in_returns = b"\r" in head[:-1] and b"\n" not in head
-    if encoding is not None or ends_in_returns:
-        text = stack.enter_context(io.TextIOWrapper(stream, encoding or "utf-8"))
-        stream = _joined(block.encode() for block in iter(partial(text.read, BUFFER), ""))
-    if stream.peek(3).startswith(codecs.BOM_UTF8):
-        stream.read(3)
-    return stream
-
-
-def _drain(pipe: Any) -> Iterator[bytes]:
-    if sys.platform != "win32":
-        # polars' own handler resumes an interrupted read, so Ctrl-C would wait for a quiet pipe.
-        signal.siginterrupt(signal.SIGINT, True)
-    return iter(partial(pipe.read1, BUFFER), b"")
-
-
-def _joined(blocks: Iterator[bytes]) -> Any:
-    return io.BufferedReader(_Blocks(blocks), BUFFER)
-
-
-class _Blocks(io.RawIOBase):
-    def __init__(self, blocks: Iterator[bytes]) -> None:
-        self._blocks = blocks
-        self._rest = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if not self._rest:
-            self._rest = memoryview(next(self._blocks, b""))
-        size = min(len(buffer), len(self._rest))
-        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
-        return size
+    try:
+        if encoding is not None:
+            blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding))
+        head, blocks = _start(blocks, PIECE_BYTES)
+        if b"\r" in head[:-1] and b"\n" not in head:
+            blocks = (block.replace(b"\r", b"\n") for block in blocks)
+        yield next(blocks).removeprefix(codecs.BOM_UTF8)
+        yield from blocks
+    except UnicodeError as error:
+        problem = f"{part.name} is not {encoding} text ({error})."
+        raise ValueError(f"{problem} Name its encoding with encoding=.") from None

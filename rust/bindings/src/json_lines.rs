@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use crate::arrow_column::ArrowColumn;
 
 /// From here on, a double cannot tell one integer from the next.
-const INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+pub const INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 enum Builder {
     Numbers(Float64Builder),

@@ -4,6 +4,7 @@ mod arrays;
 mod arrow_column;
 mod cluster;
 mod container;
+mod delimited;
 mod errors;
 mod functions;
 mod json_lines;
@@ -53,6 +54,8 @@ mod _core {
     use super::arrow_column::ArrowColumn;
     #[pymodule_export]
     use super::cluster::{Inbox, Outbox};
+    #[pymodule_export]
+    use super::delimited::{BadText, first_rows, mark_quotes, read_delimited};
     #[pymodule_export]
     use super::errors::BadRow;
     #[pymodule_export]

@@ -1,0 +1,175 @@
+//! Delimited text to columns. `simd-csv` splits the records; only the wanted cells are converted.
+
+mod quotes;
+
+use std::sync::Arc;
+
+use arrow_array::builder::StringViewBuilder;
+use arrow_array::{ArrayRef, Float64Array};
+use pyo3::create_exception;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use simd_csv::{ZeroCopyByteRecord as Record, ZeroCopyReaderBuilder};
+
+use crate::arrow_column::ArrowColumn;
+use crate::json_lines::INEXACT;
+pub use quotes::mark_quotes;
+use quotes::{MARK, Syntax, trim};
+
+create_exception!(rocsweep._core, BadText, PyValueError);
+
+/// Visits the records that are not blank, each with the offset at which the one before it ends.
+#[inline]
+fn each_record<E>(
+    marked: &[u8],
+    separator: u8,
+    mut visit: impl FnMut(usize, &Record) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut builder = ZeroCopyReaderBuilder::with_capacity(1 << 14);
+    builder.delimiter(separator).quote(MARK).has_headers(false).flexible(true);
+    let mut reader = builder.from_reader(marked);
+    loop {
+        let offset = reader.position() as usize;
+        let Some(record) = reader.read_byte_record().expect("memory is read without faults") else {
+            return Ok(());
+        };
+        if record.as_slice().iter().any(|&byte| byte > b' ' && byte != separator && byte != MARK) {
+            visit(offset, &record)?;
+        }
+    }
+}
+
+/// The lines of `marked` above the record that follows `offset`.
+fn lines_above(marked: &[u8], offset: usize) -> usize {
+    let blank = marked[offset..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
+    memchr::memchr_iter(b'\n', &marked[..offset + blank]).count()
+}
+
+/// The positions of the fields, where runs of spaces align them.
+fn between_gaps<'a>(record: &'a Record) -> impl Iterator<Item = usize> + 'a {
+    (0..record.len()).filter(|&at| !record[at].trim_ascii().is_empty())
+}
+
+type Row = (usize, Vec<String>);
+
+#[pyfunction]
+pub fn first_rows(marked: &[u8], syntax: Syntax, line: usize, most: usize) -> Vec<Row> {
+    let mut rows = Vec::new();
+    let _ = each_record(marked, syntax.separator, |offset, record| {
+        let cell = |at| String::from_utf8_lossy(&syntax.text(&record[at])).into_owned();
+        let cells = match syntax.separator {
+            b' ' => between_gaps(record).map(cell).collect(),
+            _ => (0..record.len()).map(cell).collect(),
+        };
+        rows.push((line + lines_above(marked, offset), cells));
+        if rows.len() < most { Ok(()) } else { Err(()) }
+    });
+    rows
+}
+
+/// `Layout` in `_dialect.py` describes the fields.
+#[derive(FromPyObject)]
+pub struct Layout {
+    syntax: Syntax,
+    width: usize,
+    named_width: usize,
+    positions: Vec<usize>,
+    titles: Vec<String>,
+}
+
+#[pyfunction]
+pub fn read_delimited(
+    py: Python,
+    pieces: Vec<PyBackedBytes>,
+    layout: Layout,
+    as_text: Vec<bool>,
+    words: Vec<(String, f64)>,
+    stop_at_row: Option<usize>,
+) -> PyResult<Vec<(ArrowColumn, Option<usize>)>> {
+    let Layout { syntax, width, named_width, positions, titles } = layout;
+    let mut columns: Vec<_> = as_text.into_iter().map(Column::new).collect();
+    let (mut rows, mut aligned) = (0, Vec::new());
+    let mut read = |(number, piece): (usize, &PyBackedBytes)| {
+        each_record(piece, syntax.separator, |offset, record| {
+            let stop = |kind: &'static str, count: usize| {
+                let (line, is_quoted) =
+                    (lines_above(piece, offset), record.as_slice().contains(&MARK));
+                Err(BadText::new_err((kind, number, line, count, is_quoted)))
+            };
+            if syntax.separator == b' ' {
+                aligned.splice(.., between_gaps(record));
+            }
+            let is_aligned = aligned.len() == width;
+            let field = |at| record.get(if is_aligned { aligned[at] } else { at }).unwrap_or(&[]);
+            let is_title = |(&at, title): (&usize, &String)| {
+                field(at).len() >= title.len() && trim(field(at)) == title.as_bytes()
+            };
+            if !titles.is_empty() && positions.iter().zip(&titles).all(is_title) {
+                return Ok(());
+            }
+            let has_surplus = (named_width..width).any(|at| !trim(field(at)).is_empty());
+            if has_surplus || (!is_aligned && record.len() != width) {
+                return stop(
+                    "ragged",
+                    if aligned.is_empty() { record.len() } else { aligned.len() },
+                );
+            }
+            if stop_at_row == Some(rows) {
+                return stop("row", 0);
+            }
+            for (index, (column, &at)) in columns.iter_mut().zip(&positions).enumerate() {
+                if column.push(field(at), syntax, &words).is_none() {
+                    return stop("text", index);
+                }
+            }
+            rows += 1;
+            Ok(())
+        })
+    };
+    py.detach(|| pieces.iter().enumerate().try_for_each(&mut read))?;
+    Ok(columns.into_iter().map(Column::finish).collect())
+}
+
+struct Column {
+    numbers: Vec<f64>,
+    text: Option<StringViewBuilder>,
+    /// The first row with the like of `1.500`, whose point may separate thousands.
+    doubtful: Option<usize>,
+}
+
+impl Column {
+    fn new(is_text: bool) -> Self {
+        Self { numbers: Vec::new(), text: is_text.then(StringViewBuilder::new), doubtful: None }
+    }
+
+    /// None where a column of numbers meets a cell that only text can carry.
+    #[inline]
+    fn push(&mut self, field: &[u8], syntax: Syntax, words: &[(String, f64)]) -> Option<()> {
+        if let Some(text) = &mut self.text {
+            text.append_value(str::from_utf8(&syntax.text(field)).expect("marking checked it"));
+            return Some(());
+        }
+        let cell = trim(field);
+        let number = match cell {
+            &[digit @ b'0'..=b'9'] => f64::from(digit - b'0'),
+            _ => match fast_float2::parse::<f64, _>(cell) {
+                Ok(number) if number.abs() < INEXACT => number,
+                _ => words.iter().find(|word| cell.eq_ignore_ascii_case(word.0.as_bytes()))?.1,
+            },
+        };
+        if matches!(cell, [.., b'.', _, b'0'..=b'9', _]) && (1.0..1000.0).contains(&number.abs()) {
+            self.doubtful.get_or_insert(self.numbers.len());
+        }
+        self.numbers.push(number);
+        Some(())
+    }
+
+    fn finish(self) -> (ArrowColumn, Option<usize>) {
+        let array: ArrayRef = match self.text {
+            Some(mut text) => Arc::new(text.finish()),
+            None => Arc::new(Float64Array::from(self.numbers)),
+        };
+        (ArrowColumn(array), self.doubtful)
+    }
+}

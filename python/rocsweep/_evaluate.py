@@ -16,6 +16,7 @@ from rocsweep._optional import require
 from rocsweep._options import Directions, directions
 from rocsweep._report import Report, warn_of_gaps
 from rocsweep._skipped import Skipped
+from rocsweep._slices import SliceNumbers
 from rocsweep._study import Study
 from rocsweep._tally import Path, Tally
 from rocsweep.sources import Batch, Progress, Request
@@ -170,9 +171,11 @@ class _Options:
     def for_sweep(self, memory: int) -> tuple[bool, int, Path | None]:
         return self.lower_is_positive[0], _memory.check_share(memory, self.memory), self.spill_dir
 
-    def study(self, memory: int, classes: Classes, names: Names) -> Study:
+    def study(
+        self, memory: int, classes: Classes, names: Names, slices: SliceNumbers | None = None
+    ) -> Study:
         core = _core.Study(self.lower_is_positive, *self.for_sweep(memory)[1:])
-        return Study(core, classes, names)
+        return Study(core, classes, names, slices)
 
 
 def _models(y_scores: Any, *, named_columns: bool) -> tuple[list[str], list[Any]]:
@@ -241,9 +244,10 @@ def _read(data: Any, request: Request, options: _Options, kept: Tally | None = N
     names = Names.of(request)
     for_reader, for_core = sources.split_memory(options.memory)
     study = tally = None
+    numbers = SliceNumbers(names.by, meanings=None if sources.is_frame(data) else sources.meanings)
     if len(request.scores) > 1 or request.group is not None or request.by is not None:
         for_core //= 1 if kept is None else 2
-        study = options.study(for_core, Classes(request.pos_label), names)
+        study = options.study(for_core, Classes(request.pos_label), names, numbers)
     if kept is not None:
         tally = kept.stage(_memory.check_share(for_core, options.memory))
     elif study is None:
@@ -260,6 +264,7 @@ def _read(data: Any, request: Request, options: _Options, kept: Tally | None = N
     )
     if study is not None:
         whole, slices = study.finish()
+        skipped = skipped.renamed(numbers.slices_of(skipped.slices))
     elif tally is not None:
         whole, slices = ([tally.core.summarize(False)], []), None
     if kept is not None and tally is not None:

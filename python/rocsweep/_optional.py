@@ -29,6 +29,7 @@ LIBRARIES = {
     "pyspark": Library("pyspark", "4.0", "spark"),
     "rich": Library("rich", "14", "logs"),
     "sklearn": Library("scikit-learn", "1.4"),
+    "sqlglot": Library("sqlglot", "30.0", "logs"),
     "typer": Library("typer", "0.20", "logs"),
     "xgboost": Library("xgboost", "2.0"),
 }

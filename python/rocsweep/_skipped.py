@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
 from typing import TYPE_CHECKING, Any
@@ -36,6 +36,13 @@ class Skipped:
         self.by_column.update(other.by_column)
         for key, part in other.slices.items():
             self.slices.setdefault(key, Skipped()).add(part)
+
+    def renamed(self, keys: list[Hashable]) -> Skipped:
+        """With new keys for the slices, in their order. Those that get the same key merge."""
+        slices: dict[Hashable, Skipped] = {}
+        for key, part in zip(keys, self.slices.values(), strict=True):
+            slices.setdefault(key, Skipped()).add(part)
+        return replace(self, slices=slices)
 
 
 def find_missing(

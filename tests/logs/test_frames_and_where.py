@@ -185,6 +185,6 @@ def in_child():
     os.wait()
 in_child(), read(), in_child()
 """
-    before, parent, after = run_python(program, as_csv(FRAME, tmp_path)).splitlines()
+    before, parent, after = run_python(program, FORMS["parquet"](FRAME, tmp_path)).splitlines()
     assert before == parent == "300"
     assert 'get_context("spawn")' in after

@@ -86,5 +86,12 @@ def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk, None, 
         yield from _typed.read_lazy(data if is_lazy else pl.scan_arrow_c_stream(data), plan)
 
 
+def meanings(keys: list[Any], name: str) -> list[Any]:
+    """What tells a source's slices apart: one part may write 7 where another writes 7.0."""
+    from rocsweep.sources import _keys
+
+    return _keys.meanings(keys, name)
+
+
 def _height(chunk: Chunk) -> int:
     return len(chunk.columns.get("label", ()))

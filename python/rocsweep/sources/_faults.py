@@ -12,6 +12,10 @@ class RequestError(ValueError):
     """The request is at fault, not the data: a misspelt column, or a predicate that isn't SQL."""
 
 
+class IncomparableError(ValueError):
+    """polars rebuilds an exception from its message alone, which a RowError doesn't allow."""
+
+
 class SourceRowError(RowError):
     """A bad row, at its place in the source."""
 

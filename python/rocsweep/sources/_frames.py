@@ -1,6 +1,8 @@
 """pandas and polars frames in memory: their own columns, with no copy and no reader."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,9 +10,14 @@ from numpy.typing import NDArray
 from rocsweep import _columns
 from rocsweep._libraries import is_instance
 from rocsweep.sources import _names
+from rocsweep.sources._faults import placed
 from rocsweep.sources._request import Chunk, Request
 
+if TYPE_CHECKING:
+    from rocsweep.sources._engine import pl
+
 SOURCE = "The frame"
+ROW = "Row {}".format
 
 
 def is_frame(data: Any) -> bool:
@@ -20,8 +27,8 @@ def is_frame(data: Any) -> bool:
 def read(frame: Any, request: Request) -> Chunk:
     roles = request.roles()
     columns = _pick(frame, list(roles.values()))
-    chunk = Chunk({role: columns[name] for role, name in roles.items()}, "Row {}".format)
-    return chunk if request.where is None else keep(chunk, _passing(frame, request.where))
+    chunk = Chunk({role: columns[name] for role, name in roles.items()}, ROW)
+    return chunk if request.where is None else keep(chunk, _passing(frame, request))
 
 
 def keep(chunk: Chunk, mask: NDArray[np.bool_]) -> Chunk:
@@ -36,22 +43,24 @@ def _pick(frame: Any, names: list[str]) -> dict[str, Any]:
     return {name: frame[found[at]] for name, at in _names.require(names, found, SOURCE).items()}
 
 
-def _passing(frame: Any, where: str) -> NDArray[np.bool_]:
-    from rocsweep.sources._engine import check_alive, pl
-    from rocsweep.sources._where import Predicate
+def _passing(frame: Any, request: Request) -> NDArray[np.bool_]:
+    from rocsweep.sources._engine import check_alive
+    from rocsweep.sources._predicate import Predicate
+    from rocsweep.sources._values import Dialect
 
     check_alive()
-    predicate = Predicate(where)
-    columns = {}
-    for name, column in _pick(frame, predicate.names).items():
-        if isinstance(column, pl.Series):
-            columns[name] = column
-        elif column.dtype.kind == "O" and getattr(column.dtype, "storage", None) != "pyarrow":
-            # polars would need pyarrow to convert these, and pandas works without it.
-            values = column.to_numpy(dtype=object, na_value=None).tolist()
-            columns[name] = pl.Series(values, strict=False)
-        else:
-            columns[name] = pl.Series(column)
-    mask = np.zeros(len(frame), np.bool_)
-    mask[predicate.rows(columns, len(frame)).to_numpy()] = True
-    return mask
+    predicate = Predicate(request.where, request.by, dialect := Dialect())
+    columns = {name: _in_polars(column) for name, column in _pick(frame, predicate.names).items()}
+    with placed(ROW):
+        return predicate.mask(columns, len(frame), dialect).to_numpy()
+
+
+def _in_polars(column: Any) -> pl.Series:
+    from rocsweep.sources._engine import pl
+
+    if isinstance(column, pl.Series):
+        return column
+    if column.dtype.kind == "O" and getattr(column.dtype, "storage", None) != "pyarrow":
+        # polars would need pyarrow to convert these, and pandas works without it.
+        return pl.Series(column.astype(object).where(column.notna(), None).tolist(), strict=False)
+    return pl.Series(column)

@@ -3,14 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
+from rocsweep import _columns
+from rocsweep._errors import RowError
+from rocsweep.sources import _operands
 from rocsweep.sources._engine import pl
+from rocsweep.sources._faults import IncomparableError
 from rocsweep.sources._request import KEY_ROLES
 from rocsweep.sources._where import Types
 
 if TYPE_CHECKING:
     from rocsweep.sources._plan import Plan
+
+TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
+WHOLE = r"^-?(?:0|[1-9]\d*)\.0+$"
+# The sign tells a float from a hexadecimal id, and so does the point in Java's 1.2345678E7.
+EXPONENT = r"^-?[1-9](?:(?:\.\d+)?[eE]\+|\.\d+E)\d+$"
+# A spreadsheet shortens a number of twelve digits or more to six.
+SHORTENED = r"^-?\d\.\d{1,5}E\+(?:1[1-9]|[2-9]\d)$"
+ROUNDED = (
+    "was written from a float, which may have merged it with other keys. "
+    'Write the ids as text, or as integers with nulls, such as pandas\' "Int64".'
+)
 
 
 def common_key_types(parts: Iterable[Mapping[str, pl.DataType]], plan: Plan) -> Types:
@@ -34,9 +50,77 @@ def _common(types: set[pl.DataType]) -> pl.DataType:
     return pl.String()
 
 
-def as_key(column: pl.Expr, stored: pl.DataType, common: pl.DataType) -> pl.Expr:
-    if stored == common or not stored.is_float():
-        return column.cast(common)
-    # pandas stores a part's integer ids as floats if one of them is missing.
-    whole = pl.when(column == column.floor()).then(column.cast(pl.Int128, strict=False))
-    return pl.coalesce(whole.cast(common), column.fill_nan(None).cast(common))
+def as_key(column: pl.Expr, name: str, stored: pl.DataType, common: pl.DataType) -> pl.Expr:
+    if stored.is_float() or (stored != common and common == pl.String):
+        convert = partial(_converted, name=name, common=common)
+        return column.map_batches(convert, common, is_elementwise=True)
+    return column.cast(common)
+
+
+def _converted(keys: pl.Series, name: str, common: pl.DataType) -> pl.Series:
+    try:
+        return as_text(keys.alias(name)) if common == pl.String else _unrounded(keys.alias(name))
+    except RowError as error:
+        raise IncomparableError(f"column {name!r}: {error.problem}") from None
+
+
+def _unrounded(floats: pl.Series) -> pl.Series:
+    _columns.keys(floats, floats.name)  # which refuses those that may have been rounded
+    return floats
+
+
+def as_text(keys: pl.Series) -> pl.Series:
+    """Keys of any type, as the text that `respelled` gives for them."""
+    if keys.dtype.is_float():
+        keys = _unrounded(keys).fill_nan(None)
+        whole = keys.cast(pl.Int64).cast(pl.String)
+        return whole.zip_with((keys == keys.floor()).fill_null(True), keys.cast(pl.String))
+    text = keys.cast(pl.String)
+    if getattr(keys.dtype, "scale", 0):
+        return text.str.strip_chars_end("0").str.strip_suffix(".")
+    return respelled(text) if isinstance(keys.dtype, pl.Datetime) else text
+
+
+def respelled(keys: pl.Series) -> pl.Series:
+    """One spelling for each whole number, truth and time. Any other text stays as it is."""
+    if keys.is_in(list(TRUTHS)).any():
+        keys = keys.replace(TRUTHS)
+    # One search of all the text is several times as fast as one for each key.
+    everything = keys.str.join("").item()
+    if "." in everything or "+" in everything:
+        keys = _whole_numbers(keys)
+    if ":" in everything or "/" in everything:
+        keys = _times(keys)
+    return keys
+
+
+def _whole_numbers(keys: pl.Series) -> pl.Series:
+    """pandas writes a part's integer ids as floats if one of them is missing."""
+    is_float = keys.str.contains(f"{WHOLE}|{EXPONENT}").fill_null(False)
+    if not is_float.any():
+        return keys
+    floats = keys.set(~is_float, None).cast(pl.Float64)
+    is_decimal = keys.str.ends_with("00") & keys.str.contains(WHOLE)
+    is_rounded = (floats.abs() >= _operands.FLOATS_EXACT_BELOW) & ~is_decimal
+    _operands.refuse(is_rounded | keys.str.contains(SHORTENED), keys, ROUNDED)
+    whole = floats.cast(pl.Int64, strict=False).cast(pl.String)
+    if is_decimal.any():
+        whole = keys.str.replace(r"\.0+$", "").zip_with(is_decimal.fill_null(False), whole)
+    return whole.zip_with((floats == floats.floor()).fill_null(False), keys)
+
+
+def _times(keys: pl.Series) -> pl.Series:
+    """In UTC where there is a zone. Midnight is the date alone, as pandas may write it."""
+    is_time = keys.str.contains(_operands.ISO_TIME).fill_null(False)
+    if not is_time.any():
+        return keys
+    times = _operands.times(keys.set(~is_time, None), in_utc=True, or_text="(?s:.)")
+    fraction = keys.str.extract(r"(\.\d*[1-9])").fill_null("")
+    text = times.dt.to_string("%Y-%m-%d %H:%M:%S") + fraction
+    return text.str.strip_suffix(" 00:00:00").fill_null(keys)
+
+
+def meanings(keys: list[Any], name: str) -> list[Any]:
+    """What slices are told apart by."""
+    texts = pl.Series(name, [key if isinstance(key, str) else None for key in keys], pl.String)
+    return [text or key for text, key in zip(respelled(texts), keys, strict=True)]

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from rocsweep import _core
-from rocsweep.sources import _names, _values
+from rocsweep.sources import _keys, _names, _values
 from rocsweep.sources._engine import pl
 from rocsweep.sources._faults import RequestError, placed
 from rocsweep.sources._parts import Part
 from rocsweep.sources._request import KEY_ROLES, Chunk, Request
-from rocsweep.sources._where import Predicate
+from rocsweep.sources._where import predicate_of
 
 Constants = tuple[tuple[str, str | None], ...]
 """The needed columns that a part has only in its path, with their values."""
@@ -21,7 +21,9 @@ class Plan:
         self.memory = memory
         self.threads = _core.get_threads()
         self.roles = {role: str(name) for role, name in request.roles().items()}
-        self.predicate = None if request.where is None else Predicate(request.where)
+        self.dialect = _values.Dialect()
+        """What all the parts so far have shown of how the source writes numbers."""
+        self.predicate = predicate_of(request, self.dialect)
         self.tested = [] if self.predicate is None else self.predicate.names
         self.names = list(dict.fromkeys([*self.roles.values(), *self.tested]))
         self.text_names = self._text_names()
@@ -32,8 +34,7 @@ class Plan:
         if isinstance(self.request.pos_label, str):
             names.add(self.roles["label"])
         if self.predicate is not None:
-            types = self.predicate.types(dict.fromkeys(self.tested, pl.String()))
-            names |= {name for name, dtype in types.items() if dtype != pl.Float64}
+            names |= set(self.tested) - self.predicate.float_names
         return frozenset(names)
 
     def in_path(self, part: Part, names: Sequence[str]) -> dict[str, str | None]:
@@ -62,23 +63,15 @@ class Plan:
 
         Text comes without its padding, and with the words for a missing value still in it.
         """
-        columns = {name: self._tidy(name, columns[name]) for name in self.names}
         by_role = {role: columns[name] for role, name in self.roles.items()}
-        if self.predicate is None:
-            return self.chunk(by_role, place, dialect)
-        floats = [name for name in self.tested if columns[name].dtype.is_float()]
-        tested = columns | {name: columns[name].fill_nan(None) for name in floats}
         with placed(place):
-            kept = self.predicate.rows(tested, len(by_role["label"]))
-        by_role = {role: column.gather(kept) for role, column in by_role.items()}
-        return self.chunk(by_role, lambda row: place(kept[row]), dialect)
-
-    def _tidy(self, name: str, column: pl.Series) -> pl.Series:
-        if not isinstance(column.dtype, pl.String):
-            return column
-        roles = {role for role, own in self.roles.items() if own == name}
-        marked = column.is_in(["", "\\N", "NULL", *(["NA"] if roles - {"by"} else [])])
-        return column.set(marked, None) if marked.any() else column
+            for role in set(KEY_ROLES) & set(by_role):
+                by_role[role] = _keys.as_text(by_role[role].alias(self.roles[role]))
+            if self.predicate is None:
+                return self.chunk(by_role, place, dialect)
+            mask = self.predicate.mask(columns, len(by_role["label"]), dialect)
+        by_role = {role: column.filter(mask) for role, column in by_role.items()}
+        return self.chunk(by_role, lambda row: place(mask.arg_true()[row]), dialect)
 
     def chunk(
         self,
@@ -93,6 +86,9 @@ class Plan:
                 # Scores come first, since they are what shows a decimal comma.
                 for role, name in sorted(self.roles.items(), key=lambda item: item[0] == "label")
             }
+            groups = columns.get("group")
+            if groups is not None and groups.dtype in (pl.String, pl.Categorical, pl.Enum):
+                typed["group"] = _keys.respelled(groups.cast(pl.String).alias(self.roles["group"]))
         return Chunk(typed, place)
 
 

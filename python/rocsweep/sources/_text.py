@@ -7,7 +7,7 @@ from contextlib import closing
 from itertools import chain, islice
 from typing import NamedTuple
 
-from rocsweep.sources import _delimited, _values
+from rocsweep.sources import _delimited
 from rocsweep.sources._ahead import ahead
 from rocsweep.sources._dialect import Layout
 from rocsweep.sources._json_lines import JSON_START, JsonLines
@@ -31,7 +31,7 @@ class TextReader:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._json = JsonLines(plan)
-        self._dialect = _values.Dialect()
+        self._dialect = plan.dialect
         in_flight = plan.memory // BUDGET_PER_BYTE
         self._workers = max(min(plan.threads, MOST_WORKERS, in_flight // 2**21), 1)
         share = in_flight // (2 * self._workers + 2)

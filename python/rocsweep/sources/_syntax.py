@@ -1,0 +1,194 @@
+"""A predicate's syntax tree, from SQL or from a polars expression."""
+
+import operator
+from collections.abc import Callable, Iterator
+from datetime import date, datetime
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from rocsweep._optional import require
+from rocsweep.sources._engine import pl
+from rocsweep.sources._faults import first_line
+
+require("sqlglot", "Applying `where`")
+
+from sqlglot import Generator, Parser, Tokenizer, TokenType, errors, exp  # noqa: E402
+
+__all__ = ["Node", "PredicateError", "exp", "names_in", "operands", "parse", "polars_sql"]
+
+Node = exp.Expr
+NOT_BY_ROW = "it must judge each row alone, with no aggregate, window or subquery"
+
+
+class PredicateError(Exception):
+    """Why a predicate cannot be applied."""
+
+
+class _Tokenizer(Tokenizer):
+    IDENTIFIERS = ['"', "`"]  # noqa: RUF012
+    KEYWORDS = Tokenizer.KEYWORDS | {
+        "//": TokenType.DIV,
+        "~": TokenType.RLIKE,
+        "<=>": TokenType.NULLSAFE_EQ,
+    }
+
+
+class _Parser(Parser):
+    """Functions keep the names and arguments that the user wrote, since polars runs them."""
+
+    FUNCTIONS = {}  # noqa: RUF012
+    FUNCTION_PARSERS = {  # noqa: RUF012
+        name: Parser.FUNCTION_PARSERS[name]
+        for name in ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
+    }
+    DISJUNCTION = Parser.DISJUNCTION | {TokenType.XOR: exp.Xor}
+
+
+class _Generator(Generator):
+    SINGLE_STRING_INTERVAL = True
+    TRANSFORMS = Generator.TRANSFORMS | {
+        exp.RegexpILike: lambda self, node: self.binary(node, "~*"),
+        exp.StrPosition: lambda self, node: self.func("STRPOS", node.this, node.args["substr"]),
+    }
+
+
+def parse(where: str | pl.Expr) -> Node:
+    if isinstance(where, pl.Expr):
+        if where.meta.has_multiple_outputs():
+            raise PredicateError("it must name each of its columns")
+        if where.meta.root_names() and not where.meta.is_row_separable():
+            raise PredicateError(NOT_BY_ROW)
+        return _from_polars(where.meta.undo_aliases())
+    try:
+        tree, *more = _Parser().parse(_Tokenizer().tokenize(where), where)
+    except errors.SqlglotError as error:
+        raise PredicateError(first_line(error)) from None
+    if tree is None or more or tree.find(exp.Alias):
+        raise PredicateError("it must be one condition, such as hour > 9")
+    if tree.find(exp.Query, exp.Window, exp.Star):
+        raise PredicateError(NOT_BY_ROW)
+    return tree
+
+
+def polars_sql(node: Node) -> str:
+    return _Generator(comments=False).generate(node)
+
+
+def names_in(node: Node) -> list[str]:
+    """`a.b` is the field `b` of the column `a`."""
+    return list(dict.fromkeys(one.parts[0].name for one in node.find_all(exp.Column, bfs=False)))
+
+
+def operands(node: Node, connector: type[Node]) -> Iterator[Node]:
+    """The terms of a chain of ANDs or of ORs, which may be too long for recursion."""
+    waiting = [node]
+    while waiting:
+        if isinstance(node := waiting.pop().unnest(), connector):
+            waiting += node.expression, node.this
+        else:
+            yield node
+
+
+def _binary(kind: type[Node], left: Node, right: Node) -> Node:
+    return kind(this=left, expression=right)
+
+
+def _call(name: str, *arguments: Node) -> Node:
+    return exp.Anonymous(this=name, expressions=list(arguments))
+
+
+def _is_null(node: Node) -> Node:
+    return exp.Is(this=node, expression=exp.Null())
+
+
+def _is_not_null(node: Node) -> Node:
+    return exp.Not(this=_is_null(node))
+
+
+_OPERATORS: dict[Any, type[Node]] = {
+    operator.eq: exp.EQ,
+    operator.ne: exp.NEQ,
+    operator.lt: exp.LT,
+    operator.le: exp.LTE,
+    operator.gt: exp.GT,
+    operator.ge: exp.GTE,
+    operator.add: exp.Add,
+    operator.sub: exp.Sub,
+    operator.mul: exp.Mul,
+    operator.truediv: exp.Div,
+    operator.xor: exp.Xor,
+    pl.Expr.eq_missing: exp.NullSafeEQ,
+    pl.Expr.ne_missing: exp.NullSafeNEQ,
+}
+# By the number of operands: how polars builds an operation, and how to build its node.
+_OPERATIONS: dict[int, dict[Any, Callable[..., Node]]] = {
+    1: {
+        operator.invert: lambda node: exp.Not(this=node),
+        operator.neg: lambda node: exp.Neg(this=node),
+        operator.abs: partial(_call, "ABS"),
+        pl.Expr.is_null: _is_null,
+        pl.Expr.is_nan: _is_null,
+        pl.Expr.is_not_null: _is_not_null,
+        pl.Expr.is_not_nan: _is_not_null,
+    },
+    2: {
+        **{build: partial(_binary, kind) for build, kind in _OPERATORS.items()},
+        operator.mod: partial(_call, "FLOOR_MOD"),
+        operator.floordiv: partial(_call, "FLOOR_DIV"),
+        pl.Expr.fill_null: partial(_call, "COALESCE"),
+        pl.max_horizontal: partial(_call, "GREATEST"),
+        pl.min_horizontal: partial(_call, "LEAST"),
+    },
+    3: {pl.Expr.is_between: lambda node, low, high: exp.Between(this=node, low=low, high=high)},
+}
+
+
+def _from_polars(expression: pl.Expr) -> Node:
+    """polars doesn't say which operation an expression is, but tells whether two are the same."""
+    meta = expression.meta
+    if meta.is_column():
+        return exp.column(meta.output_name(), quoted=True)
+    if not meta.root_names() and (constant := _constant(pl.select(expression).item())):
+        return constant
+    for build, connector in ((operator.and_, exp.And), (operator.or_, exp.Or)):
+        if len(terms := _chain(expression, build)) > 1:
+            tree, *others = map(_from_polars, terms)
+            for other in others:
+                tree = _binary(connector, tree, other)
+            return tree
+    inputs = meta.pop()[::-1]
+    for make, node in _OPERATIONS.get(len(inputs), {}).items():
+        if meta.eq(make(*inputs)):
+            return node(*map(_from_polars, inputs))
+    if len(inputs) == 2 and not inputs[1].meta.root_names() and meta.eq(pl.Expr.is_in(*inputs)):
+        values = pl.select(inputs[1].explode()).to_series().drop_nulls()
+        if all(members := [_constant(value) for value in values]):
+            return exp.In(this=_from_polars(inputs[0]), expressions=members)
+    whole = _call("", *(exp.column(name, quoted=True) for name in meta.root_names()))
+    whole.meta["polars"] = expression
+    return whole
+
+
+def _chain(expression: pl.Expr, connect: Callable[..., pl.Expr]) -> list[pl.Expr]:
+    waiting, terms = [expression], []
+    while waiting:
+        inputs = (term := waiting.pop()).meta.pop()
+        if len(inputs) == 2 and term.meta.eq(connect(*inputs[::-1])):
+            waiting += inputs
+        else:
+            terms.append(term)
+    return terms
+
+
+def _constant(value: Any) -> Node | None:
+    if value is None or isinstance(value, bool):
+        return exp.convert(value)
+    if isinstance(value, (int, float, Decimal)):
+        return exp.Literal(this=str(value), is_string=False)
+    if isinstance(value, str):
+        return exp.Literal.string(value)
+    if isinstance(value, date):
+        kind = "TIMESTAMP" if isinstance(value, datetime) else "DATE"
+        return exp.cast(exp.Literal.string(value.isoformat()), kind)
+    return None

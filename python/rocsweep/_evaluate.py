@@ -274,12 +274,15 @@ def _read(data: Any, request: Request, options: _Options, kept: Tally | None = N
 
 
 def _read_spark(frame: Any, request: Request, options: _Options) -> _Found:
-    require("pyspark", "A Spark frame")
-    from rocsweep import _spark
-
     memory = options.memory if options.memory_is_set else None
-    job = _spark.Job(request, options.lower_is_positive, memory, options.spill_dir)
-    return _spark.read(frame, job)
+    try:
+        from rocsweep import _spark
+
+        job = _spark.Job(request, options.lower_is_positive, memory, options.spill_dir)
+        return _spark.read(frame, job)
+    except (AttributeError, ImportError, TypeError):  # Spark 3.5 serves only some calls
+        require("pyspark", "This Spark frame")
+        raise
 
 
 def _results(

@@ -19,7 +19,7 @@ class Library(NamedTuple):
 LIBRARIES = {
     "backports.zstd": Library("backports.zstd", "1.0", "logs"),
     "deltalake": Library("deltalake", "1.0"),
-    "fastexcel": Library("fastexcel", "0.16", "logs"),
+    "fastexcel": Library("fastexcel", "0.19", "logs"),
     "jinja2": Library("jinja2", "3.1", "logs"),
     "matplotlib": Library("matplotlib", "3.6", "plot"),
     "obstore": Library("obstore", "0.8", "logs"),

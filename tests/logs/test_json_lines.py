@@ -157,3 +157,11 @@ def test_scores_are_the_same_doubles_beside_any_neighbour(tmp_path):
     for neighbour, value in [("0", 0), ('"0.5"', 0.5), ("1e300", 1e300)]:
         path = write(tmp_path / "a.jsonl", lines([*records, f'{{"y": "1", "s": {neighbour}}}']))
         assert sorted(read(path)) == sorted((1, score) for score in [*scores, *scores, value])
+
+
+@pytest.mark.parametrize("spelling", ["{}", '"{}"'])
+def test_scores_that_a_double_would_tie_are_refused(tmp_path, spelling):
+    scores = [spelling.format(2**53 + step) for step in (0, 1)]
+    records = [f'{{"y": {y}, "s": {score}}}' for y, score in enumerate(scores)]
+    with pytest.raises(ValueError, match=r"line 2, column 's'.*float64"):
+        rocsweep.evaluate("y", "s", data=write(tmp_path / "a.jsonl", lines(records)))

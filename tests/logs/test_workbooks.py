@@ -70,7 +70,7 @@ SAVED = {
     "margins": [[], [], *([None, None, *row] for row in [HEADER, *ROWS])],
     "empty rows": [HEADER, [], *ROWS[:2], [" ", ""], [], *ROWS[2:], [None, " "]],
     "header again": [HEADER, *ROWS[:2], HEADER, *ROWS[2:]],
-    "numbers as text": [HEADER, ["0", " 0.1", "ann "], [1, "0.20", "ann"], *ROWS[2:]],
+    "numbers as text": [HEADER, ["0", " 0.1", "ann "], [1, "20%", "ann"], *ROWS[2:]],
     "booleans": [HEADER, *([bool(y), s, user] for y, s, user in ROWS)],
     "other columns": [[*HEADER, "x", "x"], *([*row, "#DIV/0!", "=A1"] for row in ROWS)],
 }
@@ -162,10 +162,24 @@ def test_stored_results_percentages_and_charts(tmp_path):
     assert read(path, group="user") == CLEAN
 
 
+def with_sheet_changed(path, change):
+    with zipfile.ZipFile(path) as whole:
+        members = {name: whole.read(name) for name in whole.namelist()}
+    with zipfile.ZipFile(path, "w") as changed:
+        for name, data in members.items():
+            changed.writestr(name, change(data) if name.endswith("sheet1.xml") else data)
+    return path
+
+
 def test_merged_cells_as_pandas_writes_an_index(tmp_path):
     frame = pd.DataFrame(ROWS, columns=HEADER).set_index(["user", "y"])
-    frame.to_excel(tmp_path / "log.xlsx")
-    assert read(tmp_path / "log.xlsx", group="user") == CLEAN
+    frame.to_excel(path := tmp_path / "log.xlsx")
+    assert read(path, group="user") == CLEAN
+
+    def prefixed(xml):
+        return re.sub(rb"<(/?)(?=\w)", rb"<\1x:", xml).replace(b"xmlns=", b"xmlns:x=")
+
+    assert read(with_sheet_changed(path, prefixed), group="user") == CLEAN
 
 
 def test_the_sheet_with_the_columns_is_read(book):
@@ -193,11 +207,7 @@ def test_a_workbook_past_the_budget_names_one_that_will_do(book):
     assert evaluate(path, memory=f"{30 + more}MB", skip_missing=True).auc == 0.75
 
 
-def test_a_damaged_sheet_is_an_error(book, tmp_path):
-    with zipfile.ZipFile(book([HEADER, *ROWS])) as whole:
-        members = {name: whole.read(name) for name in whole.namelist()}
-    with zipfile.ZipFile(path := tmp_path / "cut.xlsx", "w") as cut:
-        for name, data in members.items():
-            cut.writestr(name, data.partition(b'<row r="5"')[0])
-    with pytest.raises(ValueError, match=r"cut\.xlsx cannot be read as a workbook"):
+def test_a_damaged_sheet_is_an_error(book):
+    path = with_sheet_changed(book([HEADER, *ROWS]), lambda xml: xml.partition(b'<row r="5"')[0])
+    with pytest.raises(ValueError, match=r"log\.xlsx cannot be read as a workbook"):
         evaluate(path)

@@ -70,7 +70,7 @@ def shuffle(letters: DataFrame, tasks: int) -> DataFrame:
     # Before Spark 4.1 there is only hashing, which gives some tasks several addresses. With Spark
     # Connect, either the client or the server may be that old.
     server = letters.sparkSession.version
-    if hasattr(type(letters), "repartitionById") and not server.startswith("4.0."):
+    if hasattr(type(letters), "repartitionById") and not server.startswith(("3.", "4.0.")):
         spread = letters.repartitionById(tasks, "to")
     else:
         spread = letters.repartition(tasks, "to")

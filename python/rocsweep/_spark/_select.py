@@ -19,6 +19,7 @@ HASH = "hash"
 """Of a text key. It decides which task numbers that key."""
 
 _NUMBERS = (types.BooleanType, types.IntegralType, types.FloatType, types.DoubleType)
+_TEXTS = (types.StringType, types.VarcharType, types.CharType)
 _NESTED = (types.ArrayType, types.MapType, types.StructType, types.UserDefinedType)
 # Collations that ignore case, accents or trailing spaces.
 _LOOSE_COLLATION = re.compile(r"_(LCASE|CI|AI|RTRIM)(_|$)", re.IGNORECASE)
@@ -53,7 +54,7 @@ def select(
         elif role == "group" and (groups_as_text or not isinstance(kind, _NUMBERS)):
             column = _text(column, kind)
             columns[HASH] = sql.hash(column)
-        elif role == "by" and isinstance(kind, types.StringType):
+        elif role == "by" and isinstance(kind, _TEXTS):
             column = _slice_names(column)
         elif role == "label" and isinstance(kind, types.DecimalType):
             column, check = _decimal(column, kind, _TOO_MANY_DIGITS)

@@ -62,7 +62,8 @@ class Workbook:
     def sheet(self, name: str) -> Sheet:
         member = self._archive.getinfo(self._paths[name])
         check_fits(self._source, self._held + BYTES_PER_XML_BYTE * member.file_size, self._memory)
-        xml = self._archive.read(member)
+        # Programs built on Microsoft's SDK give each tag a prefix.
+        xml = self._archive.read(member).replace(b"<x:", b"<").replace(b"</x:", b"</")
         area = BYTES_PER_CELL * _area(xml)
         check_fits(self._source, self._held + BYTES_PER_XML_BYTE * len(xml) + area, self._memory)
         errors: dict[int, dict[int, str]] = {}

@@ -116,7 +116,7 @@ def test_dates_are_keys_and_operands_but_not_scores(book):
     path = book([[*HEADER, "day", "time"], *rows])
     for where in (
         "day < DATE '2027-02-01'",
-        "day = '2027-01-02' AND time > TIMESTAMP '2027-01-02 08:00:00'",
+        "day = '2027-01-02' AND time > DATE '2027-01-02'",
     ):
         assert [
             (day, r.auc) for day, r in evaluate(path, where=where, by="day").slices.items()

@@ -165,3 +165,13 @@ def test_scores_that_a_double_would_tie_are_refused(tmp_path, spelling):
     records = [f'{{"y": {y}, "s": {score}}}' for y, score in enumerate(scores)]
     with pytest.raises(ValueError, match=r"line 2, column 's'.*float64"):
         rocsweep.evaluate("y", "s", data=write(tmp_path / "a.jsonl", lines(records)))
+
+
+def test_small_parts_keep_their_own_lines_and_folders(tmp_path):
+    for name in ("day=1/a", "day=1/b", "day=2/a", "day=2/b"):
+        write(tmp_path / f"{name}.jsonl", lines(ROWS).rstrip())
+    assert [row[2] for row in read(tmp_path, by="day")].count("2") == 8
+    for bad, problem in [("{", "is not a whole"), ('{"y": 1}', "missing")]:
+        write(tmp_path / "day=2/b.jsonl", lines([*ROWS, bad]))
+        with pytest.raises(ValueError, match=rf"b\.jsonl, line 5\b.*{problem}"):
+            rocsweep.evaluate("y", "s", data=tmp_path)

@@ -5,10 +5,12 @@ speaks for another, which makes the order of lines and parts, and the size of bl
 """
 
 import io
+import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import groupby, islice
 
 from rocsweep import _core
 from rocsweep.sources import _names, _values
@@ -22,6 +24,9 @@ JSON_START = re.compile(rb'\s*(\[\s*)?(\{\s*)?$|\s*\[?\s*\{\s*["}]')
 """Matches the first line that is not blank."""
 
 _ESCAPES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
+
+_Parsed = tuple[dict[str, pl.Series], tuple[str, ...]]
+"""A column for each wanted key, and all the keys of the lines."""
 
 
 class JsonLines:
@@ -39,7 +44,9 @@ class JsonLines:
 
     def chunk(self, blocks: Sequence[Piece]) -> Chunk:
         """The rows of these blocks that pass the predicate."""
-        tables = [self._table(block) for block in blocks]
+        self._parts.update(block.part.name for block in blocks)
+        runs = groupby(blocks, _folder_of_whole)
+        tables = [self._table(*one) for _, run in runs for one in self._parse_run(list(run))]
         columns = {name: _joined([table[name] for table, _ in tables]) for name in self._plan.names}
         chunk = self._plan.named_chunk(columns, partial(_place, blocks), self._dialect)
         if len(chunk.columns["label"]) and not self._plan.request.skip_missing:
@@ -59,10 +66,18 @@ class JsonLines:
         others = [name for name in self._plan.names if not _spelt(name, keys)]
         return tuple(self._plan.in_path(first.part, others).items())
 
-    def _table(self, block: Piece) -> tuple[dict[str, pl.Series], list[str]]:
+    def _parse_run(self, run: list[Piece]) -> list[tuple[Part, _Parsed]]:
+        """Small parts are parsed as one, unless a fault or a spelling must be traced to its own."""
+        if len(run) > 1:
+            with suppress(ValueError):
+                parsed = self._parse(run[0]._replace(data=b"\n".join(one.data for one in run)))
+                if all(_spelt(name, parsed[1]) in ([], [name]) for name in self._plan.names):
+                    return [(run[0].part, parsed)]
+        return [(block.part, self._parse(block)) for block in run]
+
+    def _table(self, part: Part, parsed: _Parsed) -> tuple[dict[str, pl.Series], list[str]]:
         """A column for each name, and all the keys of the lines and of the path."""
-        plan, part = self._plan, block.part
-        by_key, keys = self._parse(block)
+        plan, (by_key, keys) = self._plan, parsed
         in_path = plan.in_path(part, plan.names)
         table = {}
         for name in plan.names:
@@ -71,13 +86,12 @@ class JsonLines:
                 column = column.cast(pl.String).fill_null(in_path[name])
             table[name] = column
         self._present.update(in_path)
-        self._parts.add(part.name)
         found = [*keys, *part.partition()]
         if len(self._keys) <= _names.MOST_LISTED:
             self._keys.update(dict.fromkeys(found))
         return table, found
 
-    def _parse(self, block: Piece) -> tuple[dict[str, pl.Series], tuple[str, ...]]:
+    def _parse(self, block: Piece) -> _Parsed:
         plan, wanted = self._plan, self._wanted
         columns, keys = _read(block, wanted)
         if new := [key for name in plan.names for key in _spelt(name, keys) if key not in wanted]:
@@ -113,6 +127,12 @@ class JsonLines:
             advice = " If the value is missing only from some lines, use skip_missing=True."
             source = f"{first.part.name}, at line {first.first_line},"
             raise _names.absent(lacking, keys, source, advice)
+
+
+def _folder_of_whole(block: Piece) -> object:
+    """Equal for whole parts that share a folder, and so the columns of their paths."""
+    is_whole = block.first_line == 1 and block.is_last
+    return os.path.dirname(block.part.path) if is_whole else object()
 
 
 def _read(block: Piece, wanted: dict[str, bool]) -> tuple[list[_core.ArrowColumn], tuple[str, ...]]:

@@ -1,16 +1,24 @@
 """Tables that their own libraries wrote and overwrote, on a disk and in a bucket."""
 
+import contextlib
 import json
 import re
 import shutil
+import struct
 import sys
 import uuid
+import zlib
 
 import deltalake
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from log_files import CLEAN, command, log, pairs, rows_of, write
 from pyiceberg.catalog.sql import SqlCatalog
+from pyiceberg.manifest import DataFile, DataFileContent, ManifestContent, ManifestWriterV2
+from pyiceberg.typedef import Record
+from pyroaring import BitMap
 
 import rocsweep
 
@@ -27,10 +35,12 @@ DEAD = rows(0)
 LIVE = rows(1).filter(pl.col("hour") != 3)
 
 
+def delta_options(place):
+    return place.bucket and {"aws_endpoint_url": place.bucket.endpoint, "allow_http": "true"}
+
+
 def write_delta(place, name="t"):
-    options = None
-    if place.bucket:
-        options = {"aws_endpoint_url": place.bucket.endpoint, "allow_http": "true"}
+    options = delta_options(place)
     for frame in (DEAD, rows(1)):
         deltalake.write_deltalake(
             place / name, frame, mode="overwrite", partition_by="day", storage_options=options
@@ -39,14 +49,19 @@ def write_delta(place, name="t"):
     return place / name
 
 
-def write_iceberg(place):
+@contextlib.contextmanager
+def new_iceberg(place):
     settings = {}
     if place.bucket:
         settings = {"s3.endpoint": place.bucket.endpoint, "s3.region": "us-east-1"}
         settings |= {"s3.access-key-id": "testing", "s3.secret-access-key": "testing"}
     with SqlCatalog("ads", uri="sqlite://", warehouse=place.root, **settings) as catalog:
         catalog.create_namespace("ads")
-        table = catalog.create_table("ads.t", DEAD.to_arrow().schema, location=place / "t")
+        yield catalog.create_table("ads.t", DEAD.to_arrow().schema, location=place / "t")
+
+
+def write_iceberg(place):
+    with new_iceberg(place) as table:
         with table.update_spec() as spec:
             spec.add_identity("day")
         table.append(DEAD.to_arrow())
@@ -121,6 +136,89 @@ def test_tables_are_found_below_a_folder_and_share_keys_with_files(new_place):
     assert report.slices["eu"].rows == LIVE.height
     assert rows_of(place.root, where="region = 'us'") == pairs(DEAD)
     assert rows_of(place / "**/*.csv") == pairs(DEAD)
+
+
+def test_deletion_vectors_are_applied(new_place):
+    """deltalake reads them and doesn't write them, so this one follows the protocol by hand."""
+    place, frame, deleted = new_place(), log(50_000), [0, 7, 20_000, 40_001]
+    settings = {"storage_options": delta_options(place)}
+    deltalake.write_deltalake(
+        place.root,
+        frame.with_columns(day=pl.lit("a b:")),
+        partition_by="day",
+        configuration={"delta.enableDeletionVectors": "true"},
+        **settings,
+    )
+    (file,) = pl.DataFrame(
+        deltalake.DeltaTable(place.root, **settings).get_add_actions()
+    ).to_dicts()
+    bitmap = struct.pack("<IQI", 1681511377, 1, 0) + BitMap(deleted).serialize()
+    stored = struct.pack(">BI", 1, len(bitmap)) + bitmap + struct.pack(">I", zlib.crc32(bitmap))
+    place.put(f"deletion_vector_{uuid.UUID(int=0)}.bin", stored)
+    vector = {"storageType": "u", "pathOrInlineDv": "0" * 20, "offset": 1}
+    vector |= {"sizeInBytes": len(bitmap), "cardinality": len(deleted)}
+    remove = {"path": file["path"], "dataChange": True}
+    add = remove | {"size": file["size_bytes"], "modificationTime": 0, "deletionVector": vector}
+    add |= {"partitionValues": {"day": "a b:"}, "stats": json.dumps({"numRecords": frame.height})}
+    place.put(
+        f"_delta_log/{1:020}.json", "\n".join(map(json.dumps, [{"remove": remove}, {"add": add}]))
+    )
+    live = frame.with_row_index().filter(~pl.col("index").is_in(deleted))
+    assert rows_of(place.root) == pairs(live)
+    assert rows_of(place.root, where="hour > 9") == pairs(live.filter(pl.col("hour") > 9))
+
+
+def add_delete_file(table, content, columns, monkeypatch):
+    """pyiceberg has no call that writes one, so its writer of data manifests is relabelled."""
+    fields = [
+        pa.field(name, pa.array(values).type, False, {"PARQUET:field_id": str(number)})
+        for name, (number, values) in columns.items()
+    ]
+    deletes = pa.table([values for _, values in columns.values()], pa.schema(fields))
+    output = table.io.new_output(f"{table.location()}/data/{uuid.uuid4()}.parquet")
+    with output.create() as stream:
+        pq.write_table(deletes, stream)
+    file = DataFile.from_args(
+        content=content,
+        file_path=output.location,
+        file_format="PARQUET",
+        partition=Record(),
+        record_count=len(deletes),
+        file_size_in_bytes=len(output),
+        equality_ids=[1] if content == DataFileContent.EQUALITY_DELETES else None,
+    )
+    file.spec_id = 0
+    with monkeypatch.context() as patch:
+        patch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)
+        with table.transaction() as change, change.update_snapshot().fast_append() as append:
+            append.append_data_file(file)
+
+
+def test_icebergs_delete_files_are_applied_or_refused(new_place, monkeypatch):
+    with new_iceberg(new_place()) as table:
+        table.append(DEAD.to_arrow())
+        (task,) = table.scan().plan_files()
+        positions = {
+            "file_path": (2147483546, [task.file.file_path] * 2),
+            "pos": (2147483545, [0, 99]),
+        }
+        add_delete_file(table, DataFileContent.POSITION_DELETES, positions, monkeypatch)
+        assert rows_of(table.metadata_location) == pairs(DEAD[1:99])
+        add_delete_file(table, DataFileContent.EQUALITY_DELETES, {"user": (1, [3])}, monkeypatch)
+        with pytest.raises(ValueError, match=r"Iceberg table .* equality deletes"):
+            rows_of(table.metadata_location)
+
+
+def test_an_iceberg_table_after_a_rename_and_a_rollback(new_place):
+    with new_iceberg(new_place()) as table:
+        assert rows_of(table.metadata_location) == []
+        table.append(LIVE.to_arrow())
+        first = table.current_snapshot().snapshot_id
+        table.append(DEAD.to_arrow())
+        table.manage_snapshots().rollback_to_snapshot(first).commit()
+        with table.update_schema() as schema:
+            schema.rename_column("pctr", "score")
+    assert rows_of(table.metadata_location, score="score") == pairs(LIVE)
 
 
 @pytest.fixture

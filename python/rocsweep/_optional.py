@@ -18,11 +18,11 @@ class Library(NamedTuple):
 
 LIBRARIES = {
     "backports.zstd": Library("backports.zstd", "1.0", "logs"),
-    "deltalake": Library("deltalake", "1.0"),
+    "deltalake": Library("deltalake", "1.4.2"),
     "fastexcel": Library("fastexcel", "0.19", "logs"),
     "jinja2": Library("jinja2", "3.1", "logs"),
     "matplotlib": Library("matplotlib", "3.6", "plot"),
-    "obstore": Library("obstore", "0.8", "logs"),
+    "obstore": Library("obstore", "0.10", "logs"),
     "polars": Library("polars", "2.0", "logs"),
     "pyarrow": Library("pyarrow", "18.0"),
     "pyiceberg": Library("pyiceberg", "0.10"),
@@ -36,12 +36,13 @@ LIBRARIES = {
 """By the name of the module. A test keeps pyproject.toml in step."""
 
 
-def require(module: str, purpose: str) -> ModuleType:
+def require(module: str, purpose: str, lowest: str | None = None) -> ModuleType:
     """Import a library, or say what to install. The error starts with "{purpose} needs".
 
     Call it only where the library is about to be used, since an older one may serve other calls.
     """
-    package, lowest, extra = LIBRARIES[module]
+    package, usual, extra = LIBRARIES[module]
+    lowest = lowest or usual
     needs = f"{purpose} needs {package} {lowest} or later"
     upgrade = f'Run: pip install "{package}>={lowest}"'
     try:

@@ -9,7 +9,7 @@ from typing import Any
 from rocsweep.sources._engine import pl
 from rocsweep.sources._faults import first_line
 
-_ALIASES = {"s3a": "s3", "gcs": "gs", "gcp": "gs", "azure": "az", "adl": "az"}
+_ALIASES = {"s3a": "s3", "azure": "az", "adl": "az"}
 _CLOUDS = {"s3": "s3", "gs": "gs", "az": "az", "abfs": "az", "abfss": "az"}
 # From polars' names to obstore's.
 _FIELDS = {

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
-from rocsweep.sources import _parts, _table_scans
+from rocsweep.sources import _parts, _table_scans, _workbook
 from rocsweep.sources._columnar import Table, TableReader, open_table
 from rocsweep.sources._engine import FAILURES, pl
 from rocsweep.sources._faults import RequestError
@@ -55,8 +55,6 @@ def _chunks(parts: list[Part], plan: Plan) -> Generator[Chunk, None, None]:
     yield from TextReader(plan).read([part for part in others if part.format != "workbook"])
     for part in others:
         if part.format == "workbook":
-            from rocsweep.sources import _workbook
-
             yield from _workbook.read(part, plan)
 
 

@@ -63,6 +63,8 @@ def _failing_as(part: Part) -> Iterator[None]:
 
 def _delta(part: Part, purpose: str) -> pl.LazyFrame:
     require("deltalake", purpose)
+    # An earlier one passes over the deletion vector of a file whose path needs escaping.
+    require("polars", purpose, lowest="2.2")
     if not part.is_remote:
         return pl.scan_delta(os.path.realpath(part.path))
     options = None

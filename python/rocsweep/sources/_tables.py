@@ -17,8 +17,10 @@ _LOG_FOLDERS: dict[str, _Log] = {
     ".hoodie": "Hudi",
     "_spark_metadata": "Spark",
 }
-# A catalog's versions carry a random id. Those of a table that needs no catalog start with `v`.
-_ICEBERG_VERSION = re.compile(r"(?:v(\d+)|(\d+)-[0-9a-f-]{36})(?:\.gz)?\.metadata\.json")
+# A catalog's versions carry a random id. Those of a table that needs no catalog are just numbered.
+_ICEBERG_VERSION = re.compile(
+    r"(?:v(?P<plain>\d+)|(?:(?P<number>\d+)-)?[0-9a-f-]{36})(?:\.gz)?\.metadata\.json(?:\.gz)?"
+)
 _SPARK_BATCH = re.compile(r"(\d+)(\.compact)?")
 
 
@@ -81,7 +83,7 @@ class Tables:
     def _versions(self, table: str) -> list[tuple[int, str]]:
         names = self._store.children(join(table, "metadata")).files
         matches = filter(None, map(_ICEBERG_VERSION.fullmatch, names))
-        return sorted((int(match[1] or match[2]), match[0]) for match in matches)
+        return sorted((int(match["plain"] or match["number"] or 0), match[0]) for match in matches)
 
     def _current_version(self, table: str) -> str:
         """Without a catalog, a version is committed by getting its name, so the last is current."""

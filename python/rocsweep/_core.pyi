@@ -322,6 +322,9 @@ class BadText(ValueError):
 def mark_quotes(text: bytes, syntax: Syntax, is_last: bool) -> bytes | None:
     """The whole records of UTF-8 text, with 0xff for each quote around a field, if it has any."""
 
+def lines_above(text: bytes, offset: int) -> int:
+    """The line ends before `offset`, and those that directly follow it."""
+
 def first_rows(marked: bytes, syntax: Syntax, line: int, most: int) -> list[tuple[int, list[str]]]:
     """The line and the cells of records that are not blank. A run of spaces is one separator."""
 

@@ -13,8 +13,7 @@ from functools import partial
 from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
-import numpy as np
-
+from rocsweep import _core
 from rocsweep._optional import require
 from rocsweep.sources import _parts
 from rocsweep.sources._faults import first_line
@@ -33,9 +32,7 @@ class Piece(NamedTuple):
     is_last: bool
 
     def line_at(self, offset: int) -> int:
-        # NumPy counts many times faster than `bytes.count`.
-        before = np.frombuffer(self.data, np.uint8, offset)
-        return self.first_line + int(np.count_nonzero(before == ord("\n")))
+        return self.first_line + _core.lines_above(self.data, offset)
 
 
 def read_pieces(part: _parts.Part, encoding: str | None) -> Generator[Piece, None, None]:

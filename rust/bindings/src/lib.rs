@@ -55,7 +55,7 @@ mod _core {
     #[pymodule_export]
     use super::cluster::{Inbox, Outbox};
     #[pymodule_export]
-    use super::delimited::{BadText, first_rows, mark_quotes, read_delimited};
+    use super::delimited::{BadText, first_rows, lines_above, mark_quotes, read_delimited};
     #[pymodule_export]
     use super::errors::BadRow;
     #[pymodule_export]

@@ -29,19 +29,22 @@ fn each_record<E>(
     let mut builder = ZeroCopyReaderBuilder::with_capacity(1 << 14);
     builder.delimiter(separator).quote(MARK).has_headers(false).flexible(true);
     let mut reader = builder.from_reader(marked);
+    let is_text = |&byte: &u8| byte > b' ' && byte != separator && byte != MARK;
     loop {
         let offset = reader.position() as usize;
-        let Some(record) = reader.read_byte_record().expect("memory is read without faults") else {
-            return Ok(());
-        };
-        if record.as_slice().iter().any(|&byte| byte > b' ' && byte != separator && byte != MARK) {
-            visit(offset, &record)?;
+        // Moving the record out of its result would stall the processor on every row.
+        match reader.read_byte_record() {
+            Ok(Some(ref record)) if record.as_slice().iter().any(is_text) => visit(offset, record)?,
+            Ok(Some(_)) => {}
+            Ok(None) => return Ok(()),
+            Err(error) => unreachable!("ragged records are allowed, and memory is read: {error}"),
         }
     }
 }
 
 /// The lines of `marked` above the record that follows `offset`.
-fn lines_above(marked: &[u8], offset: usize) -> usize {
+#[pyfunction]
+pub fn lines_above(marked: &[u8], offset: usize) -> usize {
     let blank = marked[offset..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
     memchr::memchr_iter(b'\n', &marked[..offset + blank]).count()
 }
@@ -88,9 +91,10 @@ pub fn read_delimited(
     stop_at_row: Option<usize>,
 ) -> PyResult<Vec<(ArrowColumn, Option<usize>)>> {
     let Layout { syntax, width, named_width, positions, titles } = layout;
-    let mut columns: Vec<_> = as_text.into_iter().map(Column::new).collect();
+    let lines = py.detach(|| pieces.iter().map(|piece| lines_above(piece, piece.len()) + 1).sum());
+    let mut columns: Vec<_> = as_text.iter().map(|&is_text| Column::new(is_text, lines)).collect();
     let (mut rows, mut aligned) = (0, Vec::new());
-    let mut read = |(number, piece): (usize, &PyBackedBytes)| {
+    let read = |(number, piece): (usize, &PyBackedBytes)| {
         each_record(piece, syntax.separator, |offset, record| {
             let stop = |kind: &'static str, count: usize| {
                 let (line, is_quoted) =
@@ -127,7 +131,7 @@ pub fn read_delimited(
             Ok(())
         })
     };
-    py.detach(|| pieces.iter().enumerate().try_for_each(&mut read))?;
+    py.detach(|| pieces.iter().enumerate().try_for_each(read))?;
     Ok(columns.into_iter().map(Column::finish).collect())
 }
 
@@ -139,15 +143,21 @@ struct Column {
 }
 
 impl Column {
-    fn new(is_text: bool) -> Self {
-        Self { numbers: Vec::new(), text: is_text.then(StringViewBuilder::new), doubtful: None }
+    fn new(is_text: bool, rows: usize) -> Self {
+        let text = is_text.then(|| StringViewBuilder::with_capacity(rows));
+        Self { numbers: Vec::with_capacity(if is_text { 0 } else { rows }), text, doubtful: None }
     }
 
     /// None where a column of numbers meets a cell that only text can carry.
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, field: &[u8], syntax: Syntax, words: &[(String, f64)]) -> Option<()> {
         if let Some(text) = &mut self.text {
-            text.append_value(str::from_utf8(&syntax.text(field)).expect("marking checked it"));
+            let cell = syntax.text(field);
+            text.append_value(match cell.is_ascii() {
+                // SAFETY: ASCII is UTF-8.
+                true => unsafe { str::from_utf8_unchecked(&cell) },
+                false => str::from_utf8(&cell).expect("marking checked the text"),
+            });
             return Some(());
         }
         let cell = trim(field);

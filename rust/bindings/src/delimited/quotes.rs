@@ -40,17 +40,22 @@ pub fn mark_quotes(
 impl Syntax {
     fn mark(self, text: &[u8], escape: u8, is_last: bool) -> Result<Vec<u8>, Fault> {
         let (mut marked, mut from) = (text.to_vec(), 0);
-        while let Some(open) = find(text, from, [b'"'; 3]) {
+        // Where every field is quoted, a guess saves half of the searches.
+        let guess =
+            |from: usize| (text.get(from..from + 2)? == [self.separator, b'"']).then_some(from + 1);
+        while let Some(open) = guess(from).or_else(|| find(text, from, [b'"'])) {
             from = open + 1;
             if !self.is_edge(text[..open].iter().rev()) {
                 continue;
             }
-            match closing_quote(text, from, escape) {
-                Some((close, has_break)) if self.is_edge(text[close + 1..].iter()) => {
-                    if has_break && self.spans_rows(text, open, close) {
+            match self.closing_quote(text, from, escape) {
+                Some((close, is_plain)) if self.is_edge(text[close + 1..].iter()) => {
+                    if !is_plain && self.spans_rows(text, open, close) {
                         return Err(("ambiguous", open));
                     }
-                    (marked[open], marked[close], from) = (MARK, MARK, close + 1);
+                    // Quotes that guard nothing become padding, which is much quicker to parse.
+                    let mark = if is_plain && close > from { b'\r' } else { MARK };
+                    (marked[open], marked[close], from) = (mark, mark, close + 1);
                 }
                 None if !is_last => {
                     marked.truncate(last_record_start(&marked[..open]));
@@ -63,6 +68,17 @@ impl Syntax {
         Ok(marked)
     }
 
+    /// Also tells whether the field is free of separators, line ends and escapes.
+    fn closing_quote(self, text: &[u8], start: usize, escape: u8) -> Option<(usize, bool)> {
+        let first = find(text, start, [b'"', escape, b'\n', self.separator])?;
+        let mut at = first;
+        while text[at] != b'"' || starts_escaped(&text[at..], escape) {
+            let next = at + 1 + usize::from(starts_escaped(&text[at..], escape));
+            at = find(text, next, [b'"', escape])?;
+        }
+        Some((at, at == first))
+    }
+
     /// Whether only padding is left of the field in this direction.
     fn is_edge<'a>(self, mut bytes: impl Iterator<Item = &'a u8>) -> bool {
         let next = bytes.find(|&&byte| byte == self.separator || !matches!(byte, b' ' | b'\r'));
@@ -71,7 +87,8 @@ impl Syntax {
 
     /// Whether several lines of a field would be rows with a score, if its quotes were text.
     fn spans_rows(self, text: &[u8], open: usize, close: usize) -> bool {
-        let Some((width, score)) = self.row_shape else { return false };
+        let has_lines = memchr(b'\n', &text[open..close]).is_some();
+        let (true, Some((width, score))) = (has_lines, self.row_shape) else { return false };
         let start = memrchr(b'\n', &text[..open]).map_or(0, |at| at + 1);
         let end = memchr(b'\n', &text[close..]).map_or(text.len(), |at| close + at);
         let is_row = |line: &&[u8]| {
@@ -87,7 +104,7 @@ impl Syntax {
     #[inline]
     pub fn text(self, field: &[u8]) -> Cow<'_, [u8]> {
         let mut rest = trim(field);
-        let is_quoted = rest.len() < field.len() && field.contains(&MARK);
+        let is_quoted = matches!(field, [MARK | b' ', ..]) && field.contains(&MARK);
         let Some(escape) = self.escape.filter(|escape| is_quoted && rest.contains(escape)) else {
             return rest.into();
         };
@@ -103,7 +120,10 @@ impl Syntax {
 
 #[inline]
 pub fn trim(mut field: &[u8]) -> &[u8] {
-    while let [b' ' | b'\r' | MARK, rest @ ..] | [rest @ .., b' ' | b'\r' | MARK] = field {
+    while let [b' ' | b'\r' | MARK, rest @ ..] = field {
+        field = rest;
+    }
+    while let [rest @ .., b' ' | b'\r' | MARK] = field {
         field = rest;
     }
     field
@@ -113,25 +133,19 @@ fn starts_escaped(text: &[u8], escape: u8) -> bool {
     matches!(*text, [first, next, ..] if first == escape && (next == b'"' || next == escape))
 }
 
-/// Also tells whether a line ends before it.
-fn closing_quote(text: &[u8], mut from: usize, escape: u8) -> Option<(usize, bool)> {
-    let mut has_break = false;
-    loop {
-        let at = find(text, from, [b'"', escape, b'\n'])?;
-        let is_escaped = starts_escaped(&text[at..], escape);
-        if text[at] == b'"' && !is_escaped {
-            return Some((at, has_break));
+/// Eight bytes at a time, since most fields end before a vector search would have started.
+#[inline(always)]
+fn find<const N: usize>(text: &[u8], mut from: usize, wanted: [u8; N]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 0xff;
+    while let Some(&word) = text[from..].first_chunk() {
+        let differences = wanted.map(|byte| u64::from_le_bytes(word) ^ (ONES * u64::from(byte)));
+        let zeros = differences.iter().fold(0, |all, one| all | (one.wrapping_sub(ONES) & !one));
+        match zeros & (ONES << 7) {
+            0 => from += 8,
+            hits => return Some(from + hits.trailing_zeros() as usize / 8),
         }
-        has_break |= text[at] == b'\n';
-        from = at + 1 + usize::from(is_escaped);
     }
-}
-
-/// Most fields end before a vector search would have started.
-#[inline]
-fn find(text: &[u8], from: usize, [a, b, c]: [u8; 3]) -> Option<usize> {
-    let near = text[from..].iter().take(12).position(|&byte| byte == a || byte == b || byte == c);
-    near.or_else(|| memchr::memchr3(a, b, c, &text[from..])).map(|at| from + at)
+    (from..text.len()).find(|&at| wanted.contains(&text[at]))
 }
 
 fn last_record_start(marked: &[u8]) -> usize {

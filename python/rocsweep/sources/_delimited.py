@@ -1,19 +1,18 @@
 """Pieces of CSV, TSV or Hive text to chunks, with the parser's faults put into words."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
 from rocsweep import _core
 from rocsweep.sources import _values
-from rocsweep.sources._dialect import Layout, settle
+from rocsweep.sources._dialect import Layout, first_rows, settle
 from rocsweep.sources._engine import pl
 from rocsweep.sources._faults import ENCODING_ADVICE, placed
 from rocsweep.sources._plan import Plan
 from rocsweep.sources._request import Chunk
 from rocsweep.sources._streams import LINE_LIMIT, Piece
-from rocsweep.sources._totals import refuse_totals
+from rocsweep.sources._totals import TOTALS, refuse_totals
 
 QUOTE_ADVICE = (
     'If quotes are ordinary characters in this file, use quote="none"; if a quote inside quotes '
@@ -30,17 +29,18 @@ PROBLEMS = {
 
 def split(head: Piece, rest: Iterator[Piece], plan: Plan) -> Iterator[tuple[Layout, Piece]]:
     """The rows of a part, as pieces of whole records whose quotes are marked."""
-    layout, first_rows, body = settle(head, plan)
+    layout, body = settle(head, plan)
     blank = b" \t\r\n\xff" + bytes([layout.syntax.separator])
-    filled, has_text = body, re.compile(b"[^%s]" % re.escape(blank)).search
+    filled = body
     for piece in _records(chain([body], rest), layout):
-        filled = piece if has_text(piece.data) else filled
+        filled = piece if piece.data.lstrip(blank) else filled
         yield layout, piece
     start = filled.data.rstrip(blank).rfind(b"\n") + 1
-    line = filled.line_at(start)
-    for last in _core.first_rows(filled.data[start:], layout.syntax, line, 1):
-        positions = dict(zip(layout.names, layout.positions, strict=True))
-        refuse_totals(last, first_rows, positions, plan, head.part.name)
+    for last in _core.first_rows(filled.data[start:], layout.syntax, filled.line_at(start), 1):
+        if any(map(TOTALS.fullmatch, last[1])):
+            above = first_rows(body, layout.syntax, len(body.data))
+            positions = dict(zip(layout.names, layout.positions, strict=True))
+            refuse_totals(last, above, positions, plan, head.part.name)
 
 
 def _records(pieces: Iterator[Piece], layout: Layout) -> Iterator[Piece]:

@@ -1,16 +1,19 @@
 """How a delimited file is written, settled once from its first piece."""
 
+from contextlib import suppress
 from statistics import mode
 from typing import NamedTuple
 
 from rocsweep import _core
 from rocsweep.sources import _values
+from rocsweep.sources._faults import RequestError
 from rocsweep.sources._header import FIRST_ROWS, Header, Row, find_header
 from rocsweep.sources._plan import Constants, Plan
 from rocsweep.sources._streams import Piece
 
 # The least likely to occur inside a field come first.
 SEPARATORS = "\x01\t;|, "
+SAMPLE_ROWS = 20
 ESCAPES = {"standard": ord('"'), "backslash": ord("\\"), "none": None}
 
 
@@ -37,25 +40,26 @@ class Layout(NamedTuple):
     decimal_marks: _values.Marks
 
 
-def settle(head: Piece, plan: Plan) -> tuple[Layout, list[Row], Piece]:
-    """The layout, the first rows, and what is left of `head` below the header."""
+def settle(head: Piece, plan: Plan) -> tuple[Layout, Piece]:
+    """The layout, and what is left of `head` below the header."""
     request = plan.request
-    text = head.data.decode(errors="replace").encode()
-    separators = request.separator or [s for s in SEPARATORS if s.encode() in text] or ","
+    separators = request.separator or [s for s in SEPARATORS if ord(s) in head.data] or ","
     syntaxes = {separator: _syntax(head, separator, request.quote) for separator in separators}
-    splits = {key: _rows(text, syntax, head.first_line) for key, syntax in syntaxes.items()}
-    header = find_header(splits, plan, head.part)
-    titles = header.titles
-    rows = [row for row in splits[header.separator] if row[0] > header.line and row[1] != titles]
+    header = _header(head, syntaxes, plan)
+    syntax, titles = syntaxes[header.separator], header.titles
+    skipped = header.line and header.line - head.first_line + 1 + "".join(titles).count("\n")
+    data = b"".join(head.data.split(b"\n", skipped)[skipped:])
+    body = head._replace(first_line=head.first_line + skipped, data=data)
 
-    shift, width = _fit(header, [cells for _, cells in rows], text, plan, head.part.name)
-    rows = [row for row in rows if len(row[1]) == width]
+    rows = [cells for _, cells in first_rows(body, syntax, SAMPLE_ROWS) if cells != titles]
+    shift, width = _fit(header, rows, head, plan)
+    rows = [cells for cells in rows if len(cells) == width]
     positions = {name: at + shift for name, at in header.positions.items()}
     numbers = {name: at for name, at in positions.items() if name not in plan.text_names}
     own_titles = [titles[at] for at in header.positions.values()]
     row_shape = None if request.quote else (width, positions.get(plan.roles["score0"], 0))
     layout = Layout(
-        syntaxes[header.separator]._replace(row_shape=row_shape),
+        syntax._replace(row_shape=row_shape),
         width,
         len(titles) + shift,
         list(positions),
@@ -63,17 +67,25 @@ def settle(head: Piece, plan: Plan) -> tuple[Layout, list[Row], Piece]:
         # Under titles such as 0 and 1, a row could pass for the header.
         [] if any(map(_values.NUMBER.fullmatch, own_titles)) else own_titles,
         header.constants,
-        _values.decimal_marks({n: [cells[at] for _, cells in rows] for n, at in numbers.items()}),
+        _values.decimal_marks({name: [row[at] for row in rows] for name, at in numbers.items()}),
     )
-    skipped = header.line and header.line - head.first_line + 1 + "".join(titles).count("\n")
-    body = b"".join(head.data.split(b"\n", skipped)[skipped:])
-    return layout, rows, head._replace(first_line=head.first_line + skipped, data=body)
+    return layout, body
 
 
-def _rows(text: bytes, syntax: Syntax, first_line: int) -> list[Row]:
-    """A title may hold any quote, so none is a fault here."""
-    marked = _core.mark_quotes(text, syntax._replace(is_loose=True), True) or text
-    return _core.first_rows(marked, syntax, first_line, FIRST_ROWS)
+def first_rows(piece: Piece, syntax: Syntax, most: int) -> list[Row]:
+    """A title may hold any byte and any quote, so nothing is a fault here."""
+    text = piece.data if piece.data.isascii() else piece.data.decode(errors="replace").encode()
+    marked = _core.mark_quotes(text, Syntax(*syntax[:2], is_loose=True), True) or text
+    return _core.first_rows(marked, syntax, piece.first_line, most)
+
+
+def _header(head: Piece, syntaxes: dict[str, Syntax], plan: Plan) -> Header:
+    if plan.request.header:  # mostly it is the first line, and small parts add up
+        with suppress(RequestError):
+            top = {key: first_rows(head, one, 1) for key, one in syntaxes.items() if key != " "}
+            return find_header(top, plan, head.part)
+    splits = {key: first_rows(head, syntax, FIRST_ROWS) for key, syntax in syntaxes.items()}
+    return find_header(splits, plan, head.part)
 
 
 def _syntax(head: Piece, separator: str, quote: str | None) -> Syntax:
@@ -93,19 +105,19 @@ def _obeys(head: Piece, syntax: Syntax) -> bool:
     return True
 
 
-def _fit(
-    header: Header, rows: list[list[str]], text: bytes, plan: Plan, source: str
-) -> tuple[int, int]:
+def _fit(header: Header, rows: list[list[str]], head: Piece, plan: Plan) -> tuple[int, int]:
     """How far to the right of their titles the values stand, and how many fields a row has."""
-    titles, count = header.titles, len(header.titles)
+    titles, count, text = header.titles, len(header.titles), head.data
     width = mode(map(len, rows)) if rows else count
     rows = [cells for cells in rows if len(cells) == width]
     if header.separator == " ":
         if titles[0] == "#" and width == count - 1:  # as NumPy writes a header
             return -1, width
-        lines = text.split(b"\n", FIRST_ROWS)[:-1]
+        lines = text.split(b"\n", SAMPLE_ROWS)[:-1]
         if text.startswith(b" ") and {line.count(b" ") for line in lines} == {count}:
             return 1, count + 1  # pandas' index has no title
+    if width == count:
+        return 0, count
     # R writes no title above its row names. A value that holds a bare comma looks the same.
     names = {cells[0] for cells in rows if not _values.FRACTION.fullmatch(cells[0])}
     may_be_named = header.line and width == count + 1 and len(names) == len(rows)
@@ -120,7 +132,7 @@ def _fit(
     shifts = [shift for shift in (0, 1) if 0 < len(classes[shift]) <= 2]
     if len(shifts) != 1 or plan.request.trials is not None:
         raise ValueError(
-            f"{source}, line {header.line} has one field fewer than the rows. They may start with "
+            f"{head.part.name}, line {header.line} has one field fewer than the rows. They may start with "
             f"row names, or end in a spare separator. Add {header.separator!r} at the start of "
             "this line in the first case, and at its end in the second."
         )

@@ -58,7 +58,8 @@ class Dialect:
 
 def decimal_marks(columns: Mapping[str, list[str]]) -> Marks:
     texts = {name: "\n".join(cells) for name, cells in columns.items()}
-    return frozenset((n, mark) for n in texts for mark in SHOWS if re.search(SHOWS[mark], texts[n]))
+    held = ((name, mark) for name in texts for mark in SHOWS if mark in texts[name])
+    return frozenset((name, mark) for name, mark in held if re.search(SHOWS[mark], texts[name]))
 
 
 def present(cells: Iterable[str]) -> list[str]:

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use arrow_array::builder::StringViewBuilder;
 use arrow_array::{ArrayRef, Float64Array};
+use lexical_parse_float::FromLexical;
 use pyo3::create_exception;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -91,9 +92,12 @@ pub fn read_delimited(
     stop_at_row: Option<usize>,
 ) -> PyResult<Vec<(ArrowColumn, Option<usize>)>> {
     let Layout { syntax, width, named_width, positions, titles } = layout;
-    let lines = py.detach(|| pieces.iter().map(|piece| lines_above(piece, piece.len()) + 1).sum());
+    // An estimate, which saves the columns from growing.
+    let lines = pieces.len() * lines_above(&pieces[0], pieces[0].len()) * 9 / 8;
     let mut columns: Vec<_> = as_text.iter().map(|&is_text| Column::new(is_text, lines)).collect();
     let (mut rows, mut aligned) = (0, Vec::new());
+    // Most rows differ from the header in the length of a cell, which is quick to see.
+    let shortest = titles.first().map_or(usize::MAX, String::len);
     let read = |(number, piece): (usize, &PyBackedBytes)| {
         each_record(piece, syntax.separator, |offset, record| {
             let stop = |kind: &'static str, count: usize| {
@@ -106,10 +110,9 @@ pub fn read_delimited(
             }
             let is_aligned = aligned.len() == width;
             let field = |at| record.get(if is_aligned { aligned[at] } else { at }).unwrap_or(&[]);
-            let is_title = |(&at, title): (&usize, &String)| {
-                field(at).len() >= title.len() && trim(field(at)) == title.as_bytes()
-            };
-            if !titles.is_empty() && positions.iter().zip(&titles).all(is_title) {
+            let is_title = |(&at, title): (&usize, &String)| trim(field(at)) == title.as_bytes();
+            if field(positions[0]).len() >= shortest && positions.iter().zip(&titles).all(is_title)
+            {
                 return Ok(());
             }
             let has_surplus = (named_width..width).any(|at| !trim(field(at)).is_empty());
@@ -160,10 +163,11 @@ impl Column {
             });
             return Some(());
         }
-        let cell = trim(field);
+        let is_bare = matches!(field, [b'0'..=b'9'] | [b'0'..=b'9', .., b'0'..=b'9']);
+        let cell = if is_bare { field } else { trim(field) };
         let number = match cell {
             &[digit @ b'0'..=b'9'] => f64::from(digit - b'0'),
-            _ => match fast_float2::parse::<f64, _>(cell) {
+            _ => match f64::from_lexical(cell) {
                 Ok(number) if number.abs() < INEXACT => number,
                 _ => words.iter().find(|word| cell.eq_ignore_ascii_case(word.0.as_bytes()))?.1,
             },

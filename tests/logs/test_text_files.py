@@ -149,7 +149,7 @@ def test_late_fractions_are_not_rounded(tmp_path):
 
 
 def test_keys_stay_text(tmp_path):
-    keys = ["007", "7", "7.0", str(2**64 - 2), str(2**64 - 1), "用户", "é"]
+    keys = ["007", "7", "1.1", "1.10", str(2**64 - 2), str(2**64 - 1), "用户", "é"]
     text = "user,click,pctr\n" + "".join(f"{key},0,0.1\n{key},1,0.2\n" for key in keys)
     report = rocsweep.evaluate(
         "click", "pctr", data=write(tmp_path / "log.csv", text), group="user"

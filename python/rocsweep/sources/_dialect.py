@@ -5,6 +5,7 @@ from statistics import mode
 from typing import NamedTuple
 
 from rocsweep import _core
+from rocsweep._missing import MISSING_WORDS
 from rocsweep.sources import _values
 from rocsweep.sources._faults import RequestError
 from rocsweep.sources._header import FIRST_ROWS, Header, Row, find_header
@@ -45,7 +46,7 @@ def settle(head: Piece, plan: Plan) -> tuple[Layout, Piece]:
     request = plan.request
     separators = request.separator or [s for s in SEPARATORS if ord(s) in head.data] or ","
     syntaxes = {separator: _syntax(head, separator, request.quote) for separator in separators}
-    header = _header(head, syntaxes, plan)
+    header = _header(head._replace(is_last=True), syntaxes, plan)
     syntax, titles = syntaxes[header.separator], header.titles
     skipped = header.line and header.line - head.first_line + 1 + "".join(titles).count("\n")
     data = b"".join(head.data.split(b"\n", skipped)[skipped:])
@@ -75,8 +76,8 @@ def settle(head: Piece, plan: Plan) -> tuple[Layout, Piece]:
 def first_rows(piece: Piece, syntax: Syntax, most: int) -> list[Row]:
     """A title may hold any byte and any quote, so nothing is a fault here."""
     text = piece.data if piece.data.isascii() else piece.data.decode(errors="replace").encode()
-    marked = _core.mark_quotes(text, Syntax(*syntax[:2], is_loose=True), True) or text
-    return _core.first_rows(marked, syntax, piece.first_line, most)
+    marked = _core.mark_quotes(text, Syntax(*syntax[:2], is_loose=True), piece.is_last)
+    return _core.first_rows(text if marked is None else marked, syntax, piece.first_line, most)
 
 
 def _header(head: Piece, syntaxes: dict[str, Syntax], plan: Plan) -> Header:
@@ -118,22 +119,22 @@ def _fit(header: Header, rows: list[list[str]], head: Piece, plan: Plan) -> tupl
             return 1, count + 1  # pandas' index has no title
     if width == count:
         return 0, count
-    # R writes no title above its row names. A value that holds a bare comma looks the same.
+    # R writes no title above its row names, which differ from each other.
     names = {cells[0] for cells in rows if not _values.FRACTION.fullmatch(cells[0])}
-    may_be_named = header.line and width == count + 1 and len(names) == len(rows)
-    if any(any(cells[count:]) for cells in rows) or any(titles[width:]):
-        is_named = may_be_named and (header.separator != "," or text.startswith(b'"'))
-        return (1, width) if is_named else (0, count)
-    if not may_be_named:
-        return 0, width
-    # Row names before an empty last column look like a separator at each line's end.
+    is_padded = not any(titles[width:]) and not any(any(cells[count:]) for cells in rows)
+    if width != count + 1 or len(names) < len(rows):
+        return 0, width if is_padded else count
+    if not is_padded and text.startswith(b'"'):
+        return 1, width
+    if not is_padded and header.separator == ",":  # likelier a value with a bare comma
+        return 0, count
+    # The field with no title may be the first or the last. The labels tell, with two classes.
     label = header.positions.get(plan.roles["label"], 0)
-    classes = [_values.present({cells[label + shift] for cells in rows}) for shift in (0, 1)]
+    classes = [{cells[label + shift].lower() for cells in rows} - MISSING_WORDS for shift in (0, 1)]
     shifts = [shift for shift in (0, 1) if 0 < len(classes[shift]) <= 2]
-    if len(shifts) != 1 or plan.request.trials is not None:
-        raise ValueError(
-            f"{head.part.name}, line {header.line} has one field fewer than the rows. They may start with "
-            f"row names, or end in a spare separator. Add {header.separator!r} at the start of "
-            "this line in the first case, and at its end in the second."
-        )
-    return shifts[0], width
+    if plan.request.trials is None and (shifts == [1] or (shifts == [0] and is_padded)):
+        return shifts[0], width
+    raise ValueError(
+        f"{head.part.name}, line {header.line} has one field fewer than the rows, which may start "
+        "with row names or end in a field with no title. Add the title that it lacks."
+    )

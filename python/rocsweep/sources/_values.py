@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from numpy.typing import NDArray
@@ -62,10 +62,6 @@ def decimal_marks(columns: Mapping[str, list[str]]) -> Marks:
     return frozenset((name, mark) for name, mark in held if re.search(SHOWS[mark], texts[name]))
 
 
-def present(cells: Iterable[str]) -> list[str]:
-    return [cell for cell in cells if cell.lower() not in MISSING_WORDS]
-
-
 def for_role(
     column: pl.Series, name: str, role: str, pos_label: Any, dialect: Dialect
 ) -> pl.Series | NDArray[Any]:
@@ -116,8 +112,8 @@ def _parse(column: pl.Series, name: str, dialect: Dialect) -> tuple[pl.Series, p
     odd = (parsed.is_null() & column.is_not_null()).arg_true()
     text = without(column.gather(odd).str.strip_chars().str.to_lowercase(), list(MISSING_WORDS))
     text = text.replace({"true": "1", "false": "0"})
-    if text.str.ends_with("%").any():
-        text = text.str.replace(r"\s?%$", "e-2")
+    if text.str.contains(r"[%\s]").any():
+        text = text.str.replace(r"\s?%$", "e-2").str.replace_all(r"\s(\d{3})\b", "$1")
     is_decimal, is_grouped = text.str.contains(DECIMAL_COMMA), text.str.contains(COMMA_GROUPS)
     if (mark := dialect.decimal_mark(name)) is None:
         is_both = odd.filter(is_decimal & is_grouped)

@@ -92,7 +92,8 @@ impl Syntax {
         let start = memrchr(b'\n', &text[..open]).map_or(0, |at| at + 1);
         let end = memchr(b'\n', &text[close..]).map_or(text.len(), |at| close + at);
         let is_row = |line: &&[u8]| {
-            let fields = || line.split(|&byte| byte == self.separator);
+            let is_field = |field: &&[u8]| self.separator != b' ' || !field.is_empty();
+            let fields = || line.split(|&byte| byte == self.separator).filter(is_field);
             let cell = fields().nth(score).unwrap_or(&[]);
             let is_number = cell.iter().all(|byte| b"0123456789+-.,eE% \r".contains(byte));
             is_number && cell.iter().any(u8::is_ascii_digit) && fields().count() >= width

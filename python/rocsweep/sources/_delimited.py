@@ -64,7 +64,7 @@ def _records(pieces: Iterator[Piece], layout: Layout) -> Iterator[Piece]:
             waiting = [whole._replace(first_line=whole.line_at(len(marked)), data=rest, weight=0)]
 
 
-def chunk(layout: Layout, pieces: list[Piece], plan: Plan, dialect: _values.Dialect) -> Chunk:
+def chunk(layout: Layout, pieces: list[Piece], plan: Plan) -> Chunk:
     as_text = [name in plan.text_names for name in layout.names]
     words = list(_values.WORDS.items())
     read = partial(_core.read_delimited, [piece.data for piece in pieces], layout, as_text, words)
@@ -89,9 +89,9 @@ def chunk(layout: Layout, pieces: list[Piece], plan: Plan, dialect: _values.Dial
         for name, (array, doubtful) in zip(layout.names, found, strict=True):
             columns[name] = column = pl.Series(array)
             if doubtful is not None:
-                dialect.note("thousands", f"{column[doubtful]:.3f}", name, doubtful)
+                plan.dialect.note("thousands", f"{column[doubtful]:.3f}", name, doubtful)
             elif column.dtype == pl.String and name not in plan.text_names:
-                dialect.observe(column, name)
+                plan.dialect.observe(column, name)
     for name, value in layout.constants:
         columns[name] = pl.repeat(value, len(column), dtype=pl.String, eager=True)
     return plan.named_chunk(columns, place, _values.Dialect(layout.decimal_marks))

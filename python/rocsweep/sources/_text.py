@@ -32,7 +32,6 @@ class TextReader:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._json = JsonLines(plan)
-        self._dialect = plan.dialect
         in_flight = plan.memory // BUDGET_PER_BYTE
         self._workers = max(min(plan.threads, MOST_WORKERS, in_flight // 2**21), 1)
         share = in_flight // (2 * self._workers + 2)
@@ -104,5 +103,5 @@ class TextReader:
         elif isinstance(layout, JsonLines):
             chunk = layout.chunk(pieces)
         else:
-            chunk = _delimited.chunk(layout, pieces, self._plan, self._dialect)
+            chunk = _delimited.chunk(layout, pieces, self._plan)
         return chunk._replace(weight=sum(piece.weight for piece in pieces))

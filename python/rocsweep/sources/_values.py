@@ -18,6 +18,7 @@ FRACTION = re.compile(r"[+-]?\d*[.,]\d+")
 
 DECIMAL_COMMA = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+(e[+-]?\d+)?$"
 COMMA_GROUPS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?(e-2)?$"
+SPACE_GROUPS = r"^[+-]?[1-9]\d{0,2}(\s\d{3})+([.,]\d+)?$"
 POINT_GROUP = r"^[+-]?0*[1-9]\d{0,2}\.\d{3}$"
 # A mark that cannot be one of thousands, by the digits before it or after it.
 SHOWS_DECIMALS = r"(?m)^[+-]?((0?|\d{4,})X\d|[\d.,]+X(\d\d?|\d{4,})($|[eE %]))"
@@ -113,7 +114,8 @@ def _parse(column: pl.Series, name: str, dialect: Dialect) -> tuple[pl.Series, p
     text = without(column.gather(odd).str.strip_chars().str.to_lowercase(), list(MISSING_WORDS))
     text = text.replace({"true": "1", "false": "0"})
     if text.str.contains(r"[%\s]").any():
-        text = text.str.replace(r"\s?%$", "e-2").str.replace_all(r"\s(\d{3})\b", "$1")
+        text = text.str.replace(r"\s?%$", "e-2")
+        text = text.str.replace_all(r"\s", "").zip_with(text.str.contains(SPACE_GROUPS), text)
     is_decimal, is_grouped = text.str.contains(DECIMAL_COMMA), text.str.contains(COMMA_GROUPS)
     if (mark := dialect.decimal_mark(name)) is None:
         is_both = odd.filter(is_decimal & is_grouped)

@@ -151,7 +151,7 @@ def key_names(keys: Iterable[Hashable]) -> list[str]:
             continue
         name = "null" if key is None else str(key)
         while name in taken:
-            name += " (missing)" if key is None else f" ({type(key).__name__})"
+            name += f" ({type(key).__name__})"
         taken.add(name)
         names.append(name)
     return names

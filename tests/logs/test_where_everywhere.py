@@ -5,6 +5,7 @@ import random
 from decimal import Decimal
 
 import duckdb
+import pandas as pd
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
@@ -206,6 +207,7 @@ col = pl.col
                 ("CAST(paid AS INT) = 9", [0]),
                 ("fee = 1.1 + 0.4", [0]),
                 ("1 = 1", [0, 1, 2]),
+                ("(bid > cap) IS NOT TRUE AND DIV(bid, 2) = 4", [0]),
                 (col("bid") + col("fee") > col("cap"), [0, 2]),
                 (col("bid").is_in([9, 10]) & ~col("paid").is_between(0, 2), [0]),
                 ((-col("bid") % 4 == 3) | (col("paid").sqrt() < 1.5), [0, 2]),
@@ -217,8 +219,12 @@ col = pl.col
             [("hour * 60 >= 60", [1, 2]), ("ABS(hour) > 3", [3]), (col("hour") * 60 >= 60, [1, 2])],
         ),
         (
-            {"id": [2**62 + 1, 2**62 + 2, 2**40 + 1]},
-            [("id * 2654435761 * 3 % 2 = 1", [0, 2]), (col("id") == 2**62 + 1, [0])],
+            {"id": [2**62 + 1, 2**62 + 2, 2**40 + 1], "next": [2**62 + 1] * 3},
+            [
+                ("id > next", [1]),
+                ("id * 2654435761 * 3 % 2 = 1", [0, 2]),
+                (col("id") == 2**62 + 1, [0]),
+            ],
         ),
         (
             {"bid": [2.0, float("nan"), 0.5, None]},
@@ -235,7 +241,14 @@ col = pl.col
         ),
         (
             {"a": ["x", "007", "v10", "3fa"], "b": ["x", "7", "v9", "3fa"]},
-            [("a = b", [0, 3]), ("a < b", [2]), ("a || b = 'xx'", [0]), ("a ~ '^v'", [2])],
+            [
+                ("a = b", [0, 3]),
+                ("a < b", [2]),
+                ("a || b = 'xx'", [0]),
+                ("a ~ '^v'", [2]),
+                ("TRIM(BOTH '0' FROM a) = b AND POSITION('7' IN a) = 3", [1]),
+                ("a ~* 'X' OR LEFT(a, 2) LIKE ('%)''--')", [0]),
+            ],
         ),
         (
             TIMES,
@@ -285,6 +298,32 @@ def test_the_names_of_slices_are_not_null(tmp_path):
         assert kept(data, "country IS NULL", by="country") == [3, 4, 5], name
 
 
+def test_text_that_repeats_itself(tmp_path):
+    days = ["2027-01-01", "2027/1/2", None, "2027-01-03", "NULL"] * 40
+    for name, data in everywhere({"day": days}, tmp_path).items():
+        assert kept(data, "day > '2027-01-02'") == list(range(3, 200, 5)), name
+        assert len(kept(data, "day != '2027-01-02' OR day IS NULL")) == 160, name
+        assert kept(data, "YEAR(day) = 2026") == [], name
+    with pytest.raises(ValueError, match="line 202, column 'day': 'soon' is not a date"):
+        kept(csv(numbered({"day": [*days, "soon"]}), tmp_path), "day > '2027-01-02'")
+
+
+@pytest.mark.parametrize(
+    ("values", "where"),
+    [
+        ([1, 2**64 - 1, None], f"value = {2**64 - 1}"),
+        ([1, 1.5, float("nan")], "value > 1"),
+        ([1, "2", None], "value > 1"),
+        ([1, Decimal("1.5"), None], "value > 1"),
+        ([False, True, float("nan")], "value"),
+        ([START.date(), START.replace(hour=5), None], "value > '2026-12-30'"),
+    ],
+)
+def test_pandas_objects_of_several_types(values, where):
+    frame = pd.DataFrame({"click": 0, "row": range(3), "value": pd.Series(values, dtype=object)})
+    assert kept(frame, where) == [1]
+
+
 def test_pandas_own_types():
     frame = numbered(NAMES | {"bid": [1, None, 3, 4, 5, 6, 7]}).to_pandas()
     for dtype in (object, "category", "string"):
@@ -319,12 +358,13 @@ def test_a_point_that_may_mark_thousands_is_an_error(where, tmp_path):
         (col("bid") * 2, "is no condition"),
         (col("bid") > col("bid").mean(), "each row alone"),
         ("bid IN (SELECT 1)", "each row alone"),
+        ("bid > cap IS NOT TRUE", "in parentheses"),
         ("bid > 1; bid > 2", "one condition"),
         ("", "one condition"),
         ("bid > 'x' + 1", "without quotes"),
         ("NO_SUCH(bid) > 1", "(?i)no_such"),
         ("bid * 9000000000000000000 * 9000000000000000000 > 0", r"pass 2\^127"),
-        ("(" * 500 + "bid > 1" + ")" * 500, "recursion depth"),
+        ("(" * 500 + "bid > 1" + ")" * 500, "recursion depth|too deeply"),
         ("bid" + " + 1" * 2000 + " > 1", "nested too deeply"),
         (True, "SQL text or a polars expression, not bool"),
         (["bid > 1"], "not list"),
@@ -354,6 +394,7 @@ def test_thousands_of_terms(form, tmp_path):
     data = FORMS[form](numbered({"user": [1, 2, 3998, 4000]}), tmp_path)
     even = range(0, 4000, 2)
     assert kept(data, " OR ".join(f"user = {user}" for user in even)) == [1, 2]
+    assert kept(data, " AND ".join(f"user != {user}" for user in even)) == [0, 3]
     assert kept(data, f"user IN {tuple(even)}") == [1, 2]
 
 

@@ -208,14 +208,14 @@ def test_thin_slices_say_why_and_raise_no_warning():
 
 def test_slice_keys_that_collide_as_text_stay_apart_in_json():
     day = datetime.date(2027, 1, 1)
-    keys = [None, "null", "null (missing)", 7, "7", day, "2027-01-01", 2.5]
+    keys = [None, "None", "null (missing)", 7, "7", day, "2027-01-01", 2.5]
     by = np.repeat(np.array(keys, dtype=object), np.arange(1, 9) * 4)
     report = evaluate(Y * 36, S * 36, by=by)
     assert [report.slices[key].rows for key in keys] == list(range(4, 36, 4))
     slices = json.loads(json.dumps(report.to_dict(), allow_nan=False))["slices"]
     assert {name: part["rows"] // 4 for name, part in slices.items()} == {
-        "null (missing) (missing)": 1,
-        "null": 2,
+        "null": 1,
+        "None": 2,
         "null (missing)": 3,
         "7 (int)": 4,
         "7": 5,

@@ -110,9 +110,8 @@ class Translator:
         self._quoted = MISSING_WORDS.intersection(quoted)
         term = self._test(node)
         self._quoted = outer
-        return (
-            _terms.negated(term) if node.args.get("negate") and isinstance(node, exp.Is) else term
-        )
+        is_negated = node.args.get("negate") and isinstance(node, (exp.Is, exp.In, exp.Between))
+        return _terms.negated(term) if is_negated else term
 
     def _test(self, node: Node) -> Term:
         if isinstance(node.expression, (exp.Any, exp.All)):
@@ -272,6 +271,10 @@ class Translator:
                 term._replace(expr=self._present(term).expr.str.to_time()) if term.is_text else term
                 for term in (left, right)
             )
+        elif left.is_text or (right.is_text and right.constant is None):
+            raise PredicateError(
+                f"{left.name} and {right.name} cannot be compared, since one is text"
+            )
         return Term(compare(left.expr, right.expr), BOOLEAN)
 
     def _among(self, term: Term, members: list[Term]) -> Term:
@@ -362,7 +365,7 @@ class Translator:
         call = node.copy()
         waiting = list(call.iter_expressions())
         for operand in waiting:
-            if isinstance(operand, (exp.Any, exp.All, exp.Array, exp.Tuple, exp.Like)):
+            if isinstance(operand, (exp.Any, exp.All, exp.Array, exp.Tuple)):
                 waiting += operand.iter_expressions()
             elif names_in(operand):
                 term = self._term(operand)

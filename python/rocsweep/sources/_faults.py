@@ -39,6 +39,15 @@ def placed(place: Callable[[int], str]) -> Iterator[None]:
         raise SourceRowError(error.argument, error.row, error.problem, place(error.row)) from None
 
 
+@contextmanager
+def unplaced() -> Iterator[None]:
+    """For a function that a polars query calls, without telling it which rows it has."""
+    try:
+        yield
+    except RowError as error:
+        raise IncomparableError(f"column {error.argument!r}: {error.problem}") from None
+
+
 def first_line(error: BaseException) -> str:
     """A library's reason, without the query plan or the advice that follows it."""
     return str(error).strip().partition("\n")[0][:300]

@@ -7,10 +7,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rocsweep import _columns
-from rocsweep._errors import RowError
 from rocsweep.sources import _operands
 from rocsweep.sources._engine import pl
-from rocsweep.sources._faults import IncomparableError
+from rocsweep.sources._faults import unplaced
 from rocsweep.sources._request import KEY_ROLES
 from rocsweep.sources._where import Types
 
@@ -51,30 +50,36 @@ def _common(types: set[pl.DataType]) -> pl.DataType:
 
 
 def as_key(column: pl.Expr, name: str, stored: pl.DataType, common: pl.DataType) -> pl.Expr:
-    if stored.is_float() or (stored != common and common == pl.String):
-        convert = partial(_converted, name=name, common=common)
-        return column.map_batches(convert, common, is_elementwise=True)
+    if common == pl.String and (stored.is_float() or stored.is_decimal() or stored.is_temporal()):
+        return column.map_batches(partial(_unplaced_text, name), common, is_elementwise=True)
     return column.cast(common)
 
 
-def _converted(keys: pl.Series, name: str, common: pl.DataType) -> pl.Series:
-    try:
-        return as_text(keys.alias(name)) if common == pl.String else _unrounded(keys.alias(name))
-    except RowError as error:
-        raise IncomparableError(f"column {name!r}: {error.problem}") from None
+def _unplaced_text(name: str, keys: pl.Series) -> pl.Series:
+    with unplaced():
+        return as_text(keys.alias(name))
 
 
-def _unrounded(floats: pl.Series) -> pl.Series:
-    _columns.keys(floats, floats.name)  # which refuses those that may have been rounded
-    return floats
+def for_role(keys: pl.Series, role: str) -> pl.Series:
+    """Slices keep their spelling, to be shown, and are matched by their `meanings`."""
+    if role == "by" and keys.dtype.is_float():
+        _refuse_rounded(keys)
+    if role == "group" and keys.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return respelled(keys.cast(pl.String))
+    return keys
+
+
+def _refuse_rounded(floats: pl.Series) -> None:
+    _columns.keys(floats.set(floats.is_infinite().fill_null(False), None), floats.name)
 
 
 def as_text(keys: pl.Series) -> pl.Series:
     """Keys of any type, as the text that `respelled` gives for them."""
     if keys.dtype.is_float():
-        keys = _unrounded(keys).fill_nan(None)
-        whole = keys.cast(pl.Int64).cast(pl.String)
-        return whole.zip_with((keys == keys.floor()).fill_null(True), keys.cast(pl.String))
+        _refuse_rounded(keys)
+        whole = keys.cast(pl.Int64, strict=False).cast(pl.String)
+        is_whole = (keys % 1 == 0).fill_null(False)
+        return whole.zip_with(is_whole, keys.fill_nan(None).cast(pl.String))
     text = keys.cast(pl.String)
     if getattr(keys.dtype, "scale", 0):
         return text.str.strip_chars_end("0").str.strip_suffix(".")
@@ -83,10 +88,10 @@ def as_text(keys: pl.Series) -> pl.Series:
 
 def respelled(keys: pl.Series) -> pl.Series:
     """One spelling for each whole number, truth and time. Any other text stays as it is."""
-    if keys.is_in(list(TRUTHS)).any():
-        keys = keys.replace(TRUTHS)
     # One search of all the text is several times as fast as one for each key.
     everything = keys.str.join("").item()
+    if ("T" in everything or "F" in everything) and keys.is_in(list(TRUTHS)).any():
+        keys = keys.replace(TRUTHS)
     if "." in everything or "+" in everything:
         keys = _whole_numbers(keys)
     if ":" in everything or "/" in everything:

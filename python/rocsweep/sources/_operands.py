@@ -1,7 +1,7 @@
 """Text cells as the numbers, times and truths that a predicate takes them for."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from rocsweep._errors import RowError, listed
 from rocsweep._missing import MISSING_WORDS
@@ -51,6 +51,11 @@ def numbers(text: pl.Series, to_floats: ToFloats) -> pl.Series:
     return floats
 
 
+def repeats(text: pl.Series) -> bool:
+    sample = text.head(1000)
+    return sample.n_unique() * 10 < len(sample)
+
+
 def truths(values: pl.Series) -> pl.Series:
     problem = "is not true, false, 1 or 0, so it is no condition. Compare it with something."
     refuse((values != 0) & (values != 1), values, problem)
@@ -62,7 +67,7 @@ def times(text: pl.Series, *, in_utc: bool, or_text: str | None = None) -> pl.Se
 
     A time with a zone is what its own clock shows, unless it is wanted `in_utc`.
     """
-    few = text.head(1000).n_unique() < 100
+    few = repeats(text)
     cells = text.unique().drop_nulls() if few else text
     parsed = _times(cells.str.strip_chars(), in_utc)
     if not (unread := cells.filter(parsed.is_null()).drop_nulls()).is_empty():
@@ -107,29 +112,45 @@ def order(left: pl.Series, right: pl.Series, to_floats: ToFloats, ranks: bool) -
     Where the order `ranks` them, a number beside a word is an error. Elsewhere they just differ,
     and so do codes such as 007 and 7.
     """
-    signs = _signs(left, right)
     pair = left, right
-    is_number = [side.str.contains(_NUMBER) for side in pair]
+    if ranks and all(_is_all_numbers(side.head(100)) and _is_all_numbers(side) for side in pair):
+        return _number_signs(pair, to_floats)
+    signs = _signs(left, right)
     if ranks:
-        numeric = is_number[0] | is_number[1]
+        timely = _either(pair, f"{ISO_TIME}|{DAY_OR_MONTH_FIRST}")
+        numeric = _either(pair, _NUMBER) & ~timely
+    elif left.str.contains(r"^[-+.,\dTFtf]").any():
+        timely = _both(pair, ISO_TIME)
+        numeric = _both(pair, _NUMBER) & ~_either(pair, r"^0\d|^\d{39}")
     else:
-        is_code = [side.str.contains(r"^0\d|^\d{39}") for side in pair]
-        numeric = is_number[0] & is_number[1] & ~is_code[0] & ~is_code[1]
-    timely = ~numeric
-    if timely.any():
-        pattern = f"{ISO_TIME}|{DAY_OR_MONTH_FIRST}" if ranks else ISO_TIME
-        is_time = [side.str.contains(pattern) for side in pair]
-        timely = is_time[0] | is_time[1] if ranks else is_time[0] & is_time[1]
-        numeric &= ~timely
+        return signs
     if (numeric := numeric.fill_null(False)).any():
-        values = [numbers(side.set(~numeric, None), to_floats) for side in pair]
-        if any(side.dtype.is_float() for side in values):
-            values = [side.cast(pl.Float64) for side in values]
-        signs = _signs(*values).zip_with(numeric, signs)
+        by_value = _number_signs([side.set(~numeric, None) for side in pair], to_floats)
+        signs = by_value.zip_with(numeric, signs)
     if (timely := timely.fill_null(False)).any():
         values = [times(side.set(~timely, None), in_utc=True) for side in pair]
         signs = _signs(*values).zip_with(timely, signs)
     return signs
+
+
+def _is_all_numbers(text: pl.Series) -> bool:
+    return text.cast(pl.Float64, strict=False).null_count() == text.null_count()
+
+
+def _either(pair: Sequence[pl.Series], pattern: str) -> pl.Series:
+    return pair[0].str.contains(pattern) | pair[1].str.contains(pattern)
+
+
+def _both(pair: Sequence[pl.Series], pattern: str) -> pl.Series:
+    first = pair[0].str.contains(pattern)
+    return first & pair[1].str.contains(pattern) if first.any() else first
+
+
+def _number_signs(pair: Sequence[pl.Series], to_floats: ToFloats) -> pl.Series:
+    values = [numbers(side, to_floats) for side in pair]
+    if any(side.dtype.is_float() for side in values):
+        values = [side.cast(pl.Float64) for side in values]
+    return _signs(*values)
 
 
 def _signs(left: pl.Series, right: pl.Series) -> pl.Series:

@@ -86,9 +86,9 @@ class Plan:
                 # Scores come first, since they are what shows a decimal comma.
                 for role, name in sorted(self.roles.items(), key=lambda item: item[0] == "label")
             }
-            groups = columns.get("group")
-            if groups is not None and groups.dtype in (pl.String, pl.Categorical, pl.Enum):
-                typed["group"] = _keys.respelled(groups.cast(pl.String).alias(self.roles["group"]))
+            for role in KEY_ROLES:
+                if role in typed:
+                    typed[role] = _keys.for_role(columns[role].alias(self.roles[role]), role)
         return Chunk(typed, place)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import date, datetime
 from decimal import Decimal
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from rocsweep._optional import require
@@ -13,7 +14,7 @@ from rocsweep.sources._faults import first_line
 
 require("sqlglot", "Applying `where`")
 
-from sqlglot import Generator, Parser, Tokenizer, TokenType, errors, exp  # noqa: E402
+from sqlglot import Parser, Tokenizer, TokenType, errors, exp  # noqa: E402
 
 __all__ = ["Node", "PredicateError", "exp", "names_in", "operands", "parse", "polars_sql"]
 
@@ -31,26 +32,18 @@ class _Tokenizer(Tokenizer):
         "//": TokenType.DIV,
         "~": TokenType.RLIKE,
         "<=>": TokenType.NULLSAFE_EQ,
+        "DIV": TokenType.VAR,
     }
+    HEX_STRINGS = [("x'", "'"), ("X'", "'")]  # noqa: RUF012
 
 
-class _Parser(Parser):
-    """Functions keep the names and arguments that the user wrote, since polars runs them."""
-
-    FUNCTIONS = {}  # noqa: RUF012
-    FUNCTION_PARSERS = {  # noqa: RUF012
-        name: Parser.FUNCTION_PARSERS[name]
-        for name in ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
-    }
-    DISJUNCTION = Parser.DISJUNCTION | {TokenType.XOR: exp.Xor}
-
-
-class _Generator(Generator):
-    SINGLE_STRING_INTERVAL = True
-    TRANSFORMS = Generator.TRANSFORMS | {
-        exp.RegexpILike: lambda self, node: self.binary(node, "~*"),
-        exp.StrPosition: lambda self, node: self.func("STRPOS", node.this, node.args["substr"]),
-    }
+# These keep the names and arguments that the user wrote, since polars runs them. The parser cannot
+# be subclassed to that end where sqlglot is compiled, so their names are disguised from it.
+_KNOWN_CALLS = {*Parser.FUNCTIONS, *Parser.FUNCTION_PARSERS} - {
+    *("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM"),
+    *("AND", "OR", "LIKE", "ILIKE", "IF", "CASE"),
+}
+_DISGUISE = "\0"
 
 
 def parse(where: str | pl.Expr) -> Node:
@@ -61,18 +54,63 @@ def parse(where: str | pl.Expr) -> Node:
             raise PredicateError(NOT_BY_ROW)
         return _from_polars(where.meta.undo_aliases())
     try:
-        tree, *more = _Parser().parse(_Tokenizer().tokenize(where), where)
+        tokens = _Tokenizer().tokenize(where)
+        for token, following in pairwise(tokens):
+            if following.token_type is TokenType.L_PAREN and token.text.upper() in _KNOWN_CALLS:
+                token.token_type, token.text = TokenType.VAR, _DISGUISE + token.text
+        tree, *more = Parser().parse(tokens, where)
     except errors.SqlglotError as error:
         raise PredicateError(first_line(error)) from None
     if tree is None or more or tree.find(exp.Alias):
         raise PredicateError("it must be one condition, such as hour > 9")
     if tree.find(exp.Query, exp.Window, exp.Star):
         raise PredicateError(NOT_BY_ROW)
+    if _compares_before_is([token.token_type for token in tokens]):
+        raise PredicateError("put what IS tests in parentheses, as in (a > 1) IS TRUE")
+    for call in tree.find_all(exp.Anonymous):
+        call.set("this", call.name.removeprefix(_DISGUISE))
     return tree
 
 
+def _compares_before_is(kinds: list[TokenType]) -> bool:
+    """sqlglot would take `a > b IS TRUE` for `a > (b IS TRUE)`."""
+    has_compared = [False]  # at each depth of parentheses
+    for kind in kinds:
+        if kind is TokenType.L_PAREN:
+            has_compared.append(False)
+        elif kind is TokenType.R_PAREN:
+            has_compared.pop()
+        elif kind in Parser.EQUALITY or kind in Parser.COMPARISON:
+            has_compared[-1] = True
+        elif kind.name in ("AND", "OR", "COMMA", "WHEN", "THEN", "ELSE"):
+            has_compared[-1] = False
+        elif kind is TokenType.IS and has_compared[-1]:
+            return True
+    return False
+
+
 def polars_sql(node: Node) -> str:
-    return _Generator(comments=False).generate(node)
+    return node.transform(_as_polars_spells).sql(comments=False, copy=False)
+
+
+def _as_polars_spells(node: Node) -> Node:
+    def sql(key: str) -> str:
+        return polars_sql(node.args[key])
+
+    if isinstance(node, exp.Interval) and node.unit and isinstance(node.this, exp.Literal):
+        return exp.var(f"INTERVAL {exp.Literal.string(f'{node.name} {node.unit.name}').sql()}")
+    if isinstance(node, exp.Trim) and node.expression:
+        side = node.args.get("position") or "BOTH"
+        return exp.var(f"TRIM({side} {sql('expression')} FROM {sql('this')})")
+    if isinstance(node, exp.StrPosition):
+        return exp.var(f"STRPOS({sql('this')}, {sql('substr')})")
+    if isinstance(node, exp.RegexpILike):
+        return exp.var(f"({sql('this')} ~* {sql('expression')})")
+    if isinstance(node, exp.Any):
+        return exp.var(f"ANY({polars_sql(node.this.unnest())})")
+    if isinstance(node, exp.Array):
+        return exp.var(f"ARRAY[{', '.join(map(polars_sql, node.expressions))}]")
+    return exp.var(f"x'{node.name}'") if isinstance(node, exp.HexString) else node
 
 
 def names_in(node: Node) -> list[str]:

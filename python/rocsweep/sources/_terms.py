@@ -258,7 +258,7 @@ def time_hint(compare: Operator, term: Term, times: Sequence[date]) -> pl.Expr |
         after = f"{last + slack:%Y-%m-%d}"
         from_first = (column >= f"{first:%Y-%m-%d}") | (column < "2000")
         rest_of_year = (column >= f"{last.year}.") & (column < str(last.year + 1))
-        to_last = (column < after) | rest_of_year | (column >= "2100")
+        to_last = (column < after) | rest_of_year | (column >= "21")
     else:
         zoned = (
             time.replace(tzinfo=timezone.utc) if term.is_zoned else time for time in (first, last)

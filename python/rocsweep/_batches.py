@@ -200,6 +200,6 @@ def check_any_rows(rows: int, weight: float, skipped_rows: int, where: str | Non
         cause = (
             "there are no rows, or their counts are all zero"
             if where is None
-            else f"no row passes {where!r}"
+            else f"no row passes {str(where)!r}"
         )
     raise ValueError(f"Nothing to evaluate: {cause}.")

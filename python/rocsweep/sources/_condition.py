@@ -106,7 +106,7 @@ class Translator:
             return self._value(node)
         # A missing word that a comparison quotes is an ordinary value within it.
         outer = self._quoted
-        quoted = (one.this.lower() for one in node.find_all(exp.Literal) if one.is_string)
+        quoted = (one.name.lower() for one in node.iter_expressions() if one.is_string)
         self._quoted = MISSING_WORDS.intersection(quoted)
         term = self._test(node)
         self._quoted = outer
@@ -127,7 +127,7 @@ class Translator:
             bounds = self._compare(operator.ge, term, low), self._compare(operator.le, term, high)
             return _terms.joined(bounds, operator.and_)
         if isinstance(node, exp.In) and not any(map(node.args.get, ("field", "unnest"))):
-            return self._among(self._term(node.this), list(map(self._term, node.expressions)))
+            return self._among(self._term(node.this), node.expressions)
         if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
             return Term(self._is_missing(self._term(node.this)), BOOLEAN)
         if isinstance(node, exp.Is) and isinstance(node.expression, exp.Boolean):
@@ -147,8 +147,7 @@ class Translator:
         if isinstance(node, exp.Boolean) or node.is_string:
             return _terms.constant(node.this)
         if isinstance(node, exp.Literal):
-            number = int(node.this) if re.fullmatch(r"-?\d+", node.this) else Decimal(node.this)
-            return _terms.constant(number) if number == number else NULL
+            return _terms.constant(_literal(node))
         if isinstance(node, exp.Not):
             return _terms.negated(self.condition(node.this))
         if isinstance(node, exp.Xor):
@@ -277,30 +276,36 @@ class Translator:
             )
         return Term(compare(left.expr, right.expr), BOOLEAN)
 
-    def _among(self, term: Term, members: list[Term]) -> Term:
-        values = [member.constant for member in members if not member.is_null]
-        if term.is_null or not values:
-            return UNKNOWN if members else _terms.constant(False)
-        if term.is_text and all(isinstance(value, str) for value in values):
-            found = self._against_text(operator.eq, term, values)
-        elif all(isinstance(value, (int, Decimal)) for value in values):
-            found = _terms.among_numbers(self._number(term), values)
-        elif None not in values and (term.is_time or any(one.is_time for one in members)):
-            times = [self._time(member).constant for member in members if not member.is_null]
-            found = self._against_times(operator.eq, term, times)
+    def _among(self, term: Term, members: list[Node]) -> Term:
+        # A list may be long, so its plain members become no terms.
+        others = [self._term(one) for one in members if not isinstance(one, exp.Literal)]
+        values = [_literal(one) for one in members if isinstance(one, exp.Literal)]
+        values += [other.constant for other in others if other.constant is not None]
+        tests = [self._compare(operator.eq, term, one) for one in others if one.constant is None]
+        if term.is_null:
+            return UNKNOWN
+        texts = [value for value in values if isinstance(value, str)]
+        times = [value for value in values if isinstance(value, date)]
+        if numbers := [value for value in values if isinstance(value, (int, Decimal))]:
+            tests.append(_terms.among_numbers(self._number(term), numbers))
+        if term.is_time:
+            times += map(_quoted_time, texts)
+        elif term.is_text and texts:
+            tests.append(self._against_text(operator.eq, term, texts))
         else:
-            tests = [self._compare(operator.eq, term, member) for member in members]
-            return _terms.joined(tests, operator.or_)
-        return (
-            found if len(values) == len(members) else _terms.joined([found, UNKNOWN], operator.or_)
-        )
+            tests += (self._compare(operator.eq, term, _terms.constant(text)) for text in texts)
+        if times:
+            tests.append(self._against_times(operator.eq, term, times))
+        return _terms.joined(tests or [_terms.constant(False)], operator.or_)
 
     def _against_text(self, compare: Operator, term: Term, texts: list[str]) -> Term:
         """Several `texts` are a list to be equal to one of."""
         column = term.expr.cast(pl.String)
+        if term.is_cell and "" in texts:
+            column = _blank_for_null(column)
         ranks = compare not in EQUALITIES
         if ranks:
-            if re.match(_operands.DAY_OR_MONTH_FIRST, texts[0]) and texts[0].count(".") < 2:
+            if re.match(_operands.DAY_OR_MONTH_FIRST, texts[0]):
                 raise PredicateError(f"{texts[0]!r} {_operands.AMBIGUOUS_DATE}")
             passes = compare(column, pl.lit(texts[0]))
         else:
@@ -440,6 +445,8 @@ class Translator:
 
     def _text(self, term: Term) -> Term:
         expr = term.expr.cast(pl.String)
+        if term.is_cell and "" in self._quoted:
+            expr = _blank_for_null(expr)
         if term.is_cell and (words := NOT_NAMES - self._quoted):
             expr = pl.when(~expr.str.contains(_operands.any_of(words))).then(expr)
         return Term(expr, pl.String(), term.name)
@@ -490,12 +497,22 @@ class Translator:
         return cells.fill_nan(None) if cells.dtype.is_float() else cells
 
 
+def _literal(node: Node) -> Any:
+    text = node.name
+    return text if node.is_string else int(text) if text.lstrip("-").isdigit() else Decimal(text)
+
+
 def _field(term: Term, field: Node) -> Term:
     fields = dict(term.dtype.to_schema()) if isinstance(term.dtype, pl.Struct) else {}
     if field.name not in fields:
         raise PredicateError(f"the column {term.name!r} has no field {field.name!r}")
     name, dtype = f"{term.name}.{field.name}", pl.Series(dtype=fields[field.name]).dtype
     return Term(term.expr.struct.field(field.name), dtype, name, is_cell=True)
+
+
+def _blank_for_null(text: pl.Expr) -> pl.Expr:
+    """A CSV cannot tell null from empty or blank text, so '' matches them in every format."""
+    return pl.when(text.str.strip_chars() != "").then(text).otherwise(pl.lit(""))
 
 
 def _runs(expr: pl.Expr, name: str, dtype: pl.DataType) -> bool:

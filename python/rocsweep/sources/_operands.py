@@ -18,7 +18,9 @@ _CLOCK = r"[T ]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
 _ZONE = r" ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)"
 ISO_TIME = rf"^(?:{_DAY})(?:{_CLOCK}(?:{_ZONE})?)?$"
 ZONED = rf"({_CLOCK})({_ZONE})$"
-DAY_OR_MONTH_FIRST = r"^\d\d?[-/.]\d\d?[-/.](?:\d\d|\d{4})(?:$|[T ])"
+DAY_OR_MONTH_FIRST = (
+    r"^(?:\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?[-/]\d\d?[-/]\d\d|\d\d\.\d\d\.\d\d)(?:$|[T ])"
+)
 AMBIGUOUS_DATE = (
     "is ambiguous as a date: its day or its month may come first. "
     "Write dates as 2027-01-31, or name their order, as in STRPTIME(day, '%d/%m/%Y')."

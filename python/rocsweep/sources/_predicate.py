@@ -52,6 +52,7 @@ class Predicate:
         self._terms = [
             _Named(node, frozenset(names_in(node))) for node in operands(self._tree, exp.And)
         ]
+        self._translated: dict[object, pl.Expr] = {}
         self._scans: dict[object, _Scan] = {}
 
     @cached_property
@@ -113,9 +114,13 @@ class Predicate:
         frame = pl.DataFrame(
             {stored[name]: columns[name] for name in columns} or None, height=height
         )
-        translator = Translator(frame, stored, self._by, partial(self._floats, dialect))
+        key = *map(id, nodes), *frame.dtypes
         with self._refusing():
-            passes = joined(list(map(translator.condition, nodes)), and_).passes
+            if (passes := self._translated.get(key)) is None:
+                translator = Translator(frame, stored, self._by, partial(self._floats, dialect))
+                passes = joined(list(map(translator.condition, nodes)), and_).passes
+                if not translator.has_read:
+                    self._translated[key] = passes
             return frame.with_columns(passes=passes)["passes"].fill_null(False)
 
     def _floats(self, dialect: Dialect, text: pl.Series) -> pl.Series:

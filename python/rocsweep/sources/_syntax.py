@@ -50,8 +50,6 @@ def parse(where: str | pl.Expr) -> Node:
     if isinstance(where, pl.Expr):
         if where.meta.has_multiple_outputs():
             raise PredicateError("it must name each of its columns")
-        if where.meta.root_names() and not where.meta.is_row_separable():
-            raise PredicateError(NOT_BY_ROW)
         return _from_polars(where.meta.undo_aliases())
     try:
         tokens = _Tokenizer().tokenize(where)
@@ -187,7 +185,8 @@ def _from_polars(expression: pl.Expr) -> Node:
     meta = expression.meta
     if meta.is_column():
         return exp.column(meta.output_name(), quoted=True)
-    if not meta.root_names() and (constant := _constant(pl.select(expression).item())):
+    is_constant = not meta.root_names() and meta.is_row_separable()
+    if is_constant and (constant := _constant(pl.select(expression).item())):
         return constant
     for build, connector in ((operator.and_, exp.And), (operator.or_, exp.Or)):
         if len(terms := _chain(expression, build)) > 1:
@@ -200,9 +199,12 @@ def _from_polars(expression: pl.Expr) -> Node:
         if meta.eq(make(*inputs)):
             return node(*map(_from_polars, inputs))
     if len(inputs) == 2 and not inputs[1].meta.root_names() and meta.eq(pl.Expr.is_in(*inputs)):
-        values = pl.select(inputs[1].explode()).to_series().drop_nulls()
+        values = pl.select(inputs[1]).to_series()
+        values = (values.explode() if values.dtype.is_nested() else values).drop_nulls()
         if all(members := [_constant(value) for value in values]):
             return exp.In(this=_from_polars(inputs[0]), expressions=members)
+    if not meta.is_row_separable():
+        raise PredicateError(NOT_BY_ROW)
     whole = _call("", *(exp.column(name, quoted=True) for name in meta.root_names()))
     whole.meta["polars"] = expression
     return whole
@@ -220,8 +222,10 @@ def _chain(expression: pl.Expr, connect: Callable[..., pl.Expr]) -> list[pl.Expr
 
 
 def _constant(value: Any) -> Node | None:
-    if value is None or isinstance(value, bool):
-        return exp.convert(value)
+    if value is None or value != value:
+        return exp.Null()
+    if isinstance(value, bool):
+        return exp.Boolean(this=value)
     if isinstance(value, (int, float, Decimal)):
         return exp.Literal(this=str(value), is_string=False)
     if isinstance(value, str):

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from rocsweep import _core
 from rocsweep._errors import MISSING, RowError, warn
 from rocsweep._exact import is_null, to_core_type
-from rocsweep._libraries import Column, filter_rows, is_categorical, is_instance, unpack
+from rocsweep._libraries import Column, categories, filter_rows, is_categorical, is_instance, unpack
+from rocsweep._missing import MISSING_WORDS
 
 if TYPE_CHECKING:
     from rocsweep._core import _Keys
@@ -154,23 +155,34 @@ def _merge_equal(
 def keys(
     values: Any, name: str, *, only_batch: bool = False
 ) -> tuple[_Keys, NDArray[np.bool_] | None]:
-    """Keys that the core compares exactly, and which rows have none, if any.
+    """Keys that the core compares exactly, and which rows have none or a word for none, if any.
 
     The keys mean the same in every batch. For an `only_batch` they need not, so codes can stand in
     for text.
     """
-    column = flat(values, name, keep_codes=only_batch and is_categorical(values))
+    keep_codes = only_batch and is_categorical(values)
+    column = flat(values, name, keep_codes=keep_codes)
     data = column.data
     if isinstance(data, np.ndarray) and data.dtype.kind in "OT":
         return _object_keys(column, name, only_batch)
     absent = _missing(column)
-    if not isinstance(data, np.ndarray):
-        return data, absent
-    if data.dtype.kind in "SU":
-        return data.astype(data.dtype.newbyteorder("="), copy=False), absent
+    if not isinstance(data, np.ndarray) or data.dtype.kind in "SU":
+        if isinstance(data, np.ndarray):
+            data = data.astype(data.dtype.newbyteorder("="), copy=False)
+        return data, _either(absent, _core.find_words(data, list(MISSING_WORDS)))
+    if keep_codes:
+        codes, names = categories(values)
+        if (unnamed := keys(names, name, only_batch=True)[1]) is not None:
+            absent = _either(absent, np.isin(data, codes[unnamed]))
     if absent is not None and data.dtype.kind not in "biu":
         data = np.where(absent, np.zeros((), data.dtype), data)
     return _number_keys(to_core_type(data, name), name), absent
+
+
+def _either(
+    one: NDArray[np.bool_] | None, other: NDArray[np.bool_] | None
+) -> NDArray[np.bool_] | None:
+    return other if one is None else one if other is None else one | other
 
 
 def _number_keys(array: NDArray[Any], name: str) -> NDArray[Any]:
@@ -196,7 +208,12 @@ def _object_keys(
     if found is None:
         raise ValueError(f"{name} has more than {MOST_CODES:,} keys. Pass them as integers.")
     codes, labels = found
-    absent = codes == labels.index(None) if None in labels else None
+    unnamed = [
+        code
+        for code, label in enumerate(labels)
+        if label is None or (isinstance(label, str) and label.strip().lower() in MISSING_WORDS)
+    ]
+    absent = np.isin(codes, unnamed) if unnamed else None
     if only_batch:
         return codes, absent
     if all(label is None or isinstance(label, (int, float)) for label in labels):

@@ -11,6 +11,7 @@ from typing import Any
 from rocsweep import _core, _evaluate, _memory
 from rocsweep._comparison import Comparison
 from rocsweep._errors import listed
+from rocsweep._memory import BudgetError
 from rocsweep._outputs import Outputs, check_writable
 from rocsweep._sweep import Sweep, tally_of
 from rocsweep._text import printable
@@ -31,7 +32,6 @@ OPTIONS = {
     'quote="backslash"': "--quote backslash",
     'quote="none"': "--quote none",
     "use header=False": "use --no-header",
-    "Raise memory.": "Raise --memory.",
     "memory must be": "--memory must be",
 }
 """The library's advice, in the command line's words."""
@@ -48,6 +48,8 @@ def run(
 ) -> None:
     warnings.showwarning = lambda message, *_, **__: _remark(str(message))
     _share_threads(threads)
+    # pyarrow's own allocator keeps some 80 MB that it has freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     budget = _data_budget(memory, outputs)
     if spill_dir is not None:
         check_writable(spill_dir, "--spill-dir")
@@ -75,8 +77,11 @@ def run(
             sweep = Sweep(pos_label=request.pos_label, lower_is_positive=lower, **settings)
         kept = None if sweep is None else tally_of(sweep)
         settings["lower_is_positive"] = lower_is_positive
-        with _progress() as progress:
-            results = _evaluate.run(sources, request, progress=progress, kept=kept, **settings)
+        try:
+            with _progress() as progress:
+                results = _evaluate.run(sources, request, progress=progress, kept=kept, **settings)
+        except BudgetError as error:
+            raise RequestError(error.advice("--memory", _process_bytes(outputs))) from None
     outputs.write(results, sweep)
 
 
@@ -143,11 +148,15 @@ def _data_budget(memory: str | None, outputs: Outputs) -> int:
         whole = _memory.parse(memory)
     except ValueError as error:
         raise RequestError(str(error)) from None
-    fixed = PROCESS_BYTES + THREAD_BYTES * _core.get_threads() + DRAWING_BYTES * outputs.draws
-    if whole < fixed + LEAST_DATA_BYTES:
-        least = (fixed + LEAST_DATA_BYTES) // 10**6
-        _remark(f"with Python and its libraries, this run may take up to {least} MB of memory.")
+    fixed = _process_bytes(outputs)
+    if whole < fixed + LEAST_DATA_BYTES and memory is not None:
+        too_small = BudgetError("Python and its libraries do not fit the budget", LEAST_DATA_BYTES)
+        raise RequestError(too_small.advice("--memory", fixed))
     return max(whole - fixed, LEAST_DATA_BYTES)
+
+
+def _process_bytes(outputs: Outputs) -> int:
+    return PROCESS_BYTES + THREAD_BYTES * _core.get_threads() + DRAWING_BYTES * outputs.draws
 
 
 def _check_columns(request: Request, outputs: Outputs) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,7 @@ from rocsweep._slices import in_order
 
 if TYPE_CHECKING:
     from rocsweep._core import _Contrast, _Outcome, _Summary
+    from rocsweep._stowed import Shelf
 
 _SUM_ROUNDING = 1e-12
 
@@ -68,7 +69,7 @@ class Difference:
     def _dominance(self, chart: _verdicts.Chart) -> _verdicts.Dominance | None:
         if self._curves is None:
             return None
-        model, baseline = self._curves
+        model, baseline = (curve.in_memory() for curve in self._curves)
         rows = self._effective_rows or (model.tp[-1], model.fp[-1])
         is_significant = self.p_value is not None and self.p_value < 0.05
         verdict = _verdicts.dominance(model, baseline, chart, rows, (self.z or 0) * is_significant)
@@ -77,6 +78,9 @@ class Difference:
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure as strict JSON."""
+        return self._without_slices() | {"slices": json_value(self.slices)}
+
+    def _without_slices(self) -> dict[str, Any]:
         figures = public_fields(self) | {
             "model": str(self.model),
             "baseline": str(self.baseline),
@@ -142,17 +146,31 @@ def build_comparison(
     names: Sequence[str],
     lower_is_positive: Sequence[bool],
     outcome: _Outcome,
-    slice_outcomes: Mapping[Hashable, _Outcome] | None,
+    slice_outcomes: Iterable[tuple[Hashable, _Outcome]],
     skipped: Skipped,
+    shelf: Shelf | None = None,
 ) -> Comparison:
     """Turn what the core yields, for all rows and for each slice, into results."""
-    slices = {}
-    if slice_outcomes is not None:
-        for key in in_order(slice_outcomes.keys() | skipped.slices.keys()):
-            # A slice whose rows were all skipped never reached the core.
-            own = slice_outcomes.get(key) or ([summary_of_no_rows()] * len(names), outcome[1])
-            own_skipped = skipped.slices.get(key) or Skipped()
-            slices[key] = build_comparison(names, lower_is_positive, own, None, own_skipped)
+
+    def of_slice(key: Hashable, own: _Outcome) -> Comparison:
+        return _build(names, lower_is_positive, own, {}, skipped.slices.get(key, Skipped()), shelf)
+
+    slices = {key: of_slice(key, own) for key, own in slice_outcomes}
+    # A slice whose rows were all skipped never reached the core.
+    for key in skipped.slices.keys() - slices.keys():
+        slices[key] = of_slice(key, ([summary_of_no_rows()] * len(names), outcome[1]))
+    ordered = {key: slices[key] for key in in_order(slices)}
+    return _build(names, lower_is_positive, outcome, ordered, skipped, None)
+
+
+def _build(
+    names: Sequence[str],
+    lower_is_positive: Sequence[bool],
+    outcome: _Outcome,
+    slices: dict[Hashable, Comparison],
+    skipped: Skipped,
+    shelf: Shelf | None,
+) -> Comparison:
     summaries, contrasts = outcome
     reports = {
         name: build_report(
@@ -160,6 +178,7 @@ def build_comparison(
             lower,
             skipped,
             {key: part.reports[name] for key, part in slices.items()} or None,
+            shelf,
         )
         for name, lower, summary in zip(names, lower_is_positive, summaries, strict=True)
     }

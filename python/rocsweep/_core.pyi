@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict, final, type_check_only
 
 import numpy as np
@@ -19,12 +20,15 @@ __all__ = [
     "Sweep",
     "curve",
     "default_memory",
+    "default_spill_dir",
     "factorize",
+    "find_words",
     "from_list",
     "get_threads",
     "group_auc",
     "instruction_set",
     "partial_auc",
+    "replace_file",
     "scalar",
     "scalar_columns",
     "set_threads",
@@ -121,6 +125,15 @@ def get_threads() -> int: ...
 def instruction_set() -> Literal["scalar", "avx2", "avx512"]: ...
 def default_memory() -> int:
     """Half of what the machine or container allows, in bytes."""
+
+def default_spill_dir() -> Path:
+    """The temporary folder, unless that lives in memory and a folder on a disk is at hand."""
+
+def replace_file(path: str | os.PathLike[str], content: bytes) -> None:
+    """An earlier file stays whole until the new one is on the disk."""
+
+def find_words(keys: _Keys, words: Sequence[str]) -> NDArray[np.bool_] | None:
+    """The rows that hold one of these lower-case words, in any case or padding; None for none."""
 
 def factorize(keys: _Keys, limit: int) -> tuple[NDArray[np.uint32], list[int]] | None:
     """Codes in order of first appearance, and each code's first row; None past `limit` keys.
@@ -264,8 +277,9 @@ class Study:
         the same in every batch.
         """
 
-    def finish(self) -> tuple[_Outcome, list[_Outcome]]:
-        """The outcome of all rows, and of each slice number."""
+    def whole(self) -> _Outcome: ...
+    def slices(self, start: int, stop: int) -> list[_Outcome]:
+        """The outcomes of these slice numbers."""
 
     def deal(self, sender: int, homes: int, plan: Sequence[Sequence[_Cuts]]) -> Outbox:
         """The rows as parcels for ranges of scores, on a cluster.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,15 +27,15 @@ class Curve:
     rate_error: float
     precision_error: float
 
-    @cached_property
+    @property
     def tpr(self) -> Floats:
         return _share(self.tp, self.tp[-1])
 
-    @cached_property
+    @property
     def fpr(self) -> Floats:
         return _share(self.fp, self.fp[-1])
 
-    @cached_property
+    @property
     def precision(self) -> Floats:
         """NaN at the first point, which flags nothing."""
         return _share(self.tp, self.tp + self.fp)
@@ -45,13 +44,18 @@ class Curve:
     def recall(self) -> Floats:
         return self.tpr
 
-    @cached_property
+    @property
     def flagged_share(self) -> Floats:
         return _share(self.tp + self.fp, self.tp[-1] + self.fp[-1])
 
+    def in_memory(self) -> Curve:
+        """The same curve, for many reads. That of a slice may wait on disk."""
+        return self
+
     def to_dict(self) -> dict[str, Any]:
         """The columns as lists, with None for NaN and for the infinite first threshold."""
-        columns = {name: _json_list(getattr(self, name)) for name in _COLUMNS}
+        curve = self.in_memory()
+        columns = {name: _json_list(getattr(curve, name)) for name in _COLUMNS}
         return {**columns, "rate_error": self.rate_error, "precision_error": self.precision_error}
 
     def __len__(self) -> int:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rocsweep import _batches, _core, _memory, sources
+from rocsweep import _batches, _core, _memory, _stowed, sources
 from rocsweep._batches import ARGUMENTS, Names
 from rocsweep._comparison import Comparison, build_comparison
 from rocsweep._errors import listed
@@ -24,8 +24,14 @@ from rocsweep.sources import Batch, Progress, Request
 if TYPE_CHECKING:
     from rocsweep._core import _Outcome
 
-    _Found = tuple[_Outcome, dict[Hashable, _Outcome] | None, Skipped]
-    """The outcome of all rows, that of each slice, and the skipped rows."""
+
+class _Found(NamedTuple):
+    whole: _Outcome
+    slices: Iterable[tuple[Hashable, _Outcome]] = ()
+    slice_count: int = 0
+
+
+_NOTHING = _Found(([], []))
 
 
 def evaluate(
@@ -150,8 +156,8 @@ def run(
 ) -> Comparison:
     """The models of `request`, without warnings. The rows of a lone model also go to `kept`."""
     options = _Options(directions(lower_is_positive, request.scores), memory, spill_dir, progress)
-    found = _read(data, request, options, kept)
-    return _results(request.scores, found, options, request.where)
+    found, skipped = _read(data, request, options, kept)
+    return _results(request.scores, found, skipped, options, request.where)
 
 
 class _Options:
@@ -170,6 +176,9 @@ class _Options:
 
     def for_sweep(self, memory: int) -> tuple[bool, int, Path | None]:
         return self.lower_is_positive[0], _memory.check_share(memory, self.memory), self.spill_dir
+
+    def check_slices(self, count: int) -> None:
+        _stowed.check_room(count, len(self.lower_is_positive), self.memory)
 
     def study(
         self, memory: int, classes: Classes, names: Names, slices: SliceNumbers | None = None
@@ -205,7 +214,7 @@ def _compare(
     if data is None:
         classes, skip_missing = Classes(reading.pop("pos_label")), reading.pop("skip_missing")
         _batches.refuse_without_data(**reading)
-        outcomes: list[tuple[_Outcome, dict[Hashable, _Outcome] | None]] = [(([], []), None)]
+        outcomes = [_NOTHING]
         skipped = _batches.feed_arrays(
             batch,
             names,
@@ -213,18 +222,16 @@ def _compare(
             classes.positive,
             lambda kept: outcomes.append(_one_batch(kept, names, classes, options)),
         )
-        found = *outcomes[-1], skipped
+        found = outcomes.pop()
     else:
         read = _read_spark if is_instance(data, "pyspark.sql", "DataFrame") else _read
-        found = read(data, _batches.request_for(batch, **reading), options)
-    comparison = _results(models, found, options, where)
+        found, skipped = read(data, _batches.request_for(batch, **reading), options)
+    comparison = _results(models, found, skipped, options, where)
     warn_of_gaps(comparison.reports[models[0]])
     return comparison
 
 
-def _one_batch(
-    batch: Batch, names: Names, classes: Classes, options: _Options
-) -> tuple[_Outcome, dict[Hashable, _Outcome] | None]:
+def _one_batch(batch: Batch, names: Names, classes: Classes, options: _Options) -> _Found:
     if len(batch.scores) == 1 and batch.groups is None and batch.by is None:
         summary = _batches.hand_over(
             batch,
@@ -234,13 +241,16 @@ def _one_batch(
                 labels, scores[0], amounts, *options.for_sweep(options.memory)
             ),
         )
-        return ([summary], []), None
+        return _Found(([summary], []))
     study = options.study(options.memory, classes, names)
     study.add(batch, only_batch=True)
-    return study.finish()
+    options.check_slices(study.slice_count)
+    return _Found(*study.finish(), study.slice_count)
 
 
-def _read(data: Any, request: Request, options: _Options, kept: Tally | None = None) -> _Found:
+def _read(
+    data: Any, request: Request, options: _Options, kept: Tally | None = None
+) -> tuple[_Found, Skipped]:
     names = Names.of(request)
     for_reader, for_core = sources.split_memory(options.memory)
     study = tally = None
@@ -256,6 +266,7 @@ def _read(data: Any, request: Request, options: _Options, kept: Tally | None = N
     def consume(batch: Batch) -> None:
         if study is not None:
             study.add(batch, only_batch=sources.is_frame(data))
+            options.check_slices(study.slice_count)
         if tally is not None:
             tally.add(batch, names)
 
@@ -263,35 +274,37 @@ def _read(data: Any, request: Request, options: _Options, kept: Tally | None = N
         data, request, consume, memory=for_reader, progress=options.progress
     )
     if study is not None:
-        whole, slices = study.finish()
+        found = _Found(*study.finish(), study.slice_count)
         skipped = skipped.renamed(numbers.slices_of(skipped.slices))
     elif tally is not None:
-        whole, slices = ([tally.core.summarize(False)], []), None
+        found = _Found(([tally.core.summarize(False)], []))
     if kept is not None and tally is not None:
         tally.skipped = replace(skipped, slices={})
         kept.absorb(tally)
-    return whole, slices, skipped
+    return found, skipped
 
 
-def _read_spark(frame: Any, request: Request, options: _Options) -> _Found:
+def _read_spark(frame: Any, request: Request, options: _Options) -> tuple[_Found, Skipped]:
     memory = options.memory if options.memory_is_set else None
     try:
         from rocsweep import _spark
 
         job = _spark.Job(request, options.lower_is_positive, memory, options.spill_dir)
-        return _spark.read(frame, job)
+        whole, slices, skipped = _spark.read(frame, job)
     except (AttributeError, ImportError, TypeError):  # Spark 3.5 serves only some calls
         require("pyspark", "This Spark frame")
         raise
+    return _Found(whole, (slices or {}).items()), skipped
 
 
 def _results(
-    models: Sequence[str], found: _Found, options: _Options, where: str | None
+    models: Sequence[str], found: _Found, skipped: Skipped, options: _Options, where: str | None
 ) -> Comparison:
-    whole, slices, skipped = found
+    whole, slices, slice_count = found
     summaries, _ = whole
     rows, weight = 0, 0.0
     if summaries:  # a study that met no batch knows of no model
         rows, weight = summaries[0]["rows"], summaries[0]["positives"] + summaries[0]["negatives"]
     _batches.check_any_rows(rows, weight, skipped.rows, where)
-    return build_comparison(models, options.lower_is_positive, whole, slices, skipped)
+    shelf = _stowed.shelf_for(slice_count, len(models), options.memory, options.spill_dir)
+    return build_comparison(models, options.lower_is_positive, whole, slices, skipped, shelf)

@@ -45,6 +45,14 @@ def is_categorical(values: Any) -> bool:
     return kind.__name__ in ("CategoricalDtype", "Categorical", "Enum")
 
 
+def categories(values: Any) -> tuple[NDArray[Any], Any]:
+    """The codes of a pandas or polars categorical, and a plain column of what they stand for."""
+    if is_instance(values, "polars", "Series"):
+        used = values.unique().drop_nulls()
+        return used.to_physical().to_numpy(), used.cast(sys.modules["polars"].String)
+    return np.arange(len(values.dtype.categories)), values.dtype.categories
+
+
 def frame_columns(values: Any) -> list[Any] | None:
     """The columns of a pandas, polars or Arrow table; None for anything else."""
     if is_instance(values, "pandas", "DataFrame"):

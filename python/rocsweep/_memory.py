@@ -31,12 +31,26 @@ def parse(memory: str | float | None) -> int:
     return min(round(size), 2**62)
 
 
+class BudgetError(ValueError):
+    """Some work cannot be done within `memory`, and could within `needed` bytes."""
+
+    def __init__(self, cause: str, needed: float) -> None:
+        super().__init__(cause, needed)
+        self.cause = cause
+        self.needed = needed
+
+    def advice(self, option: str = "memory", beside: int = 0) -> str:
+        """`beside` is what the option must cover beside this budget."""
+        needed = math.ceil((self.needed + beside) / 1e6)
+        return f'{self.cause}. Raise {option} to at least "{needed}MB".'
+
+    def __str__(self) -> str:
+        return self.advice()
+
+
 def check_share(share: int, total: int) -> int:
     """What is left for the core, once the reader has its part."""
     if share < MINIMUM:
-        raise ValueError(
-            f"A memory budget of {total / 1e6:,.0f} MB leaves {share / 1e6:,.0f} MB for the scores "
-            "beside reading them, and they need 16 MB. "
-            f'Raise memory to at least "{math.ceil(MINIMUM * total / share / 1e6)}MB".'
-        )
+        cause = "Beside reading them, the memory budget leaves under 16 MB for the scores"
+        raise BudgetError(cause, MINIMUM * total / share)
     return share

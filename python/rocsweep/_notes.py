@@ -6,7 +6,8 @@ The terminal, JSON and the page all take their notes from here.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rocsweep._errors import listed
@@ -67,7 +68,9 @@ def of_report(report: Report) -> list[Note]:
     notes = [*_absences(report), *_warnings(report)]
     parts = report.slices or {}
     # The slices' table names an absent class in its cell.
-    by_slice = {key: _absences(part) for key, part in parts.items() if not part.reason}
+    by_slice = {
+        key: _shared(tuple(_absences(part))) for key, part in parts.items() if not part.reason
+    }
     return _skips(report) + notes + _of_slices(by_slice, notes)
 
 
@@ -135,7 +138,13 @@ def absences_of_difference(figures: Mapping[str, Any], baseline: Report) -> tupl
         if figures["gauc_se"] == 0 and figures["gauc_difference"]:
             text = "The group AUC difference has no test: its standard error is zero."
         notes.append(_note(text, _GROUP_DIFFERENCE, count=FEWEST_UNITS))
-    return tuple(notes)
+    return _shared(tuple(notes))
+
+
+@lru_cache
+def _shared(notes: tuple[Note, ...]) -> tuple[Note, ...]:
+    """Thousands of slices then hold one copy."""
+    return notes
 
 
 _NO_USABLE_GROUP = _note(
@@ -252,7 +261,7 @@ def _skipped_share(report: Report) -> float:
     return report.skipped_rows / ((report.rows + report.skipped_rows) or 1)
 
 
-def _of_slices(notes: Mapping[Hashable, list[Note]], of_whole: list[Note]) -> list[Note]:
+def _of_slices(notes: Mapping[Hashable, Sequence[Note]], of_whole: list[Note]) -> list[Note]:
     """One note for all the slices that share it, unless the whole has said as much."""
     said = {note.text for note in of_whole}
     named = dict(zip(key_names(notes), notes.values(), strict=True))
@@ -264,7 +273,7 @@ def _of_slices(notes: Mapping[Hashable, list[Note]], of_whole: list[Note]) -> li
     ]
 
 
-def _holders(notes: Mapping[str, list[Note]]) -> dict[Note, list[str]]:
+def _holders(notes: Mapping[str, Sequence[Note]]) -> dict[Note, list[str]]:
     holders: dict[Note, list[str]] = {}
     for name, own in notes.items():
         for note in own:

@@ -24,7 +24,7 @@ LIBRARIES = {
     "matplotlib": Library("matplotlib", "3.6", "plot"),
     "obstore": Library("obstore", "0.10", "logs"),
     "polars": Library("polars", "2.0", "logs"),
-    "pyarrow": Library("pyarrow", "18.0"),
+    "pyarrow": Library("pyarrow", "18.0", "logs"),
     "pyiceberg": Library("pyiceberg", "0.10"),
     "pyspark": Library("pyspark", "4.0", "spark"),
     "rich": Library("rich", "14", "logs"),

@@ -1,14 +1,15 @@
 """What the command line prints and writes."""
 
 import io
-import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from rocsweep import _core, _json
 from rocsweep._comparison import Comparison
 from rocsweep._optional import require
 from rocsweep._sweep import Sweep
@@ -47,8 +48,8 @@ class Outputs(NamedTuple):
                 raise RequestError(f"{option} {path} is a folder. Name a file.")
             if option in existing and not os.access(path, os.W_OK):
                 raise RequestError(f"{option} {path} is read-only.")
-            if option not in existing or option == "--save":
-                check_writable(path.parent, f"{option} {path}")
+            if option not in existing or path.is_file():
+                check_writable(path.resolve().parent, f"{option} {path}")
         if self.draws:
             from rocsweep.plot._chart import require_matplotlib
 
@@ -57,26 +58,52 @@ class Outputs(NamedTuple):
             require("jinja2", "--html")
 
     def write(self, results: Comparison, sweep: Sweep | None) -> None:
-        """The figures come first, so that a full disk doesn't cost them."""
-        try:
-            if isinstance(sys.stdout, io.TextIOWrapper):
-                sys.stdout.reconfigure(errors="backslashreplace")
-            text = json.dumps(results.to_dict(), allow_nan=False) if self.json else str(results)
-            print(text, flush=True)
-        finally:  # and `| head` doesn't cost the files
-            self._write_files(results, sweep)
-
-    def _write_files(self, results: Comparison, sweep: Sweep | None) -> None:
+        """Each output is tried, whichever others fail. The figures come first."""
+        writers: list[Callable[[], object]] = [lambda: self._print(results)]
         if self.save is not None and sweep is not None:
-            sweep.save(self.save)
-        if self.plot is not None:
-            from rocsweep import plot
+            writers.append(partial(sweep.save, self.save))
+        for path, render in ((self.plot, self._picture), (self.html, self._page)):
+            if path is not None:
+                writers.append(partial(_write_file, path, partial(render, results)))
+        failures: list[Exception] = []
+        for writer in writers:
+            try:
+                writer()
+            except Exception as error:
+                failures.append(error)
+        # A reader such as `head` may leave early, which is worth less than any other news.
+        failures = [one for one in failures if not isinstance(one, BrokenPipeError)] or failures
+        if len(failures) > 1:
+            raise OSError("; ".join(map(str, failures))) from failures[0]
+        if failures:
+            raise failures[0]
 
-            plot.overview(results, language=self.language).savefig(self.plot, dpi=PICTURE_DPI)
-        if self.html is not None:
-            from rocsweep import _page
+    def _print(self, results: Comparison) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            for piece in _json.pieces(results) if self.json else [str(results)]:
+                print(piece, end="")
+            print(flush=True)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, "standard output") from None
 
-            self.html.write_text(_page.render(results, language=self.language), encoding="utf-8")
+    def _picture(self, results: Comparison) -> bytes:
+        from rocsweep import plot
+
+        assert self.plot is not None
+        figure, picture = plot.overview(results, language=self.language), io.BytesIO()
+        figure.savefig(picture, format=self.plot.suffix[1:].lower(), dpi=PICTURE_DPI)
+        return picture.getvalue()
+
+    def _page(self, results: Comparison) -> bytes:
+        from rocsweep import _page
+
+        return _page.render(results, language=self.language).encode()
+
+
+def _write_file(path: Path, render: Callable[[], bytes]) -> None:
+    _core.replace_file(path, render())
 
 
 def check_writable(folder: Path, option: str) -> None:

@@ -19,6 +19,7 @@ from rocsweep._uncertainty import Evidence
 
 if TYPE_CHECKING:
     from rocsweep._core import _Groups, _Summary
+    from rocsweep._stowed import Shelf
 
 WEIGHTINGS = ("rows", "positives", "uniform", "pairs")
 _UNKNOWN = Evidence((0.0, 0.0), (math.nan, math.nan), None, math.nan)
@@ -87,6 +88,9 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """Every field as strict JSON: what is undefined or infinite is None, and keys are text."""
+        return self._without_slices() | {"slices": json_value(self.slices)}
+
+    def _without_slices(self) -> dict[str, Any]:
         low, high = map(_text.finite, self.auc_interval() or (None, None))
         figures = public_fields(self) | {"auc_low": low, "auc_high": high}
         return figures | remarks(figures, _notes.of_report(self))
@@ -118,7 +122,7 @@ class Report:
 
 def public_fields(result: Any) -> dict[str, Any]:
     names = (field.name for field in fields(result) if not field.name.startswith("_"))
-    return {name: json_value(getattr(result, name)) for name in names}
+    return {name: json_value(getattr(result, name)) for name in names if name != "slices"}
 
 
 def remarks(figures: dict[str, Any], notes: list[_notes.Note]) -> dict[str, Any]:
@@ -138,6 +142,7 @@ def build_report(
     lower_is_positive: bool,
     skipped: Skipped,
     slices: dict[Hashable, Report] | None = None,
+    shelf: Shelf | None = None,
 ) -> Report:
     exact = summary["exact"]
     count = int if exact else float
@@ -145,8 +150,13 @@ def build_report(
     if skipped.rows and not summary["rows"]:
         reason = "all rows skipped"
     figures: dict[str, Any] = {"reason": reason} if reason else _ranking_figures(summary)
-    if not lower_is_positive:
-        figures |= _probability_figures(summary)
+    curve, bins = (
+        shelf.stow(summary)
+        if shelf
+        else (Curve(*summary["curve"], *summary["curve_error"]), summary["bins"])
+    )
+    if probable := _probability_figures(summary):
+        figures |= probable | {"calibration": Table("calibration", bins, exact, None, False)}
     if summary["groups"] is not None:
         figures |= _group_figures(summary["groups"], count)
         figures["ungrouped_rows"] = summary["ungrouped"]
@@ -157,8 +167,8 @@ def build_report(
         skipped_rows=skipped.rows,
         skipped_by_column=dict(sorted(skipped.by_column.items())),
         lower_is_positive=lower_is_positive,
-        curve=Curve(*summary["curve"], *summary["curve_error"]),
-        gains=Table("gains", summary["bins"], exact, None, lower_is_positive),
+        curve=curve,
+        gains=Table("gains", bins, exact, None, lower_is_positive),
         slices=slices,
         _skipped_by_class=skipped.by_class,
         _improbable=summary["improbable"],
@@ -228,7 +238,6 @@ def _probability_figures(summary: _Summary) -> dict[str, Any]:
         "normalized_entropy": ratio(log_loss, entropy),
         "brier": brier,
         "pcoc": ratio(predicted, summary["positives"]),
-        "calibration": Table("calibration", summary["bins"], summary["exact"], None, False),
     }
 
 

@@ -48,6 +48,9 @@ class SliceNumbers:
         self._by_meaning: dict[Hashable, int] = {}
         self.of_keys(keys)
 
+    def __len__(self) -> int:
+        return len(self.keys)
+
     def of(self, by: Any) -> NDArray[np.uint32]:
         codes, keys = codes_and_keys(by, self._name)
         try:

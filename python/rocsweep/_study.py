@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +16,8 @@ from rocsweep.sources import Batch
 if TYPE_CHECKING:
     from rocsweep._core import _Outcome
 
+_SLICES_AT_ONCE = 256
+
 
 class Study:
     def __init__(
@@ -24,7 +26,7 @@ class Study:
         self._core = core
         self._classes = classes
         self._names = names
-        self._slices = slices or SliceNumbers(names.by)
+        self._slices = SliceNumbers(names.by) if slices is None else slices
 
     def add(self, batch: Batch, *, only_batch: bool = False) -> None:
         slices = None if batch.by is None else self._slices.of(batch.by)
@@ -41,7 +43,16 @@ class Study:
             ),
         )
 
-    def finish(self) -> tuple[_Outcome, dict[Hashable, _Outcome] | None]:
-        """The outcome of all rows, and of each slice where there are any."""
-        whole, parts = self._core.finish()
-        return whole, dict(zip(self._slices.keys, parts, strict=True)) or None
+    @property
+    def slice_count(self) -> int:
+        return len(self._slices)
+
+    def finish(self) -> tuple[_Outcome, Iterator[tuple[Hashable, _Outcome]]]:
+        """The outcome of all rows, and of each slice. Those are worked out as they are taken."""
+        return self._core.whole(), self._each_slice()
+
+    def _each_slice(self) -> Iterator[tuple[Hashable, _Outcome]]:
+        keys = self._slices.keys
+        for start in range(0, len(keys), _SLICES_AT_ONCE):
+            some = keys[start : start + _SLICES_AT_ONCE]
+            yield from zip(some, self._core.slices(start, start + len(some)), strict=True)

@@ -50,7 +50,7 @@ class Table:
 
     def to_dict(self) -> dict[str, list[Any]]:
         """The columns, for JSON, `pandas.DataFrame` or `polars.DataFrame`."""
-        return {name: list(column) for name, column in self._columns.items()}
+        return self._new_columns()
 
     def grid(self) -> _text.Grid:
         """The printed cells."""
@@ -84,6 +84,9 @@ class Table:
 
     @cached_property
     def _columns(self) -> dict[str, list[Any]]:
+        return self._new_columns()
+
+    def _new_columns(self) -> dict[str, list[Any]]:
         count = int if self._exact else float
         size = len(self)
         lows: list[_Score | None] = [None] * size

@@ -75,9 +75,9 @@ def test_any_edges_give_the_same_results(seed):
     shares = np.array_split(np.arange(rows), rng.integers(1, 6))
 
     found = on_a_cluster([study_of(share, columns, lower_is_positive) for share in shares], cuts)
-    expected, _ = study_of(slice(None), columns, lower_is_positive).finish()
+    expected = study_of(slice(None), columns, lower_is_positive).whole()
     found, expected = (
-        build_comparison("ab"[: len(cuts)], lower_is_positive, outcome, None, Skipped()).to_dict()
+        build_comparison("ab"[: len(cuts)], lower_is_positive, outcome, (), Skipped()).to_dict()
         for outcome in (found, expected)
     )
     assert_same(found, expected, exact=columns[2] is None)

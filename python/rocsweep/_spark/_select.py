@@ -11,7 +11,7 @@ from pyspark.sql import functions as sql
 
 from rocsweep._exact import DECIMALS_MERGE
 from rocsweep._missing import ALSO_NAMES, MISSING_WORDS
-from rocsweep.sources import Request, RequestError, _names
+from rocsweep.sources import Request, RequestError, _names, _vectors
 from rocsweep.sources._faults import first_line
 from rocsweep.sources._request import KEY_ROLES
 
@@ -141,11 +141,5 @@ def _score(column: Column, kind: types.DataType, name: str, request: Request) ->
         raise ValueError(
             f"{name} is {kind.simpleString()}, where real numbers are needed. Convert it first."
         )
-    if request.pos_label not in (None, 0, 1):
-        raise ValueError(
-            f"{name} holds the scores of classes 0 and 1, and pos_label is neither. "
-            "Pass the label column that the model was fitted to, or one class's scores."
-        )
-    problem = "the vector does not hold two classes. Pass one class's scores as a column."
-    is_pair = sql.array_size(column) == 2
-    return sql.get(column, int(request.pos_label != 0)), (is_pair, problem)
+    entry = _vectors.positive_entry(name, request.pos_label)
+    return sql.get(column, entry), (sql.array_size(column) == 2, _vectors.NOT_A_PAIR)

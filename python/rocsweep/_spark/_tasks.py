@@ -20,8 +20,8 @@ from rocsweep._study import Study
 
 def alone(plan: Plan, job: Job, address: int, parcels: Iterator[bytes]) -> Sent:
     """All the other stages in one, where the rows are few."""
-    whole, slices = _studied(plan, job, address, parcels).finish()
-    return for_driver(enumerate([whole, *slices]))
+    study = _studied(plan, job, address, parcels)
+    return for_driver(enumerate([study.whole(), *study.slices(0, len(plan.slices))]))
 
 
 def send_home(plan: Plan, _job: Job, _: int, parcels: Iterator[bytes]) -> Sent:

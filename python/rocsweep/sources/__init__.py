@@ -5,23 +5,27 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from rocsweep._libraries import is_instance
-from rocsweep.sources import _frames
+from rocsweep.sources import _frames, _vectors
 from rocsweep.sources._faults import RequestError, placed
 from rocsweep.sources._frames import is_frame
-from rocsweep.sources._request import Batch, Chunk, Request
+from rocsweep.sources._request import (
+    BUDGET_PER_READER_BYTE,
+    MOST_READER_BYTES,
+    Batch,
+    Chunk,
+    Request,
+)
 
 __all__ = ["Batch", "Progress", "Request", "RequestError", "feed", "is_frame", "split_memory"]
 
 Progress = bool | Callable[[int, float | None], object] | None
 """True draws a bar. A function is told the rows so far, and the share read where it is known."""
 
-MOST_READER_BYTES = 2**30
-
 
 def split_memory(total: int) -> tuple[int, int]:
-    """The reader's share of a budget, and the core's."""
-    reader = min(total // 4, MOST_READER_BYTES)
-    return reader, total - reader
+    """The most that the reader may take of a budget, and the core's share."""
+    reader = total // BUDGET_PER_READER_BYTE
+    return reader, total - min(reader, MOST_READER_BYTES)
 
 
 def feed(
@@ -48,7 +52,7 @@ def feed(
             rows += (height := _height(chunk))
             if height:
                 with placed(chunk.place):
-                    consume(chunk.batch())
+                    consume(_vectors.as_scores(chunk, request).batch())
             if progress:
                 progress(rows, chunk.done)
         if progress:
@@ -75,15 +79,19 @@ def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk, None, 
             "take a Spark frame."
         )
     from rocsweep.sources import _files, _typed
-    from rocsweep.sources._engine import check_alive, pl
+    from rocsweep.sources._engine import check_alive
     from rocsweep.sources._plan import Plan
 
     check_alive()
     plan = Plan(request, memory)
     if _parts.is_paths(data):
         yield from _files.read(data, plan)
+    elif is_lazy:
+        yield from _typed.read_lazy(data, plan)
     else:
-        yield from _typed.read_lazy(data if is_lazy else pl.scan_arrow_c_stream(data), plan)
+        from rocsweep.sources import _arrow
+
+        yield from _arrow.read_stream(data, plan)
 
 
 def meanings(keys: list[Any], name: str) -> list[Any]:

@@ -1,24 +1,26 @@
 """Parquet and Arrow IPC parts, read a window of rows at a time.
 
-Left to stream a whole file, polars reads ahead by several row groups for each thread, and keeps all
-of an IPC file mapped. A window bounds both, whatever the number of threads.
+Left to stream a whole Parquet file, polars reads ahead by several row groups for each thread. A
+window bounds that, whatever the number of threads. Arrow IPC goes through pyarrow, as does Parquet
+that polars cannot read, or not within a window.
 """
 
+import base64
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import NamedTuple
 
-from rocsweep.sources import _names, _values
+from rocsweep.sources import _names
 from rocsweep.sources._ahead import ahead
 from rocsweep.sources._engine import FAILURES, pl
-from rocsweep.sources._faults import first_line
+from rocsweep.sources._faults import IncomparableError, first_line
 from rocsweep.sources._parts import Part
 from rocsweep.sources._plan import Plan
-from rocsweep.sources._query import IncomparableError, query
+from rocsweep.sources._query import query
 from rocsweep.sources._request import Chunk
-from rocsweep.sources._typed import MOST_BATCH_ROWS, Shape
+from rocsweep.sources._typed import FEWEST_BATCH_BYTES, MOST_BATCH_ROWS, ODD_ZONE, Shape
 from rocsweep.sources._where import ROW, Types
 
 WINDOWS_AHEAD = 2
@@ -28,6 +30,8 @@ WINDOWS_PLANNED = 32
 ROWS_PER_THREAD = 2**23
 LIKELY_ROW_BYTES = 8
 SMALL_FILE_BYTES = 2**20
+SAMPLED_ROWS = 1024
+MOST_TEXT_COMPRESSION = 16
 READ_FAILURES = (*FAILURES, OSError, IncomparableError)
 
 
@@ -36,6 +40,7 @@ class Table(NamedTuple):
 
     part: Part
     shape: Shape
+    through_arrow: bool = False
 
 
 class _Window(NamedTuple):
@@ -48,45 +53,67 @@ class _Window(NamedTuple):
 
 
 def open_table(part: Part, plan: Plan) -> Table:
-    if part.format == "ipc_stream" and (part.size or 0) > plan.memory:
-        raise ValueError(
-            f"{part.name} is an Arrow stream file, which is read whole, and is too large for the "
-            "memory budget. Raise the budget, or save it as an Arrow IPC file or as Parquet."
-        )
+    opened = _polars_shape(part, plan) if part.format == "parquet" else None
+    if opened is None:
+        from rocsweep.sources import _arrow
+
+        (shape, found), through_arrow = _arrow.open_shape(part, plan), True
+    else:
+        shape, found = opened
+        through_arrow = _has_large_row_groups(part, shape, plan)
+    present = {name: stored for name, stored, _ in shape.columns}
+    constants = plan.constants(part, present, found)
+    return Table(part, shape._replace(constants=constants), through_arrow)
+
+
+def _has_large_row_groups(part: Part, shape: Shape, plan: Plan) -> bool:
+    """polars holds a row group's columns whole, for each window that touches it."""
+    most = max(plan.memory // (WINDOWS_AHEAD + 1), SMALL_FILE_BYTES)
+    # Loading pyarrow takes as long as reading millions of rows, so the file's size answers first.
+    if part.weight * (MOST_TEXT_COMPRESSION if shape.texts() else 1) <= most:
+        return False
+    from rocsweep.sources import _arrow
+
+    return _arrow.largest_row_group(part, shape, plan) > most
+
+
+def _polars_shape(part: Part, plan: Plan) -> tuple[Shape, list[str]] | None:
+    """The needed columns and the names of all; None where polars cannot read the footer."""
     try:
+        # The panic would be printed, even though it is caught.
+        if not part.is_remote:
+            with part.open() as file:
+                described = pl.read_parquet_metadata(file).get("ARROW:schema", "")
+            if ODD_ZONE.search(base64.b64decode(described + "==")):
+                return None
         schema = scan([part]).collect_schema()
-    except READ_FAILURES as error:
-        raise _damaged(part, error) from None
-    positions = _names.match(plan.names, schema.names(), part.name)
-    constants = plan.constants(part, positions, schema.names())
-    return Table(part, Shape.of(schema, positions)._replace(constants=constants))
+    except READ_FAILURES:
+        return None
+    names = schema.names()
+    return Shape.of(schema, _names.match(plan.names, names, part.name)), names
 
 
 def scan(parts: list[Part], shape: Shape | None = None) -> pl.LazyFrame:
     paths = [part.path for part in parts]
-    if parts[0].format == "parquet":
-        schema = None if shape is None else {stored: dtype for _, stored, dtype in shape.columns}
-        return pl.scan_parquet(
-            paths, schema=schema, extra_columns="ignore", hive_partitioning=False, glob=False
-        )
-    if parts[0].format == "ipc":
-        return pl.scan_ipc(paths, hive_partitioning=False, glob=False)
-    with parts[0].open() as file:
-        return pl.read_ipc_stream(file).lazy()
+    schema = None if shape is None else {stored: dtype for _, stored, dtype in shape.columns}
+    return pl.scan_parquet(
+        paths, schema=schema, extra_columns="ignore", hive_partitioning=False, glob=False
+    )
 
 
 class TableReader:
     def __init__(self, plan: Plan, key_types: Types) -> None:
         self._plan = plan
         self._key_types = key_types
-        self._dialect = _values.Dialect()
         self._row_bytes: float = LIKELY_ROW_BYTES
 
     def read(self, tables: list[Table]) -> Generator[Chunk, None, None]:
         if len(tables) == 1 and (chunks := self._small_whole(tables[0])) is not None:
             yield from chunks
             return
-        planned = _in_bursts(self._windows(tables))
+        scanned = [table for table in tables if not table.through_arrow]
+        streamed = (self._arrow_windows(table) for table in tables if table.through_arrow)
+        planned = chain(_in_bursts(self._windows(scanned)), chain.from_iterable(streamed))
         with closing(ahead(self._chunks, planned, WINDOWS_AHEAD)) as windows:
             for chunks in windows:
                 while chunks:
@@ -94,21 +121,48 @@ class TableReader:
 
     def _small_whole(self, table: Table) -> list[Chunk] | None:
         """Counting a small file's rows costs as much as reading them, so try one window first."""
-        part, most = table.part, self._window_rows(table.shape)
-        if part.size is None or part.size > SMALL_FILE_BYTES or self._plan.predicate is not None:
+        part = table.part
+        if (
+            table.through_arrow
+            or part.weight > SMALL_FILE_BYTES
+            or self._plan.predicate is not None
+        ):
             return None
-        chunks = self._chunks(_Window([table], scan([part], table.shape).head(most), 0, part.size))
+        most = self._window_rows(table.shape, 0)
+        chunks = self._chunks(
+            _Window([table], scan([part], table.shape).head(most), 0, part.weight)
+        )
         return chunks if sum(len(chunk.columns["label"]) for chunk in chunks) < most else None
 
-    def _window_rows(self, shape: Shape) -> int:
-        most = shape.rows_within(self._plan.memory // WINDOWS_IN_BUDGET)
+    def _window_rows(self, shape: Shape, text_bytes: int) -> int:
+        most = shape.rows_within(self._plan.memory // WINDOWS_IN_BUDGET, text_bytes)
         return min(most, ROWS_PER_THREAD * max(self._plan.threads, 2))
 
     def _windows(self, tables: list[Table]) -> Iterator[_Window]:
-        for (shape, _), run in groupby(tables, lambda table: (table.shape, table.part.format)):
-            most = self._window_rows(shape)
+        text_bytes = self._text_bytes(max(tables, key=lambda t: t.part.weight)) if tables else 0
+        for shape, run in groupby(tables, lambda table: table.shape):
+            most = self._window_rows(shape, text_bytes)
             for bundle in self._bundles(run, most):
                 yield from self._cut(bundle, most)
+
+    def _text_bytes(self, table: Table) -> int:
+        """In a row, going by the first few."""
+        if not (texts := table.shape.texts()):
+            return 0
+        sample = scan([table.part], table.shape).head(SAMPLED_ROWS)
+        try:
+            frame = sample.select(pl.selectors.by_name(*texts)).collect()
+        except READ_FAILURES as error:
+            raise _damaged(table.part, error) from None
+        return int(frame.estimated_size()) // max(frame.height, 1)
+
+    def _arrow_windows(self, table: Table) -> Iterator[_Window]:
+        from rocsweep.sources import _arrow
+
+        start, size = 0, max(self._plan.memory // WINDOWS_IN_BUDGET, FEWEST_BATCH_BYTES)
+        for frame, share in _arrow.frames(table.part, table.shape, size):
+            yield _Window([table], frame.lazy(), start, int(share * table.part.weight))
+            start += frame.height
 
     def _bundles(self, tables: Iterable[Table], most_rows: int) -> Iterator[list[Table]]:
         """Parts that may well fit one window, since each scan has a fixed cost."""
@@ -116,8 +170,7 @@ class TableReader:
         size = 0
         for table in tables:
             size += table.part.weight
-            # polars scans IPC files together only if all their columns agree, and ours may not.
-            if bundle and (size > most_rows * self._row_bytes or table.part.format != "parquet"):
+            if bundle and size > most_rows * self._row_bytes:
                 yield bundle
                 bundle, size = [], table.part.weight
             bundle.append(table)
@@ -154,7 +207,7 @@ class TableReader:
             self._plan.chunk(
                 frame.slice(at * size, size).to_dict(),
                 partial(self._place, window, at * size),
-                self._dialect,
+                self._plan.dialect,
             )._replace(weight=window.weight // count)
             for at in range(count)
         ]
@@ -168,7 +221,7 @@ class TableReader:
         numbered = self._collect(window.tables[0], window.source.with_row_index(ROW), ROW)
         row = window.start + numbered[start + row, ROW]
         for table in window.tables:
-            if row < (height := _height(scan([table.part]))):
+            if table is window.tables[-1] or row < (height := _height(scan([table.part]))):
                 break
             row -= height
         return f"{table.part.name}, row {row + 1}"

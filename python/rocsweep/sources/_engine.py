@@ -3,8 +3,10 @@
 import multiprocessing
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import suppress
 from functools import cache
+from queue import Empty, Full, Queue
 from typing import TYPE_CHECKING
 
 from rocsweep._optional import require
@@ -18,6 +20,8 @@ __all__ = ["FAILURES", "batches", "check_alive", "pl"]
 
 FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 PROBE_SECONDS = 3
+_POLL_SECONDS = 0.05
+_LAST_BATCH_SECONDS = 0.4
 _LOADED_IN = os.getpid()
 
 
@@ -43,6 +47,42 @@ def _answers(process: int) -> bool:
     return not probe.is_alive()
 
 
-def batches(query: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
-    """The result in order. polars reads ahead by a few batches, and no further."""
-    yield from query.collect_batches(chunk_size=rows, engine="streaming")
+def batches(query: pl.LazyFrame, rows: int) -> Generator[pl.DataFrame, None, None]:
+    """The result in order. polars reads ahead by a few batches, and no further.
+
+    `collect_batches` would end quietly after a panic, as if that were the end of the data.
+    """
+    waiting: Queue[pl.DataFrame | None] = Queue(1)
+    is_abandoned = threading.Event()
+    failures: list[BaseException] = []
+
+    def hand_over(frame: pl.DataFrame | None) -> bool:
+        """Gives True to stop the query."""
+        while not is_abandoned.is_set():
+            with suppress(Full):
+                waiting.put(frame, timeout=_POLL_SECONDS)
+                break
+        return is_abandoned.is_set()
+
+    def run() -> None:
+        try:
+            query.sink_batches(hand_over, chunk_size=rows, engine="streaming")
+        except BaseException as error:
+            failures.append(error)
+        hand_over(None)
+
+    worker = threading.Thread(target=run, name="rocsweep-read", daemon=True)
+    worker.start()
+    try:
+        while True:
+            # Without a timeout, Ctrl-C would have to wait for the next batch.
+            with suppress(Empty):
+                if (frame := waiting.get(timeout=_POLL_SECONDS)) is None:
+                    break
+                yield frame
+    finally:
+        is_abandoned.set()
+        # A callback that runs while Python shuts down would abort the process.
+        worker.join(_LAST_BATCH_SECONDS)
+    if failures:
+        raise failures[0]

@@ -3,11 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from rocsweep import _core
+from rocsweep._memory import BudgetError
 from rocsweep.sources import _keys, _names, _values
 from rocsweep.sources._engine import pl
 from rocsweep.sources._faults import RequestError, placed
 from rocsweep.sources._parts import Part
-from rocsweep.sources._request import KEY_ROLES, Chunk, Request
+from rocsweep.sources._request import (
+    BUDGET_PER_READER_BYTE,
+    KEY_ROLES,
+    MOST_READER_BYTES,
+    Chunk,
+    Request,
+)
 from rocsweep.sources._where import predicate_of
 
 Constants = tuple[tuple[str, str | None], ...]
@@ -18,7 +25,8 @@ class Plan:
     def __init__(self, request: Request, memory: int) -> None:
         _check_text_options(request)
         self.request = request
-        self.memory = memory
+        self.memory = min(memory, MOST_READER_BYTES)
+        self._most_memory = memory
         self.threads = _core.get_threads()
         self.roles = {role: str(name) for role, name in request.roles().items()}
         self.dialect = _values.Dialect()
@@ -36,6 +44,11 @@ class Plan:
         if self.predicate is not None:
             names |= set(self.tested) - self.predicate.float_names
         return frozenset(names)
+
+    def check_room(self, cause: str, size: float) -> None:
+        """Refuse something that must be read whole, and takes `size` bytes then."""
+        if size > self._most_memory:
+            raise BudgetError(cause, size * BUDGET_PER_READER_BYTE)
 
     def in_path(self, part: Part, names: Sequence[str]) -> dict[str, str | None]:
         partition = part.partition() if names else {}

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from rocsweep.sources._engine import pl
-from rocsweep.sources._faults import IncomparableError
 from rocsweep.sources._keys import as_key
 from rocsweep.sources._plan import Plan
 from rocsweep.sources._request import KEY_ROLES
@@ -13,8 +12,6 @@ from rocsweep.sources._where import Types
 
 if TYPE_CHECKING:
     from rocsweep.sources._typed import Shape
-
-__all__ = ["IncomparableError", "query"]
 
 
 def query(

@@ -40,6 +40,10 @@ class Request:
 
 KEY_ROLES = ("group", "by")
 
+BUDGET_PER_READER_BYTE = 4
+MOST_READER_BYTES = 2**30
+"""More makes reading no faster. Only what must be read whole may take more."""
+
 
 class Batch(NamedTuple):
     """Columns of equal length, as NumPy, pandas or polars holds them."""

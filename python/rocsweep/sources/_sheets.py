@@ -5,7 +5,6 @@ the first of merged cells, so the sheet's XML is searched for those.
 """
 
 import io
-import math
 import posixpath
 import re
 import zipfile
@@ -13,8 +12,8 @@ from functools import reduce
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from rocsweep.sources import MOST_READER_BYTES
 from rocsweep.sources._engine import pl
+from rocsweep.sources._plan import Plan
 
 # What the engine holds for each byte of XML, and for each cell of the rectangle in use.
 BYTES_PER_XML_BYTE = 3
@@ -37,8 +36,8 @@ class Sheet(NamedTuple):
 
 
 class Workbook:
-    def __init__(self, data: bytes, source: str, memory: int) -> None:
-        self._data, self._source, self._memory = data, source, memory
+    def __init__(self, data: bytes, source: str, plan: Plan) -> None:
+        self._data, self._source, self._plan = data, source, plan
         self._archive = archive = zipfile.ZipFile(io.BytesIO(data))
         strings = sum(one.file_size for one in archive.filelist if "sharedStrings" in one.filename)
         self._held = 2 * len(data) + BYTES_PER_XML_BYTE * strings
@@ -61,11 +60,11 @@ class Workbook:
 
     def sheet(self, name: str) -> Sheet:
         member = self._archive.getinfo(self._paths[name])
-        check_fits(self._source, self._held + BYTES_PER_XML_BYTE * member.file_size, self._memory)
+        check_fits(self._source, self._held + BYTES_PER_XML_BYTE * member.file_size, self._plan)
         # Programs built on Microsoft's SDK give each tag a prefix.
         xml = self._archive.read(member).replace(b"<x:", b"<").replace(b"</x:", b"</")
         area = BYTES_PER_CELL * _area(xml)
-        check_fits(self._source, self._held + BYTES_PER_XML_BYTE * len(xml) + area, self._memory)
+        check_fits(self._source, self._held + BYTES_PER_XML_BYTE * len(xml) + area, self._plan)
         errors: dict[int, dict[int, str]] = {}
         for letters, row, text in re.findall(_ERROR, xml) if b't="e"' in xml else ():
             errors.setdefault(_position(letters), {})[int(row) - 1] = text.decode()
@@ -150,16 +149,9 @@ class Workbook:
         return {_position(letters): row for letters, row in rows.items()}
 
 
-def check_fits(source: str, needed: int, memory: int) -> None:
-    if needed > memory:
-        advice = "Save the sheet as CSV, which is read in pieces."
-        if needed <= MOST_READER_BYTES:
-            more = math.ceil(4 * (needed - memory) / 1e6)  # the reader gets a quarter
-            advice = f'Raise memory by at least "{more}MB", or save the sheet as CSV.'
-        raise ValueError(
-            f"{source} needs {needed / 1e6:,.0f} MB to read, as a sheet is read whole, and the "
-            f"budget leaves {memory / 1e6:,.0f} MB for that. {advice}"
-        )
+def check_fits(source: str, size: int, plan: Plan) -> None:
+    """Saving the sheet as CSV avoids this, since text is read in pieces."""
+    plan.check_room(f"{source}, whose sheet is read whole unlike a CSV file,", size)
 
 
 def _area(xml: bytes) -> int:

@@ -1,10 +1,12 @@
 """The query over a source with stored types: a column for each role, of the rows that pass."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
-from rocsweep.sources import _names, _values
+from rocsweep.sources import _names
 from rocsweep.sources._engine import FAILURES, batches, pl
 from rocsweep.sources._faults import first_line
 from rocsweep.sources._keys import common_key_types
@@ -14,7 +16,9 @@ from rocsweep.sources._request import Chunk
 from rocsweep.sources._where import Types
 
 MOST_BATCH_ROWS = 2**20
-FEWEST_BATCH_ROWS = 2**14
+FEWEST_BATCH_BYTES = 2**18
+ODD_ZONE = re.compile(rb"[+-]\d\d:(?!00)\d\d")
+"""A time zone such as +05:30, at which polars panics."""
 TEXT_BYTES = 48  # a guess at one value
 
 
@@ -33,26 +37,46 @@ class Shape(NamedTuple):
         stored = {name: dtype for name, _, dtype in self.columns}
         return stored | {name: pl.String() for name, _ in self.constants}
 
-    def rows_within(self, memory: int) -> int:
-        row = sum(8 if dtype.is_numeric() else TEXT_BYTES for dtype in self.types().values())
-        return max(memory // row, FEWEST_BATCH_ROWS)
+    def stored_names(self) -> list[str]:
+        return list(dict.fromkeys(stored for _, stored, _ in self.columns))
+
+    def texts(self) -> set[str]:
+        return {stored for _, stored, dtype in self.columns if dtype in (pl.String, pl.Binary)}
+
+    def row_bytes(self) -> int:
+        return sum(8 if dtype.is_numeric() else TEXT_BYTES for dtype in self.types().values())
+
+    def rows_within(self, memory: int, text_bytes: int = 0) -> int:
+        """`text_bytes` are those of all the text in a row, where that is known."""
+        return max(memory, FEWEST_BATCH_BYTES) // max(self.row_bytes(), text_bytes) or 1
 
 
 def read_lazy(source: pl.LazyFrame, plan: Plan, key_types: Types | None = None) -> Iterator[Chunk]:
-    """A LazyFrame or an Arrow stream, which can be read only from start to end."""
-    schema = source.collect_schema()
-    shape = Shape.of(schema, _names.require(plan.names, schema.names(), "The source"))
-    whole = query(source, shape, plan, key_types or common_key_types([shape.types()], plan))
-    wording = "Row {}" if plan.predicate is None else "Row {} of those that pass the predicate"
-    dialect = _values.Dialect()
-    start = 0
     try:
-        # polars keeps several batches waiting.
-        for frame in batches(whole, min(shape.rows_within(plan.memory // 8), MOST_BATCH_ROWS)):
-            yield plan.chunk(frame.to_dict(), partial(_row, wording, start), dialect)
-            start += frame.height
+        schema = source.collect_schema()
+        shape = Shape.of(schema, _names.require(plan.names, schema.names(), "The source"))
+        yield from chunks_of(source, shape, plan, key_types)
     except FAILURES as error:
         raise ValueError(f"The source could not be read: {first_line(error)}") from error
+
+
+def chunks_of(
+    source: pl.LazyFrame | Iterable[pl.LazyFrame], shape: Shape, plan: Plan, key_types: Types | None = None
+) -> Iterator[Chunk]:
+    """A source that can be read only from start to end: one long query, or many short ones."""
+    key_types = key_types or common_key_types([shape.types()], plan)
+    if isinstance(source, pl.LazyFrame):
+        # polars keeps several batches waiting.
+        rows = min(shape.rows_within(plan.memory // 8), MOST_BATCH_ROWS)
+        frames = batches(query(source, shape, plan, key_types), rows)
+    else:
+        frames = (query(short, shape, plan, key_types).collect() for short in source)
+    wording = "Row {}" if plan.predicate is None else "Row {} of those that pass the predicate"
+    start = 0
+    with closing(frames):
+        for frame in frames:
+            yield plan.chunk(frame.to_dict(), partial(_row, wording, start), plan.dialect)
+            start += frame.height
 
 
 def _row(wording: str, start: int, row: int) -> str:

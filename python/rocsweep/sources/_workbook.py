@@ -34,11 +34,11 @@ class _SheetPart(Part):
 
 
 def read(part: Part, plan: Plan) -> Iterator[Chunk]:
-    check_fits(part.name, 2 * (part.size or 0), plan.memory)
+    check_fits(part.name, 2 * (part.size or 0), plan)
     with part.open() as file:
         data = file.read()
     with _damage_named(part):
-        book = Workbook(data, part.name, plan.memory)
+        book = Workbook(data, part.name, plan)
         for sheet, source, header in _tables(book, part, plan):
             yield _chunk(book, sheet, source, header, plan)
     yield Chunk({}, str, part.weight)

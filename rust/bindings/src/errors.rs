@@ -12,7 +12,7 @@ pub fn to_python(error: Error) -> PyErr {
     about_file(error, None)
 }
 
-/// `path` is the saved sweep that was being read or written.
+/// `path` is the file that was being read or written.
 pub fn about_file(error: Error, path: Option<&Path>) -> PyErr {
     let message = error.to_string();
     match (error, path) {

@@ -177,6 +177,20 @@ impl Text for ArrowText {
     }
 }
 
+#[pyfunction]
+pub fn find_words<'py>(
+    keys: &Bound<'py, PyAny>,
+    words: Vec<String>,
+) -> PyResult<Option<Bound<'py, PyArray1<bool>>>> {
+    let KeyColumn::Text(text) = KeyColumn::borrow(keys)? else { return Ok(None) };
+    let marks = new_array::<bool>(keys.py(), text.rows())?;
+    let mut writable = marks.readwrite();
+    let (out, text) = (writable.as_slice_mut()?, &*text);
+    let any =
+        run(keys.py(), out.len(), |context| rocsweep_core::find_words(context, text, &words, out))?;
+    Ok(any.then_some(marks))
+}
+
 type Factors<'py> = Option<(Bound<'py, PyArray1<u32>>, Vec<usize>)>;
 
 #[pyfunction]

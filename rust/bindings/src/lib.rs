@@ -6,6 +6,7 @@ mod cluster;
 mod container;
 mod delimited;
 mod errors;
+mod files;
 mod functions;
 mod json_lines;
 mod keys;
@@ -59,11 +60,13 @@ mod _core {
     #[pymodule_export]
     use super::errors::BadRow;
     #[pymodule_export]
+    use super::files::{default_spill_dir, replace_file};
+    #[pymodule_export]
     use super::functions::{curve, group_auc, partial_auc, scalar, scalar_columns, summarize};
     #[pymodule_export]
     use super::json_lines::read_json_lines;
     #[pymodule_export]
-    use super::keys::factorize;
+    use super::keys::{factorize, find_words};
     #[pymodule_export]
     use super::lists::from_list;
     #[pymodule_export]

@@ -51,15 +51,26 @@ impl Study {
         run(py, self.0.records(), |context| self.0.deal(context, sender, homes, &plan)).map(Outbox)
     }
 
-    fn finish<'py>(
-        &self,
+    fn whole<'py>(&mut self, py: Python<'py>) -> PyResult<OutcomeTuple<'py>> {
+        results::outcome(py, run(py, self.cost(), |context| self.0.whole(context))?)
+    }
+
+    fn slices<'py>(
+        &mut self,
         py: Python<'py>,
-    ) -> PyResult<(OutcomeTuple<'py>, Vec<OutcomeTuple<'py>>)> {
-        // A row here costs several times what it does in a plain sweep.
-        let (overall, slices) = run(py, 8 * self.0.records(), |context| self.0.finish(context))?;
+        start: usize,
+        stop: usize,
+    ) -> PyResult<Vec<OutcomeTuple<'py>>> {
+        let slices = run(py, self.cost(), |context| self.0.slices(context, start..stop))?;
         // A summary is about as large as 20 tuples.
-        results::require_room(py, 20 * slices.len() * overall.models.len())?;
-        let slices = slices.into_iter().map(|slice| results::outcome(py, slice));
-        Ok((results::outcome(py, overall)?, slices.collect::<PyResult<_>>()?))
+        results::require_room(py, slices.iter().map(|slice| 20 * slice.models.len()).sum())?;
+        slices.into_iter().map(|slice| results::outcome(py, slice)).collect()
+    }
+}
+
+impl Study {
+    /// A record here costs several times what it does in a plain sweep.
+    fn cost(&self) -> usize {
+        8 * self.0.records()
     }
 }

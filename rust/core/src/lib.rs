@@ -27,7 +27,9 @@ mod zones;
 pub use context::{Context, ROWS_PER_THREAD};
 pub use curve::{Curve, CurveShape};
 pub use error::{Error, Field, Problem, Result};
-pub use input::{Batch, Column, Joined, Keys, Labels, Matrix, NumberType, Text, factorize};
+pub use input::{
+    Batch, Column, Joined, Keys, Labels, Matrix, NumberType, Text, factorize, find_words,
+};
 pub use key::{Scale, Score, ScoreType};
 pub use metrics::{
     Bin, BinRule, Constraints, Evidence, Goal, Losses, Mark, Population, Summary, ThinnedCurve,
@@ -35,7 +37,7 @@ pub use metrics::{
 pub use rows::Table;
 pub use scalar::{Metric, scalar, scalar_columns, summarize};
 pub use simd::InstructionSet;
-pub use store::{ReserveAllocator, Store};
+pub use store::{ReserveAllocator, Store, default_spill_dir, replace_file};
 pub use study::cluster::{Cuts, Inbox, Outbox};
 pub use study::{Clustering, Contrast, GroupAuc, ModelOutcome, Outcome, Study, group_auc};
 pub use sum::Counts;

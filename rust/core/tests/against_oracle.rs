@@ -84,7 +84,7 @@ fn check_groups(context: &Context, sample: &Sample, memory: usize, oracle: &Orac
     );
     let mut study = Study::new(Store::new(memory, None), vec![false]);
     study.update(context, Table { groups: Some(groups), ..Table::of(batch) }).unwrap();
-    let model = &study.finish(context).unwrap().0.models[0];
+    let model = &study.whole(context).unwrap().models[0];
     check_summary(&model.summary, oracle);
     assert_close(model.groups.unwrap().0.by_weighting[0], expected, "group AUC");
 }

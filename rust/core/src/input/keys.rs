@@ -35,6 +35,41 @@ impl Keys<'_> {
     }
 }
 
+/// Marks the rows whose text is one of `words`, which are in lower case, in any case and with any
+/// padding. Returns whether there are any.
+pub fn find_words(
+    context: &Context,
+    text: &dyn Text,
+    words: &[String],
+    marks: &mut [bool],
+) -> Result<bool> {
+    // Most keys are dismissed by their first byte.
+    let mut may_start = [false; 256];
+    for first in words.iter().filter_map(|word| word.bytes().next()).chain(*b" \t\r") {
+        may_start[usize::from(first)] = true;
+        may_start[usize::from(first.to_ascii_uppercase())] = true;
+    }
+    let longest = words.iter().map(String::len).max().unwrap_or(0);
+    let is_word = |key: &[u8]| {
+        key.first().is_none_or(|&first| may_start[usize::from(first)])
+            && key.trim_ascii().len() <= longest
+            && words.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(key.trim_ascii()))
+    };
+    const TASK_ROWS: usize = 1 << 16;
+    let found =
+        context.map(marks.chunks_mut(TASK_ROWS).enumerate().collect(), |(task, marks)| {
+            let (start, mut at, mut any) = (task * TASK_ROWS, 0, false);
+            text.visit(start..start + marks.len(), &mut |key| {
+                if key.is_some_and(is_word) {
+                    (marks[at], any) = (true, true);
+                }
+                at += 1;
+            });
+            Ok(any)
+        })?;
+    Ok(found.contains(&true))
+}
+
 /// Codes in order of first appearance.
 #[derive(Default)]
 struct Dictionary<K> {

@@ -12,7 +12,7 @@ use std::ops::Range;
 pub use batch::{Batch, Labels};
 pub(crate) use block::{BLOCK_RECORDS, Block, Wanted};
 pub use column::Column;
-pub use keys::{Keys, Text, factorize};
+pub use keys::{Keys, Text, factorize, find_words};
 pub(crate) use matrix::Gatherer;
 pub use matrix::Matrix;
 pub use number::NumberType;

@@ -156,7 +156,13 @@ pub fn ingest(
     if lengths.clone().min() != lengths.max() {
         return Err(Error::Lengths);
     }
-    let affordable = (context.room / context.threads / 128).max(1 << 12);
+    // A key is held several times over while it is numbered.
+    let key_bytes = match table.groups {
+        Some(Keys::Text(keys)) => 16 * text::usual_bytes(keys),
+        _ => 0,
+    };
+    let affordable = (context.room / context.threads / key_bytes.max(128))
+        .max(((1 << 19) / key_bytes.max(128)).max(1));
     let step = affordable.min(if table.slices.is_some() { SLICED_CHUNK_ROWS } else { CHUNK_ROWS });
     let built = context.map(spans(rows, step).collect(), |rows| {
         let (chunk, census) = build(store, table, rows)?;

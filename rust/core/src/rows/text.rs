@@ -32,6 +32,16 @@ fn piece(bytes: &[u8], tag: u8) -> TextPiece {
     [word(low), word(high) | u64::from(tag) << 56]
 }
 
+/// The mean length of a sample of the keys.
+pub fn usual_bytes(text: &dyn Text) -> usize {
+    let (mut bytes, mut count) = (0, 0);
+    for row in (0..text.rows()).step_by(text.rows() / 256 + 1) {
+        text.visit(row..row + 1, &mut |key| bytes += key.map_or(0, <[u8]>::len));
+        count += 1;
+    }
+    bytes / count.max(1)
+}
+
 /// The keys of `rows`, in the order of any `origins`, which count from the first of those rows.
 /// A null is stored as an empty key, since its row is marked as ungrouped.
 pub fn store_pieces(

@@ -7,6 +7,29 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::error::{Error, Result};
 
+/// The temporary folder, unless that lives in memory and a folder on a disk is at hand.
+pub fn default_spill_dir() -> PathBuf {
+    let temporary = std::env::temp_dir();
+    if !is_in_memory(&temporary) {
+        return temporary;
+    }
+    let others = [PathBuf::from("/var/tmp")].into_iter().chain(std::env::home_dir());
+    let mut usable = others.filter(|dir| !is_in_memory(dir) && tempfile::tempfile_in(dir).is_ok());
+    usable.next().unwrap_or(temporary)
+}
+
+#[cfg(target_os = "linux")]
+fn is_in_memory(dir: &Path) -> bool {
+    const TMPFS: u32 = 0x0102_1994;
+    const RAMFS: u32 = 0x8584_58f6;
+    rustix::fs::statfs(dir).is_ok_and(|system| matches!(system.f_type as u32, TMPFS | RAMFS))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_in_memory(_: &Path) -> bool {
+    false
+}
+
 pub struct SpillFile {
     file: File,
     dir: PathBuf,
@@ -15,7 +38,7 @@ pub struct SpillFile {
 
 impl SpillFile {
     pub fn create(dir: Option<&Path>) -> Result<Self> {
-        let dir = dir.map_or_else(std::env::temp_dir, Path::to_owned);
+        let dir = dir.map_or_else(default_spill_dir, Path::to_owned);
         let private = |file: File| {
             #[cfg(unix)]
             let _ = file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600));

@@ -4,6 +4,7 @@ mod blob;
 mod buckets;
 mod buffer;
 mod file;
+mod replace;
 pub(crate) mod reserve;
 
 use std::ops::Range;
@@ -14,6 +15,8 @@ pub(crate) use buckets::{BucketWriter, Buckets};
 pub(crate) use buffer::Buffer;
 use bytemuck::{Pod, cast_slice_mut};
 use file::SpillFile;
+pub use file::default_spill_dir;
+pub use replace::replace_file;
 pub use reserve::ReserveAllocator;
 
 use crate::context::spans;

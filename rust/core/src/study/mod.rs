@@ -12,6 +12,7 @@ mod small_groups;
 mod text_ids;
 
 use std::convert::identity;
+use std::ops::Range;
 
 use assess::Assessment;
 pub use assess::{Clustering, Contrast, ModelOutcome, Outcome};
@@ -42,6 +43,8 @@ pub struct Study {
     columns: Columns,
     census: Census,
     chunks: Vec<Chunk>,
+    /// The ids of text keys and of ungrouped rows, once a question has needed them.
+    ids: Option<(Vec<Blob>, SpareIds)>,
 }
 
 impl Study {
@@ -52,6 +55,7 @@ impl Study {
             columns: Columns::default(),
             census: Census::new(0),
             chunks: Vec::new(),
+            ids: None,
         }
     }
 
@@ -80,18 +84,32 @@ impl Study {
         self.census = if is_first { census } else { self.census.join(&census)? };
         self.columns = columns;
         self.chunks.extend(chunks);
+        self.ids = None;
         Ok(())
     }
 
-    /// The outcome of all rows, and of each slice number.
-    pub fn finish(&self, context: &Context) -> Result<(Outcome, Vec<Outcome>)> {
+    fn ids(&mut self, context: &Context) -> Result<(Vec<Blob>, SpareIds)> {
+        if let Some(ids) = &self.ids {
+            return Ok(ids.clone());
+        }
         let context = &self.store.context(context);
-        let (scales, text_ids) = (self.scales(), self.text_ids(context, identity)?);
+        let text_ids = self.text_ids(context, identity)?;
         let spare = SpareIds::among(context, &self.windows(&text_ids).collect::<Vec<_>>())?;
-        let overall = self.assessment(&scales, &text_ids, spare, None).outcome(context)?;
+        Ok(self.ids.insert((text_ids, spare)).clone())
+    }
 
+    /// The outcome of all rows.
+    pub fn whole(&mut self, context: &Context) -> Result<Outcome> {
+        let (text_ids, spare) = self.ids(context)?;
+        self.assessment(&self.scales(), &text_ids, spare, None)
+            .outcome(&self.store.context(context))
+    }
+
+    /// The outcomes of these slice numbers. Asking for a few at a time bounds their memory.
+    pub fn slices(&mut self, context: &Context, numbers: Range<usize>) -> Result<Vec<Outcome>> {
+        let ((text_ids, spare), scales) = (self.ids(context)?, self.scales());
+        let context = &self.store.context(context);
         // Threads share a large slice, and take the others one each.
-        let count = self.chunks.iter().map(|chunk| chunk.slices.len()).max().unwrap_or(0);
         let records = |slice| {
             self.chunks
                 .iter()
@@ -101,7 +119,7 @@ impl Study {
         };
         let share = self.records() / (4 * context.threads);
         let is_large = |&slice: &usize| records(slice) > share;
-        let (large, small): (Vec<_>, Vec<_>) = (0..count).partition(is_large);
+        let (large, small): (Vec<_>, Vec<_>) = numbers.partition(is_large);
         let assess = |context: &Context, slice| {
             Ok((slice, self.assessment(&scales, &text_ids, spare, Some(slice)).outcome(context)?))
         };
@@ -110,7 +128,7 @@ impl Study {
             slices.push(assess(context, slice)?);
         }
         slices.sort_by_key(|&(slice, _)| slice);
-        Ok((overall, slices.into_iter().map(|(_, outcome)| outcome).collect()))
+        Ok(slices.into_iter().map(|(_, outcome)| outcome).collect())
     }
 
     fn scales(&self) -> Vec<Scale> {

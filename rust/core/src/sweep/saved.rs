@@ -1,7 +1,6 @@
 //! The saved format, which docs/architecture.md lays out. It is streamed both ways.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -17,7 +16,7 @@ use crate::order::RunBuffer;
 use crate::ranges::Ranges;
 use crate::rows::{Census, ScoreMix};
 use crate::runs::{MOST_RUNS, Runs, Sink};
-use crate::store::Store;
+use crate::store::{Store, replace_file};
 use crate::sum::Counts;
 
 const _: () = assert!(cfg!(target_endian = "little"), "the saved format is little-endian");
@@ -133,27 +132,7 @@ impl Sweep {
     /// Until the new file is whole and on the disk, an earlier one stays as it is.
     pub fn save(&mut self, context: &Context, note: &str, path: &Path) -> Result<()> {
         self.ordered(context)?;
-        // A pipe or a device must not be replaced by a file.
-        if path.metadata().is_ok_and(|target| !target.is_file()) {
-            return self.write(
-                context,
-                note,
-                BufWriter::new(File::options().write(true).open(path)?),
-            );
-        }
-        // Through a link, it is the target that is replaced.
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let create = |path: &Path| File::options().write(true).create_new(true).open(path);
-        let draft = tempfile::Builder::new()
-            .prefix(".rocsweep-")
-            .make_in(path.parent().unwrap_or(&path), create)?;
-        if let Ok(earlier) = path.metadata() {
-            draft.as_file().set_permissions(earlier.permissions())?;
-        }
-        self.write(context, note, BufWriter::with_capacity(1 << 18, draft.as_file()))?;
-        draft.as_file().sync_all()?;
-        draft.persist(&path).map_err(|failure| failure.error)?;
-        Ok(())
+        replace_file(path, |out| self.write(context, note, out))
     }
 
     /// The sweep and its note. Nothing in the input is trusted.

@@ -50,7 +50,7 @@ def models(count, _):
 
 def updates(count, _):
     sweep, batches = rocsweep.Sweep(), [part.reshape(count, -1) for part in log(100 * count)]
-    return lambda: [*map(sweep.update, *batches)][-1].report()
+    return lambda: [*map(sweep.update, *batches, strict=True)][-1].report()
 
 
 def line_bytes(count, folder):

@@ -16,15 +16,14 @@ jobs:
   test:
     runs-on: ubuntu-latest
     # .ci/run installs Debian's packages, as root.
-    container: rust:1.95-bookworm
+    container: python:3.14-bookworm
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
-      - run: |
-          git config --global --add safe.directory '*'
-          apt-get update --quiet
-          apt-get install --yes --quiet python3-dev python3-venv
-          rustup component add clippy rustfmt
+      - run: git config --global --add safe.directory '*'
+      - uses: dtolnay/rust-toolchain@stable
+        with:
+          components: clippy, rustfmt
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from rocsweep.sources import Batch, Request
 
 if TYPE_CHECKING:
     from rocsweep._core import _Amounts, _Array, _Labels
-
-_T = TypeVar("_T")
 
 
 class Names(NamedTuple):
@@ -155,14 +153,14 @@ def _check_aligned(batch: Batch, names: Names) -> None:
     _columns.check_aligned(**columns)
 
 
-def hand_over(
+def hand_over[T](
     batch: Batch,
     names: Names,
     classes: Classes,
-    call: Callable[[_Labels, list[_Array], _Amounts], _T],
-) -> _T:
+    call: Callable[[_Labels, list[_Array], _Amounts], T],
+) -> T:
     """The result of `call` on the core's labels, scores and amounts."""
-    scores = list(map(_columns.numbers, batch.scores, names.scores))
+    scores = list(map(_columns.numbers, batch.scores, names.scores, strict=True))
     weights = None if batch.weights is None else _columns.numbers(batch.weights, names.weight)
     counts = None if batch.counts is None else _columns.numbers(batch.counts, names.counts)
     called: dict[str, Any] = {

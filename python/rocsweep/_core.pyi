@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict, final, type_check_only
+from typing import Any, Literal, Protocol, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,28 +35,28 @@ __all__ = [
     "summarize",
 ]
 
-_Array: TypeAlias = NDArray[Any]
+type _Array = NDArray[Any]
 """bool, any integer type, or float16/32/64."""
 
-_Floats: TypeAlias = NDArray[np.float64]
+type _Floats = NDArray[np.float64]
 
-_Score: TypeAlias = int | float
+type _Score = int | float
 """A score in the user's units: an int for integer scores, infinite for "flag nothing"."""
 
-_Labels: TypeAlias = tuple[_Array, int | float | None, int | float | None]
+type _Labels = tuple[_Array, int | float | None, int | float | None]
 """(values, positive, negative). A positive of None matches no row; a negative of None matches
 every other finite value. With `trials`, the values count positives and the pair is ignored."""
 
-_Amounts: TypeAlias = tuple[_Array | None, _Array | None, _Array | None]
+type _Amounts = tuple[_Array | None, _Array | None, _Array | None]
 """(weights, trials, counts)."""
 
-_Pair: TypeAlias = tuple[float, float]
+type _Pair = tuple[float, float]
 """(of the positives, of the negatives)."""
 
-_Mark: TypeAlias = tuple[_Score, float, float]
+type _Mark = tuple[_Score, float, float]
 """(threshold, tp, fp)."""
 
-_Bin: TypeAlias = tuple[int, _Score, _Score, float, float, float]
+type _Bin = tuple[int, _Score, _Score, float, float, float]
 """(index, most positive score, least positive score, positives, negatives, sum of scores).
 Empty bins are left out. At given edges, the index is how many of them lie before the bin."""
 
@@ -64,7 +64,7 @@ Empty bins are left out. At given edges, the index is how many of them lie befor
 class _ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
-_Keys: TypeAlias = NDArray[Any] | _ArrowStream
+type _Keys = NDArray[Any] | _ArrowStream
 """Keys, compared exactly: an array of bools, integers or fixed-width text (`S`, `U`), or an Arrow
 column of strings or binary values."""
 
@@ -110,7 +110,7 @@ class _Contrast(TypedDict):
     auc_variance: float  # of the difference
     gauc_variance: float  # of the difference; NaN without groups
 
-_Outcome: TypeAlias = tuple[list[_Summary], list[_Contrast]]
+type _Outcome = tuple[list[_Summary], list[_Contrast]]
 
 class BadRow(ValueError):
     """The first bad row of a call. `args` is (column, model, row, problem).
@@ -289,7 +289,7 @@ class Study:
         Where any sender has ungrouped rows, no integer key may lie under -2^61 as an int64.
         """
 
-_Cuts: TypeAlias = tuple[int, Sequence[_Score]]
+type _Cuts = tuple[int, Sequence[_Score]]
 """(the first range's address, edges from the most positive), as in `Sweep.bins_at`.
 
 An edge that stands n + 2 times has n ranges share the placements of the rows tied at it.

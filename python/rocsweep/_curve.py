@@ -1,7 +1,5 @@
 """The thinned curve that plots draw."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -285,15 +285,12 @@ def _read(
 
 
 def _read_spark(frame: Any, request: Request, options: _Options) -> tuple[_Found, Skipped]:
-    memory = options.memory if options.memory_is_set else None
-    try:
-        from rocsweep import _spark
+    require("pyspark", "A Spark frame")
+    from rocsweep import _spark
 
-        job = _spark.Job(request, options.lower_is_positive, memory, options.spill_dir)
-        whole, slices, skipped = _spark.read(frame, job)
-    except (AttributeError, ImportError, TypeError):  # Spark 3.5 serves only some calls
-        require("pyspark", "This Spark frame")
-        raise
+    memory = options.memory if options.memory_is_set else None
+    job = _spark.Job(request, options.lower_is_positive, memory, options.spill_dir)
+    whole, slices, skipped = _spark.read(frame, job)
     return _Found(whole, (slices or {}).items()), skipped
 
 

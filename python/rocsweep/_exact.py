@@ -1,7 +1,5 @@
 """Conversions to the number types that the core reads. None of them merges two values."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 from typing import Any

@@ -28,7 +28,7 @@ def _result(result: Report | Difference, prefix: str = "") -> Iterator[str]:
 def _mapping(results: Mapping[Any, Report | Difference]) -> Iterator[str]:
     yield "{"
     prefixes = (f"{json.dumps(name)}: " for name in key_names(results))
-    yield from _joined(map(_result, results.values(), prefixes))
+    yield from _joined(map(_result, results.values(), prefixes, strict=True))
     yield "}"
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,6 @@ from rocsweep._exact import to_core_type
 if TYPE_CHECKING:
     from rocsweep._core import _Labels
 
-_T = TypeVar("_T")
 
 # Enough rows to show the usual labels, and few enough to cost nothing beside a sweep.
 _FIRST_BLOCK = 256
@@ -161,14 +160,14 @@ class Classes:
         pos_label = other.pos_label if self.pos_label is None else self.pos_label
         return Classes.from_state({"pos_label": pos_label, "negative": (*negatives, None)[0]})
 
-    def apply(
+    def apply[T](
         self,
         values: Any,
         name: str,
-        call: Callable[[_Labels], _T],
+        call: Callable[[_Labels], T],
         amounts: Sequence[NDArray[Any] | None] = (),
         **names: Any,
-    ) -> _T:
+    ) -> T:
         """The result of `call` on the core's labels. A failed call teaches nothing.
 
         `amounts` are those of `Labels`. Any `BadRow` from `call` becomes a `RowError`; `names` are
@@ -194,9 +193,9 @@ class Classes:
             raise self._refusal(labels, row, None)
         return negative
 
-    def _run(
-        self, labels: Labels, negative: Any, call: Callable[[_Labels], _T], names: dict[str, Any]
-    ) -> _T:
+    def _run[T](
+        self, labels: Labels, negative: Any, call: Callable[[_Labels], T], names: dict[str, Any]
+    ) -> T:
         pair = labels.for_core(self.positive, negative)
         # The core reads a negative of None as "all the rest", which would let a third label in.
         if pair[2] is None and (row := labels.first_row_without([self.positive])) is not None:

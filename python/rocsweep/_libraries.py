@@ -1,7 +1,5 @@
 """What is particular to pandas, polars, Arrow and torch. None of them is ever imported here."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Sequence
 from datetime import timezone

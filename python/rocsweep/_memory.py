@@ -1,7 +1,5 @@
 """Memory budgets: what users write, and the least that the core works in."""
 
-from __future__ import annotations
-
 import math
 import re
 from numbers import Real

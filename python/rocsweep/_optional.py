@@ -1,7 +1,5 @@
 """The optional libraries: the lowest version of each that works, and how to get it."""
 
-from __future__ import annotations
-
 import re
 from importlib import import_module
 from types import ModuleType
@@ -17,32 +15,30 @@ class Library(NamedTuple):
 
 
 LIBRARIES = {
-    "backports.zstd": Library("backports.zstd", "1.0", "logs"),
     "deltalake": Library("deltalake", "1.4.2"),
-    "fastexcel": Library("fastexcel", "0.19", "logs"),
+    "fastexcel": Library("fastexcel", "0.22", "logs"),
     "jinja2": Library("jinja2", "3.1", "logs"),
-    "matplotlib": Library("matplotlib", "3.6", "plot"),
-    "obstore": Library("obstore", "0.10", "logs"),
-    "polars": Library("polars", "2.0", "logs"),
-    "pyarrow": Library("pyarrow", "18.0", "logs"),
+    "matplotlib": Library("matplotlib", "3.10.5", "plot"),
+    "obstore": Library("obstore", "0.12", "logs"),
+    "polars": Library("polars", "2.2", "logs"),
+    "pyarrow": Library("pyarrow", "22.0", "logs"),
     "pyiceberg": Library("pyiceberg", "0.10"),
-    "pyspark": Library("pyspark", "4.0", "spark"),
-    "rich": Library("rich", "14", "logs"),
+    "pyspark": Library("pyspark", "4.1", "spark"),
+    "rich": Library("rich", "15", "logs"),
     "sklearn": Library("scikit-learn", "1.4"),
-    "sqlglot": Library("sqlglot", "30.0", "logs"),
-    "typer": Library("typer", "0.20", "logs"),
+    "sqlglot": Library("sqlglot", "30.42", "logs"),
+    "typer": Library("typer", "0.37", "logs"),
     "xgboost": Library("xgboost", "2.0"),
 }
 """By the name of the module. A test keeps pyproject.toml in step."""
 
 
-def require(module: str, purpose: str, lowest: str | None = None) -> ModuleType:
+def require(module: str, purpose: str) -> ModuleType:
     """Import a library, or say what to install. The error starts with "{purpose} needs".
 
     Call it only where the library is about to be used, since an older one may serve other calls.
     """
-    package, usual, extra = LIBRARIES[module]
-    lowest = lowest or usual
+    package, lowest, extra = LIBRARIES[module]
     needs = f"{purpose} needs {package} {lowest} or later"
     upgrade = f'Run: pip install "{package}>={lowest}"'
     try:

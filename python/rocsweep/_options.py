@@ -1,17 +1,15 @@
 """Checks of options, so that a value of the wrong type never passes for another."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from rocsweep._errors import listed
 
-Directions: TypeAlias = bool | Sequence[str] | AbstractSet[str] | Mapping[str, bool]
+type Directions = bool | Sequence[str] | AbstractSet[str] | Mapping[str, bool]
 """Whether low scores mean the positive class: for all models, or for those that it names."""
 
 

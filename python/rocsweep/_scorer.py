@@ -1,7 +1,5 @@
 """Scorers for scikit-learn's `scoring=`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

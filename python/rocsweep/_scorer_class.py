@@ -1,7 +1,5 @@
 """The one part of `scorer` that needs scikit-learn at import."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

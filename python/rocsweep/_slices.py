@@ -1,7 +1,5 @@
 """The keys of `by`, as numbers for the core and in order for the results."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`Sweep`: one model's exact state, to add rows to and to question."""
 
-from __future__ import annotations
-
 import copy
 import os
 from typing import Any, Literal

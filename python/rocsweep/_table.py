@@ -136,7 +136,7 @@ def ratio(top: float | None, bottom: float | None) -> float | None:
 
 
 def _ratios(tops: Sequence[float | None], bottoms: Sequence[float | None]) -> list[float | None]:
-    return list(map(ratio, tops, bottoms))
+    return list(map(ratio, tops, bottoms, strict=True))
 
 
 def _cumulative_shares(amounts: list[float]) -> list[float | None]:

@@ -1,7 +1,5 @@
 """Figures as text: for a terminal, a notebook and JSON."""
 
-from __future__ import annotations
-
 import math
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence

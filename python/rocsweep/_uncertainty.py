@@ -3,8 +3,6 @@
 The constants were fitted by simulation. Run `benches/coverage.py` after changing any of them.
 """
 
-from __future__ import annotations
-
 import math
 from statistics import NormalDist
 from typing import NamedTuple

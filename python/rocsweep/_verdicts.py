@@ -1,7 +1,5 @@
 """Figures put into words. Each says only what lies beyond chance."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Literal, NamedTuple

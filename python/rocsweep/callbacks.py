@@ -5,8 +5,6 @@ scikit-learn one. They tell a metric nothing about the model or the run, so that
 frames that call it.
 """
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """An exact evaluator for `pyspark.ml`'s `CrossValidator` and `TrainValidationSplit`."""
 
-from __future__ import annotations
-
 import math
 
 from pyspark.ml import evaluation

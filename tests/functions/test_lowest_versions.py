@@ -52,7 +52,7 @@ def test_an_old_library_serves_the_calls_that_it_can(monkeypatch):
     monkeypatch.setattr(pl, "__version__", "1.31.0")
     users = ["ann", "ann", "bo", "bo"]
     assert rocsweep.evaluate(pa.array(Y), pl.Series(S), group=pa.array(users)).gauc == 1
-    with pytest.raises(ImportError, match=r"string_view needs pyarrow 18\.0 or later"):
+    with pytest.raises(ImportError, match=r"string_view needs pyarrow 22\.0 or later"):
         rocsweep.evaluate(
             Y, [*S[:3], None], group=pa.array(users, pa.string_view()), skip_missing=True
         )
@@ -64,4 +64,4 @@ def test_the_command_names_an_old_polars(tmp_path):
     arguments = [sys.executable, "-m", "rocsweep", "log.csv", "--label", "y", "--score", "s"]
     ran = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
     assert ran.returncode == 2
-    assert "needs polars 2.0 or later, but 1.31.0 is installed" in ran.stderr
+    assert "needs polars 2.2 or later, but 1.31.0 is installed" in ran.stderr

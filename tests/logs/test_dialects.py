@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import time
+from compression import zstd
 from itertools import permutations
 
 import numpy as np
@@ -21,11 +22,6 @@ from log_files import SMALL_BUDGET, command, rows_of, write
 import rocsweep
 from rocsweep._missing import MISSING_WORDS
 from rocsweep.sources import _streams
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 Y, S = [0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4]
 ROWS = list(zip(Y, S, strict=True))

@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import threading
+from compression import zstd
 
 import flask
 import polars as pl
@@ -18,11 +19,6 @@ from werkzeug.serving import make_server
 
 import rocsweep
 from rocsweep.sources import _object_stores, _parts
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 FRAMES = [log(100, seed) for seed in range(4)]
 

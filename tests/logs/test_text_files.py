@@ -3,7 +3,7 @@ import csv
 import gzip
 import io
 import lzma
-import sys
+from compression import zstd
 
 import polars as pl
 import pytest
@@ -13,11 +13,6 @@ from log_files import CLEAN, CLEAN_ROWS, log, pairs, rows_of, write
 
 import rocsweep
 from rocsweep.sources import _streams
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 HEADER, BODY = CLEAN.split("\n", 1)
 QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())

@@ -176,7 +176,7 @@ def test_names_stay_text(either):
 def test_decimals_dates_and_times(spark):
     plain = ad_log(500)
     # These hours include the one that Berlin's clocks repeat.
-    midnight = datetime.datetime(2026, 10, 25, tzinfo=datetime.timezone.utc)
+    midnight = datetime.datetime(2026, 10, 25, tzinfo=datetime.UTC)
     hours = plain["hour"].to_pylist()
     table = ad_log(
         500,

@@ -1,7 +1,5 @@
 """The one read of the source: rows are checked, sampled and packed into a snapshot."""
 
-from __future__ import annotations
-
 import pickle
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -118,4 +116,6 @@ def _apply(check: Check, sound: pa.ChunkedArray, note: Note) -> None:
 
 
 def _scores(batch: Batch, names: Names, rows: Any) -> list[Any]:
-    return [column[rows] for column in map(_columns.numbers, batch.scores, names.scores)]
+    return [
+        column[rows] for column in map(_columns.numbers, batch.scores, names.scores, strict=True)
+    ]

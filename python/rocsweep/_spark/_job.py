@@ -1,7 +1,5 @@
 """What every task of one evaluation knows."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -66,10 +66,14 @@ def make_plan(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
         codes, *scores = map(np.concatenate, zip(*samples, strict=True))
         by_slice = np.split(np.argsort(codes), np.cumsum(np.bincount(codes, minlength=MAX_SLICES)))
         cutter = _Cutter(job, task_rows)
-        plan.cuts.append(list(map(partial(cutter.cut, total), scores, job.lower_is_positive)))
+        plan.cuts.append(
+            list(map(partial(cutter.cut, total), scores, job.lower_is_positive, strict=True))
+        )
         for count, picked in zip(rows[: len(plan.slices)].tolist(), by_slice, strict=False):
             own = [model[picked] for model in scores]
-            plan.cuts.append(list(map(partial(cutter.cut, count), own, job.lower_is_positive)))
+            plan.cuts.append(
+                list(map(partial(cutter.cut, count), own, job.lower_is_positive, strict=True))
+            )
         plan.ranges = cutter.addresses
         # Paired rows go back to their partition, which alone can tell them apart.
         plan.homes = plan.partitions if request.group is None else plan.tasks

@@ -6,23 +6,19 @@ whose seals don't add up has parcels of mixed origin. It sends nothing, not even
 driver receives no result.
 """
 
-from __future__ import annotations
-
 import pickle
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 
 from rocsweep._spark._job import Job, own_cores, task
-
-_T = TypeVar("_T")
 
 LAST = -1
 """The address of a job's last task."""
@@ -67,10 +63,8 @@ def stage(
 
 
 def shuffle(letters: DataFrame, tasks: int) -> DataFrame:
-    # Before Spark 4.1 there is only hashing, which gives some tasks several addresses. With Spark
-    # Connect, either the client or the server may be that old.
-    server = letters.sparkSession.version
-    if hasattr(type(letters), "repartitionById") and not server.startswith(("3.", "4.0.")):
+    # A Connect server of 4.0 has only hashing, which gives some tasks several addresses.
+    if not letters.sparkSession.version.startswith("4.0."):
         spread = letters.repartitionById(tasks, "to")
     else:
         spread = letters.repartition(tasks, "to")
@@ -96,9 +90,9 @@ def for_driver(results: Iterable[Any]) -> Sent:
     return ((DRIVER, pickle.dumps(result)) for result in results)
 
 
-def gathered(items: Iterable[_T], size: Callable[[_T], int], enough: int) -> Iterator[list[_T]]:
+def gathered[T](items: Iterable[T], size: Callable[[T], int], enough: int) -> Iterator[list[T]]:
     """Consecutive items, in lists that end once their sizes add up to `enough`."""
-    some: list[_T] = []
+    some: list[T] = []
     total = 0
     for item in items:
         some.append(item)
@@ -178,10 +172,10 @@ def _complaint(sender: int, error: Exception) -> Letter:
 
 def _read(batches: Iterable[pa.RecordBatch]) -> Iterator[Letter]:
     for batch in batches:
-        yield from map(Letter, *(column.to_pylist() for column in batch.columns))
+        yield from map(Letter, *(column.to_pylist() for column in batch.columns), strict=True)
 
 
 def _write(letters: Iterable[Letter]) -> Iterator[pa.RecordBatch]:
     for some in gathered(letters, lambda letter: 24 + len(letter.parcel), _BATCH_BYTES):
-        columns = map(pa.array, zip(*some, strict=True), _TYPES)
+        columns = map(pa.array, zip(*some, strict=True), _TYPES, strict=True)
         yield pa.record_batch(list(columns), names=Letter._fields)

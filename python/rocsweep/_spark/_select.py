@@ -1,7 +1,5 @@
 """The user's frame, cut down to a column for each role, of a type that Arrow hands over exactly."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

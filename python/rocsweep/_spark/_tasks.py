@@ -1,7 +1,5 @@
 """The stages of the second job. The core's `study::cluster` says what they tell each other."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Checks that the functions share, before any row is read."""
 
-from __future__ import annotations
-
 from numbers import Real
 from typing import Any
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,6 @@ from rocsweep.metrics._arguments import check_discrete, fraction_error
 if TYPE_CHECKING:
     from rocsweep._core import _Labels
 
-_T = TypeVar("_T")
 
 # Past this, a wrong guess at the labels could cost more than looking at them first.
 _MOST_ROWS_TO_GUESS = 2**15
@@ -118,9 +117,9 @@ class Binary(NamedTuple):
             "roc_auc_score or average_precision_score a score column for each class.",
         )
 
-    def run(
-        self, call: Callable[[_Labels], _T], positive: Any, *, against_rest: bool = False
-    ) -> _T:
+    def run[T](
+        self, call: Callable[[_Labels], T], positive: Any, *, against_rest: bool = False
+    ) -> T:
         """`against_rest` lets every other label be negative, however many there are."""
         labels = self.labels
         if positive in self.found or len(self.found) == 1:

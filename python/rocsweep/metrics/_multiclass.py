@@ -127,7 +127,7 @@ def _column_numbers(y_true: Column, columns: int, labels: Any) -> NDArray[Any]:
         row = truth.first_row_without(classes) or 0
         raise RowError("y_true", row, f"{listed([truth.at(row)])} is not in labels. Add it there.")
     numbers = np.array([column_of[label] for label in found], np.min_scalar_type(columns))
-    return numbers.take(truth.array)
+    return np.asarray(numbers.take(truth.array))
 
 
 def _sorted(classes: list[Any], name: str) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from rocsweep import _columns, _core
 from rocsweep._errors import warn_undefined
@@ -23,8 +23,8 @@ from rocsweep.metrics._multilabel import matrix, multilabel, read_any, width
 if TYPE_CHECKING:
     from rocsweep._core import _Floats
 
-Average: TypeAlias = Literal["micro", "macro", "samples", "weighted"]
-MultiClass: TypeAlias = Literal["raise", "ovr", "ovo"]
+type Average = Literal["micro", "macro", "samples", "weighted"]
+type MultiClass = Literal["raise", "ovr", "ovo"]
 
 
 @overload

@@ -82,6 +82,6 @@ def _newly_installed_families() -> list[str]:
     for path in set(findSystemFonts()) - {entry.fname for entry in fontManager.ttflist}:
         try:
             fontManager.addfont(path)
-        except (OSError, RuntimeError):
+        except OSError, RuntimeError:
             continue  # a bitmap or damaged font, which matplotlib leaves out too
     return _known_families()

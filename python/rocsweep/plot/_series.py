@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rocsweep import _text
 from rocsweep._comparison import Comparison, Difference
@@ -13,7 +13,7 @@ from rocsweep.plot._chart import GREY, Chart, letters, shorten
 if TYPE_CHECKING:
     from rocsweep._curve import Floats
 
-Results: TypeAlias = Report | Mapping[Any, Report] | Comparison
+type Results = Report | Mapping[Any, Report] | Comparison
 
 MOST_NAMED = 20
 NAMED_IN_A_CROWD = 7  # the eighth of the usual colours is grey itself

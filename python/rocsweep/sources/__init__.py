@@ -59,7 +59,7 @@ def feed(
             progress(rows, 1.0)
 
 
-def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk, None, None]:
+def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk]:
     if is_frame(data):
         yield _frames.read(data, request)
         return

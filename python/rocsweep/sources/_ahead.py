@@ -4,15 +4,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import TypeVar
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 
-def ahead(
-    work: Callable[[_Item], _Result], items: Iterable[_Item], workers: int
-) -> Generator[_Result, None, None]:
+def ahead[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Generator[Result]:
     """`map`, in order, and never more than `workers` results in front of the caller."""
     items = iter(items)
     first = list(islice(items, 2))
@@ -20,7 +16,7 @@ def ahead(
         yield from map(work, first)
         return
     pool = ThreadPoolExecutor(workers, "rocsweep-read")
-    pending: deque[Future[_Result]] = deque()
+    pending: deque[Future[Result]] = deque()
     try:
         for item in chain((first.pop(0) for _ in range(2)), items):
             pending.append(pool.submit(work, item))

@@ -60,9 +60,7 @@ def largest_row_group(part: Part, shape: Shape, plan: Plan) -> int:
     return max(map(_decompressed_bytes, groups), default=0)
 
 
-def frames(
-    part: Part, shape: Shape, size: int
-) -> Generator[tuple[pl.DataFrame, float], None, None]:
+def frames(part: Part, shape: Shape, size: int) -> Generator[tuple[pl.DataFrame, float]]:
     """The needed columns in frames of about `size` bytes, each with its share of the part."""
     with _reader(part, shape) as (reader, mapped):
         rows = None
@@ -107,7 +105,7 @@ def _reader(part: Part, shape: Shape | None = None) -> Iterator[tuple[Any, mmap.
 def _failures_named(name: str) -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, PermissionError, MemoryError):
+    except FileNotFoundError, PermissionError, MemoryError:
         raise
     except (pa.ArrowException, OSError, *FAILURES) as error:
         raise ValueError(f"{name} cannot be read: {first_line(error)}") from None

@@ -107,7 +107,7 @@ class TableReader:
         self._key_types = key_types
         self._row_bytes: float = LIKELY_ROW_BYTES
 
-    def read(self, tables: list[Table]) -> Generator[Chunk, None, None]:
+    def read(self, tables: list[Table]) -> Generator[Chunk]:
         if len(tables) == 1 and (chunks := self._small_whole(tables[0])) is not None:
             yield from chunks
             return

@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Container, Mapping
-from datetime import date, timezone
+from datetime import UTC, date
 from decimal import Decimal
 from functools import lru_cache, partial, reduce
 from typing import Any, cast
@@ -539,4 +539,4 @@ def _quoted_time(text: str) -> date:
     if time is None:
         raise PredicateError(f"{text!r} is not a date")
     is_zoned = re.search(_operands.ZONED, text)
-    return cast(date, time.replace(tzinfo=timezone.utc) if is_zoned else time)
+    return cast(date, time.replace(tzinfo=UTC) if is_zoned else time)

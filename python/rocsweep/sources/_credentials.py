@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Any
 
 from rocsweep.sources._engine import pl
@@ -58,14 +58,14 @@ def provider(cloud: str) -> Callable[[], dict[str, Any]] | None:
     try:
         source = kinds[cloud]()
         source()
-    except (ImportError, pl.CredentialProviderAWS.EmptyCredentialError):
+    except ImportError, pl.CredentialProviderAWS.EmptyCredentialError:
         return None
     except Exception as error:  # each cloud's library has errors of its own
         raise OSError(f"Cannot sign in to {cloud}://: {first_line(error)}") from error
 
     def fetch() -> dict[str, Any]:
         fields, expiry = source()
-        ends = None if expiry is None else datetime.fromtimestamp(expiry, timezone.utc)
+        ends = None if expiry is None else datetime.fromtimestamp(expiry, UTC)
         named = {_FIELDS[name]: value for name, value in fields.items()}
         return {"token": None, **named, "expires_at": ends}
 

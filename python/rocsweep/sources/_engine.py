@@ -47,7 +47,7 @@ def _answers(process: int) -> bool:
     return not probe.is_alive()
 
 
-def batches(query: pl.LazyFrame, rows: int) -> Generator[pl.DataFrame, None, None]:
+def batches(query: pl.LazyFrame, rows: int) -> Generator[pl.DataFrame]:
     """The result in order. polars reads ahead by a few batches, and no further.
 
     `collect_batches` would end quietly after a panic, as if that were the end of the data.

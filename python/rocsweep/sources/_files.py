@@ -37,7 +37,7 @@ def read(data: Any, plan: Plan) -> Iterator[Chunk]:
     _parts.each(Part.check_unchanged, parts)
 
 
-def _chunks(parts: list[Part], plan: Plan) -> Generator[Chunk, None, None]:
+def _chunks(parts: list[Part], plan: Plan) -> Generator[Chunk]:
     # Every footer is read first, so that a bad part fails the run at its start.
     opened = _parts.each(partial(_open, plan=plan), parts)
     tables = [one for one in opened if isinstance(one, Table)]

@@ -213,7 +213,7 @@ def _failing_as(path: str) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise FileNotFoundError(errno.ENOENT, "No data file found", path) from None
-    except (errors.PermissionDeniedError, errors.UnauthenticatedError):
+    except errors.PermissionDeniedError, errors.UnauthenticatedError:
         raise PermissionError(errno.EACCES, "Access is denied", path) from None
     except errors.BaseError as error:
         reason = first_line(error)

@@ -7,7 +7,7 @@ import sys
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO, Literal, NamedTuple, TypeVar
+from typing import Any, BinaryIO, Literal, NamedTuple
 from urllib.parse import unquote
 
 from rocsweep import _core
@@ -20,7 +20,6 @@ __all__ = ["STDIN", "Part", "find", "format_of", "is_paths", "is_url"]
 Format = Literal[
     "parquet", "ipc", "ipc_stream", "text", "compressed", "workbook", "sweep", "delta", "iceberg"
 ]
-_Result = TypeVar("_Result")
 
 STDIN = "-"
 MAGIC_BYTES = 16
@@ -140,7 +139,7 @@ def listed(data: Any) -> list[Part]:
     return [part for part in parts.values() if part.size != 0]
 
 
-def each(work: Callable[[Part], _Result], parts: list[Part]) -> list[_Result]:
+def each[Result](work: Callable[[Part], Result], parts: list[Part]) -> list[Result]:
     """A request to a server is mostly waiting, so several go at once."""
     if any(part.is_remote for part in parts):
         return list(ahead(work, parts, REQUESTS_AT_ONCE))

@@ -28,7 +28,7 @@ class ProgressBar:
         self._start = time.monotonic()
         self._task = self._display.add_task("Reading", total=None, figures="")
 
-    def __enter__(self) -> "ProgressBar":
+    def __enter__(self) -> ProgressBar:
         self._display.start()
         return self
 

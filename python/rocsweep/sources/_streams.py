@@ -2,19 +2,18 @@
 
 import bz2
 import codecs
-import importlib
 import lzma
 import re
 import select
 import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator
+from compression import zstd
 from functools import partial
 from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
 from rocsweep import _core
-from rocsweep._optional import require
 from rocsweep.sources import _parts
 from rocsweep.sources._faults import first_line
 
@@ -35,7 +34,7 @@ class Piece(NamedTuple):
         return self.first_line + _core.lines_above(self.data, offset)
 
 
-def read_pieces(part: _parts.Part, encoding: str | None) -> Generator[Piece, None, None]:
+def read_pieces(part: _parts.Part, encoding: str | None) -> Generator[Piece]:
     with part.open() as file:
         blocks = _as_utf8(_decompressed(_stored(part, file), part), encoding, part)
         line, reported = 1, 0
@@ -120,10 +119,6 @@ def _codec(compression: str) -> tuple[Callable[[], Any], type[Exception], bytes]
         return bz2.BZ2Decompressor, OSError, b""
     if compression == "lzma":
         return partial(lzma.LZMADecompressor, lzma.FORMAT_XZ), lzma.LZMAError, b"\0"
-    if sys.version_info < (3, 14):
-        zstd = require("backports.zstd", "Reading zstd")
-    else:
-        zstd = importlib.import_module("compression.zstd")
     return zstd.ZstdDecompressor, zstd.ZstdError, b""
 
 

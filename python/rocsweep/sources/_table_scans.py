@@ -55,7 +55,7 @@ def _title(part: Part) -> str:
 def _failing_as(part: Part) -> Iterator[None]:
     try:
         yield
-    except (ImportError, MemoryError, RequestError, RowError):
+    except ImportError, MemoryError, RequestError, RowError:
         raise
     except Exception as error:  # each library has errors of its own, and passes on others'
         raise ValueError(f"The {_title(part)} cannot be read: {first_line(error)}") from error
@@ -64,7 +64,6 @@ def _failing_as(part: Part) -> Iterator[None]:
 def _delta(part: Part, purpose: str) -> pl.LazyFrame:
     require("deltalake", purpose)
     # An earlier one passes over the deletion vector of a file whose path needs escaping.
-    require("polars", purpose, lowest="2.2")
     if not part.is_remote:
         return pl.scan_delta(os.path.realpath(part.path))
     options = None

@@ -118,7 +118,7 @@ class Tables:
                     for entry in map(json.loads, log):
                         name = unquote(entry["path"].rpartition("/")[2])
                         names.add(name) if entry["action"] == "add" else names.discard(name)
-                except (ValueError, KeyError, TypeError):
+                except ValueError, KeyError, TypeError:
                     raise ValueError(f"{path} is not a whole log of a Spark stream.") from None
         return names
 

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
-from datetime import date, datetime, timedelta, timezone
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -241,7 +241,7 @@ def on_clock(term: Term, *, in_utc: bool) -> pl.Expr:
 def naive(time: date) -> datetime:
     if not isinstance(time, datetime):
         return datetime(time.year, time.month, time.day)
-    return time.astimezone(timezone.utc).replace(tzinfo=None) if time.tzinfo else time
+    return time.astimezone(UTC).replace(tzinfo=None) if time.tzinfo else time
 
 
 def time_hint(compare: Operator, term: Term, times: Sequence[date]) -> pl.Expr | None:
@@ -260,9 +260,7 @@ def time_hint(compare: Operator, term: Term, times: Sequence[date]) -> pl.Expr |
         rest_of_year = (column >= f"{last.year}.") & (column < str(last.year + 1))
         to_last = (column < after) | rest_of_year | (column >= "21")
     else:
-        zoned = (
-            time.replace(tzinfo=timezone.utc) if term.is_zoned else time for time in (first, last)
-        )
+        zoned = (time.replace(tzinfo=UTC) if term.is_zoned else time for time in (first, last))
         low, high = pl.Series(list(zoned)).cast(term.dtype)
         from_first, to_last = column >= pl.lit(low, term.dtype), column <= pl.lit(high, term.dtype)
     if compare is operator.eq:

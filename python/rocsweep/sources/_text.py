@@ -37,7 +37,7 @@ class TextReader:
         share = in_flight // (2 * self._workers + 2)
         self._block_bytes = min(max(share - PIECE_BYTES, PIECE_BYTES), MOST_BLOCK_BYTES)
 
-    def read(self, parts: list[Part]) -> Generator[Chunk, None, None]:
+    def read(self, parts: list[Part]) -> Generator[Chunk]:
         with closing(self._blocks(parts)) as blocks:
             yield from ahead(self._chunk, self._gathered(blocks), self._workers)
         self._json.check_names()
@@ -49,7 +49,7 @@ class TextReader:
             return layout.constants(first)
         return () if layout is None else layout.constants
 
-    def _blocks(self, parts: list[Part]) -> Generator[_Block, None, None]:
+    def _blocks(self, parts: list[Part]) -> Generator[_Block]:
         if len(parts) == 1 or all(part.format == "text" and not part.is_remote for part in parts):
             for part in parts:
                 yield from self._part_blocks(part)
@@ -71,7 +71,7 @@ class TextReader:
                 for blocks, _ in lanes:
                     blocks.close()
 
-    def _part_blocks(self, part: Part) -> Generator[_Block, None, None]:
+    def _part_blocks(self, part: Part) -> Generator[_Block]:
         with closing(read_pieces(part, self._plan.request.encoding)) as pieces:
             for head in pieces:
                 if not (text := head.data.lstrip()):

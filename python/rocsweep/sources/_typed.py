@@ -29,7 +29,7 @@ class Shape(NamedTuple):
     constants: Constants = ()
 
     @classmethod
-    def of(cls, schema: pl.Schema, positions: Mapping[str, int]) -> "Shape":
+    def of(cls, schema: pl.Schema, positions: Mapping[str, int]) -> Shape:
         found = list(schema.items())
         return cls(tuple((name, *found[at]) for name, at in positions.items()))
 
@@ -61,7 +61,10 @@ def read_lazy(source: pl.LazyFrame, plan: Plan, key_types: Types | None = None) 
 
 
 def chunks_of(
-    source: pl.LazyFrame | Iterable[pl.LazyFrame], shape: Shape, plan: Plan, key_types: Types | None = None
+    source: pl.LazyFrame | Iterable[pl.LazyFrame],
+    shape: Shape,
+    plan: Plan,
+    key_types: Types | None = None,
 ) -> Iterator[Chunk]:
     """A source that can be read only from start to end: one long query, or many short ones."""
     key_types = key_types or common_key_types([shape.types()], plan)

@@ -9,12 +9,14 @@ use pyo3::prelude::*;
 #[pyfunction]
 pub fn default_memory() -> u64 {
     static HALF_OF_MEMORY: LazyLock<u64> = LazyLock::new(|| {
-        let mut system = sysinfo::System::new();
-        system.refresh_memory();
+        let total = sysinfo::System::new().map(|mut system| {
+            system.refresh_memory();
+            system.total_memory()
+        });
         let groups =
             if cfg!(target_os = "linux") { read_to_string("/proc/self/cgroup").ok() } else { None };
         // A system that hides its memory gives 0.
-        let machine = Some(system.total_memory()).filter(|&bytes| bytes > 0);
+        let machine = total.ok().filter(|&bytes| bytes > 0);
         let limits = groups.iter().flat_map(|groups| groups.lines()).filter_map(lowest_limit);
         limits.chain(machine).min().unwrap_or(u64::MAX) / 2
     });

@@ -236,7 +236,7 @@ fn own_scores<K: Word>(scale: Scale, keys: &[u64], out: &mut [K], reversed: bool
         keys,
         out,
         #[inline(always)]
-        |scale, key| K::truncate(scale.bits(key)),
+        |scale, key| K::from_low_bits(scale.bits(key)),
     );
     if reversed {
         vectorized!(out.reverse());

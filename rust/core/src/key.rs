@@ -31,10 +31,10 @@ pub trait Word:
     const ONE: Self;
     const TOP: Self;
 
-    fn truncate(value: u64) -> Self;
+    fn from_low_bits(value: u64) -> Self;
 
     #[inline(always)]
-    fn widen(self) -> u64 {
+    fn to_u64(self) -> u64 {
         self.into()
     }
 }
@@ -48,7 +48,7 @@ macro_rules! impl_word {
             const TOP: Self = 1 << (<$word>::BITS - 1);
 
             #[inline(always)]
-            fn truncate(value: u64) -> Self {
+            fn from_low_bits(value: u64) -> Self {
                 value as Self
             }
         }
@@ -162,7 +162,7 @@ impl Scale {
         match self.score_type {
             ScoreType::F32 => float_bits(ordered as u32).into(),
             ScoreType::F64 => float_bits(ordered),
-            ScoreType::I32 => ordered ^ u32::TOP.widen(),
+            ScoreType::I32 => ordered ^ u32::TOP.to_u64(),
             ScoreType::I64 => ordered ^ u64::TOP,
             ScoreType::U64 => ordered,
         }

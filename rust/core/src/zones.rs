@@ -24,7 +24,7 @@ impl<K: Word, const UNIT_BITS: u32> Zones<K, UNIT_BITS> {
     /// About 2^`bits` zones from `min` to `max`, and one on each side for the keys beyond.
     pub fn around(min: K, max: K, bits: u32) -> Self {
         let width_bits =
-            (u64::BITS - (max - min).widen().leading_zeros()).saturating_sub(bits.min(MOST_BITS));
+            (u64::BITS - (max - min).to_u64().leading_zeros()).saturating_sub(bits.min(MOST_BITS));
         let width = K::ONE << width_bits;
         let low = (min.max(width) - width) >> width_bits << width_bits;
         let high = max.min(!width) + width;
@@ -32,7 +32,7 @@ impl<K: Word, const UNIT_BITS: u32> Zones<K, UNIT_BITS> {
             low,
             high,
             width_bits,
-            table: vec![0; ((high - low) >> width_bits).widen() as usize + 1],
+            table: vec![0; ((high - low) >> width_bits).to_u64() as usize + 1],
         }
     }
 
@@ -43,7 +43,7 @@ impl<K: Word, const UNIT_BITS: u32> Zones<K, UNIT_BITS> {
     /// Of a key within the bounds.
     #[inline(always)]
     pub fn zone(&self, key: K) -> usize {
-        ((key - self.low) >> self.width_bits).widen() as usize
+        ((key - self.low) >> self.width_bits).to_u64() as usize
     }
 
     /// Gives a zone up to 2^`bits` steps, from `first` on, and returns their number.
@@ -67,12 +67,12 @@ impl<K: Word, const UNIT_BITS: u32> Zones<K, UNIT_BITS> {
         let zones = &mut zones[..keys.len()];
         let pairs = zones.iter_mut().zip(keys);
         vectorized!(
-            pairs.for_each(|(zone, &key)| *zone = (offset(key) >> width_bits).widen() as u32)
+            pairs.for_each(|(zone, &key)| *zone = (offset(key) >> width_bits).to_u64() as u32)
         );
         look_up(&self.table, zones, |zone| zone, [], out);
         let inside = (K::ONE << width_bits) - K::ONE;
         vectorized!(for (out, &key) in out.iter_mut().zip(keys) {
-            let step = ((offset(key) & inside) >> (*out & (K::BITS - 1))).widen() as u32;
+            let step = ((offset(key) & inside) >> (*out & (K::BITS - 1))).to_u64() as u32;
             *out = finish(key, (*out >> SHIFT_BITS << UNIT_BITS) + step);
         });
     }

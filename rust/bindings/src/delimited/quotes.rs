@@ -43,7 +43,7 @@ impl Syntax {
         // Where every field is quoted, a guess saves half of the searches.
         let guess =
             |from: usize| (text.get(from..from + 2)? == [self.separator, b'"']).then_some(from + 1);
-        while let Some(open) = guess(from).or_else(|| find(text, from, [b'"'])) {
+        while let Some(open) = guess(from).or_else(|| find(text, from, *b"\"")) {
             from = open + 1;
             if !self.is_edge(text[..open].iter().rev()) {
                 continue;

@@ -87,7 +87,7 @@ impl<'a> Batch<'a> {
 
     fn read_keys(&self, start: usize, block: &mut Block) -> bool {
         with_number!(self.scores.number_type(), N => {
-            let flip = <N as Number>::Key::truncate(self.scale.flip());
+            let flip = <N as Number>::Key::from_low_bits(self.scale.flip());
             self.scores.read(start, block.keys_mut(), move |score: N| (score.ordered() ^ flip, Number::is_finite(score)))
         })
     }

@@ -88,7 +88,7 @@ impl<'a> Cumulator<'a> {
                 let tie = &records[..records.partition_point(|record| record.key() == first.key())];
                 let counts = Extent::of(tie).counts.get();
                 self.tie(
-                    (top | first.key()).widen(),
+                    (top | first.key()).to_u64(),
                     counts,
                     &|take| take(tie, Upcoming::default()),
                     sink,
@@ -115,17 +115,17 @@ impl<'a> Cumulator<'a> {
         let (last, sums) = (words.len() - 1, &mut self.room.sums[..words.len()]);
         let flags = &mut self.room.flags[..words.len().next_multiple_of(GROUP)];
         flags[last..].fill(0);
-        sums[last] = (words[last] & K::ONE).widen() as u32;
+        sums[last] = (words[last] & K::ONE).to_u64() as u32;
         let rows = sums.iter_mut().zip(&mut *flags).zip(words.iter().zip(&words[1..]));
         vectorized!(for ((class, is_tied), (&word, &next)) in rows {
             (*class, *is_tied) =
-                ((word & K::ONE).widen() as u32, ((word ^ next) >> 1 == K::ZERO).into());
+                ((word & K::ONE).to_u64() as u32, ((word ^ next) >> 1 == K::ZERO).into());
         });
         let tied = &*flags;
         let ties = vectorized!(tied.iter().map(|&flag| u16::from(flag)).sum::<u16>()) as usize;
         running_sums(sums);
 
-        let key = move |word: K| (top | word >> 1).widen();
+        let key = move |word: K| (top | word >> 1).to_u64();
         let counts = |positives: u32, records: u32| {
             [positives, records - positives].map(|count| f64::from(count as i32))
         };
@@ -188,7 +188,7 @@ impl<'a> Cumulator<'a> {
             previous = record.key();
             let at = run % MOST_RUNS;
             (self.buffer.keys[at], self.buffer.tp[at + 1], self.buffer.fp[at + 1]) =
-                ((top | previous).widen(), sum.positives, sum.negatives);
+                ((top | previous).to_u64(), sum.positives, sum.negatives);
             if P::WANTED.norms || P::WANTED.ids {
                 *run_of = at as u16;
             }

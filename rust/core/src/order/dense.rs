@@ -47,7 +47,7 @@ impl Tally {
         sink: &mut dyn Sink,
     ) -> Result<()> {
         let len = (extent.span() as usize + 1).next_multiple_of(GROUP);
-        let first_key = (top | extent.min).widen();
+        let first_key = (top | extent.min).to_u64();
         let mut indices = Aligned([0; BLOCK_RECORDS]);
         if extent.len <= u16::MAX.into() {
             let slots = self.slots.at_least::<u32>(len)?;
@@ -77,7 +77,7 @@ fn fill<H: AddAssign + From<u8>, K: Word, P: Payload>(
     for records in records.chunks(BLOCK_RECORDS) {
         let pairs = slots.iter_mut().zip(records);
         vectorized!(for (slot, record) in pairs {
-            *slot = ((record.word - lowest) >> idle | record.word & K::ONE).widen() as u32;
+            *slot = ((record.word - lowest) >> idle | record.word & K::ONE).to_u64() as u32;
         });
         let slots = &slots[..records.len()];
         unrolled_fetching(slots.len(), upcoming, |row| halves[slots[row] as usize] += H::from(1));

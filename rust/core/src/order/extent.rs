@@ -66,7 +66,7 @@ impl<K: Word> Extent<K> {
             add(rest);
             (sums[0] + sums[1]) + (sums[2] + sums[3])
         } else {
-            let positives = positives.widen() as f64;
+            let positives = positives.to_u64() as f64;
             Counts { positives, negatives: records.len() as f64 - positives }
         };
     }
@@ -81,11 +81,11 @@ impl<K: Word> Extent<K> {
 
     /// Low bits that all keys share, as those of float16 scores and whole floats do.
     pub fn idle_bits(&self) -> u32 {
-        (self.any ^ self.every).widen().trailing_zeros() % 64
+        (self.any ^ self.every).to_u64().trailing_zeros() % 64
     }
 
     /// The largest key, less the smallest, without the idle bits.
     pub fn span(&self) -> u64 {
-        (self.max - self.min).widen() >> self.idle_bits()
+        (self.max - self.min).to_u64() >> self.idle_bits()
     }
 }

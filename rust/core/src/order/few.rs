@@ -45,8 +45,8 @@ pub fn count<K: Word, P: Payload>(
                         sums.1 + K::from(u8::from(word == positive)),
                     )
                 }));
-            tallies[next].1 += positives.widen() << 32 | negatives.widen();
-            left -= (negatives + positives).widen() as usize;
+            tallies[next].1 += positives.to_u64() << 32 | negatives.to_u64();
+            left -= (negatives + positives).to_u64() as usize;
             next += 1;
         }
         Ok(())
@@ -63,6 +63,6 @@ pub fn count<K: Word, P: Payload>(
             sum
         })
         .collect();
-    out.packed(&tallies, |(key, _)| (top | key).widen(), &sums, sink)?;
+    out.packed(&tallies, |(key, _)| (top | key).to_u64(), &sums, sink)?;
     Ok(true)
 }

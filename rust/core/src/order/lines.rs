@@ -48,10 +48,10 @@ impl LineSorter {
         }
         let lines = &mut self.lines[..count];
         // An offset of 16 bits, times a scale of 16, has its line in the upper half.
-        let (min, span) = (extent.min, (extent.max - extent.min).widen());
+        let (min, span) = (extent.min, (extent.max - extent.min).to_u64());
         let shift = (u64::BITS - span.leading_zeros()).saturating_sub(16);
         let scale = (((count as u64) << 16) / ((span >> shift) + 1)) as u32;
-        let line_of = move |word: K| ((((word >> 1) - min) >> shift).widen() as u32 * scale) >> 16;
+        let line_of = move |word: K| ((((word >> 1) - min) >> shift).to_u64() as u32 * scale) >> 16;
 
         let (out, spare) =
             cast_slice_mut::<_, K>(out).split_at_mut(extent.len + Line::capacity::<K>());

@@ -83,7 +83,7 @@ impl Orderer<'_> {
     ) -> Result<()> {
         let (counts, len) = (extent.counts.get(), extent.len);
         if extent.min == extent.max {
-            return self.out.tie((top | extent.min).widen(), counts, read, sink);
+            return self.out.tie((top | extent.min).to_u64(), counts, read, sink);
         }
         if Tally::suits::<K, P>(extent) {
             return self.tally.count(extent, top, read, &mut self.out, sink);

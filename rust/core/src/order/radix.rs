@@ -40,7 +40,7 @@ impl Sorter {
         // Digits are read straight from the word. The leading one may wrap around, and then
         // its counts are cumulated from the smallest key's.
         let (min, max, lowest) =
-            ((extent.min << 1).widen(), (extent.max << 1).widen(), extent.idle_bits() + 1);
+            ((extent.min << 1).to_u64(), (extent.max << 1).to_u64(), extent.idle_bits() + 1);
         let end = lowest + u64::BITS - extent.span().leading_zeros();
         let wanted = records.len().ilog2() + SPARE_BITS;
         let bits = end - lowest;
@@ -141,7 +141,7 @@ impl Sorter {
 #[inline(always)]
 fn entry<K: Word>(table: &mut [u32], word: K, shift: u32) -> &mut u32 {
     let mask = table.len() - 1;
-    &mut table[(word >> shift).widen() as usize & mask]
+    &mut table[(word >> shift).to_u64() as usize & mask]
 }
 
 fn count<K: Word, P: Payload, const DIGITS: usize>(

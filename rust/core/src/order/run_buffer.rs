@@ -56,9 +56,9 @@ impl RunBuffer {
         // Signed integers convert faster.
         let count = |half: S| {
             if S::BITS == 32 {
-                f64::from(half.widen() as i32)
+                f64::from(half.to_u64() as i32)
             } else {
-                f64::from(half.widen() as u32)
+                f64::from(half.to_u64() as u32)
             }
         };
         self.set_counts(sums.iter(), move |&sum| {

@@ -28,7 +28,7 @@ impl Short {
         rows.clear();
         batch.read(0..batch.rows(), &mut self.block, &mut |block| {
             let classes = block.positive.iter().copied();
-            with_word!(batch.scale.score_type, K => rows.extend(block.keys::<K>().iter().map(|key| key.widen()).zip(classes)));
+            with_word!(batch.scale.score_type, K => rows.extend(block.keys::<K>().iter().map(|key| key.to_u64()).zip(classes)));
             Ok(())
         })?;
         rows.sort_unstable_by_key(|row| row.0);

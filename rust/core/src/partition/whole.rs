@@ -35,7 +35,7 @@ impl<K: Word, P: Payload> Whole<K, P> {
             let upper = vectorized!(
                 keys.iter().fold(K::ZERO, |count, &key| count + (key >> (K::BITS - 1)))
             )
-            .widen() as usize;
+            .to_u64() as usize;
             if upper == 0 {
                 Record::pack(block, &mut records[front..front + len]);
                 front += len;

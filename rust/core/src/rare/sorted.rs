@@ -91,14 +91,14 @@ impl<K: Word> Sink for Lister<K> {
             through.extend(runs.tp[1..].iter().map(|local| above + local));
         }
         if self.weighted || rows == runs.len() {
-            vectorized!(keys.extend(runs.keys.iter().map(|&key| K::truncate(key))));
+            vectorized!(keys.extend(runs.keys.iter().map(|&key| K::from_low_bits(key))));
         } else {
             let start = keys.len();
             keys.resize(start + rows, K::ZERO);
             // Each run marks its first place, and the places after it take the largest so far.
             let places = &mut keys[start..];
             for (&key, &before) in runs.keys.iter().zip(runs.tp) {
-                places[before as u32 as usize] = K::truncate(key);
+                places[before as u32 as usize] = K::from_low_bits(key);
             }
             let mut latest = K::ZERO;
             for place in places {

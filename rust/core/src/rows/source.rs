@@ -143,7 +143,7 @@ impl ChunkSource<'_> {
         } else {
             // Mixed types always widen to 64 bits.
             let widened = block.keys_mut::<u64>().iter_mut().zip(keys);
-            widened.for_each(|(out, key)| *out = scale.convert(key.widen(), self.score_type));
+            widened.for_each(|(out, key)| *out = scale.convert(key.to_u64(), self.score_type));
         }
     }
 }

@@ -135,10 +135,10 @@ mod x86 {
         work.run(|line, word| {
             let old = cast(line);
             cast(if K::BITS == 32 {
-                let word = _mm512_set1_epi32(word.widen() as i32);
+                let word = _mm512_set1_epi32(word.to_u64() as i32);
                 _mm512_min_epi32(old, _mm512_max_epi32(word, _mm512_alignr_epi32::<15>(old, word)))
             } else {
-                let word = _mm512_set1_epi64(word.widen() as i64);
+                let word = _mm512_set1_epi64(word.to_u64() as i64);
                 _mm512_min_epi64(old, _mm512_max_epi64(word, _mm512_alignr_epi64::<7>(old, word)))
             })
         });
@@ -149,8 +149,8 @@ mod x86 {
         work.run(|line, word| {
             let [low, high]: [__m256i; 2] = cast(line);
             let word = match K::BITS {
-                32 => _mm256_set1_epi32(word.widen() as i32),
-                _ => _mm256_set1_epi64x(word.widen() as i64),
+                32 => _mm256_set1_epi32(word.to_u64() as i32),
+                _ => _mm256_set1_epi64x(word.to_u64() as i64),
             };
             let insert = |old, before| {
                 let earlier = _mm256_permute2x128_si256::<0x21>(before, old);

@@ -72,7 +72,7 @@ fn by_group<K: Word, P: Payload>(
                 sorter.sort(records, spare, &Extent::of(records));
                 for &record in records.iter() {
                     let group = groups.entry({ record.payload }.id()).or_default();
-                    group.add((top | record.key()).widen(), record.counts().times(scale), 0.0);
+                    group.add((top | record.key()).to_u64(), record.counts().times(scale), 0.0);
                 }
             }
             sums.extend(groups.drain().map(|(id, group)| (group.counts(), group.outcome(id, 0.0))));

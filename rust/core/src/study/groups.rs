@@ -292,7 +292,7 @@ pub fn reduce<K: Word, A: Amount>(
         let (mut part, mut kept) = (empty(), Vec::new());
         let apply = |group: &mut Group, record: Placed<K, A>| {
             let mass = Counts::of(record.is_positive(), record.amount.get()).times(scale);
-            group.add(record.key.widen(), mass, record.placement());
+            group.add(record.key.to_u64(), mass, record.placement());
         };
         by_id(
             &context.one_thread(),

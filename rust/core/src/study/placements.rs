@@ -244,7 +244,7 @@ impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
             *bucket = route.bucket(member.id);
             *placed = Placed {
                 id: member.id,
-                key: K::truncate(runs.keys[run]),
+                key: K::from_low_bits(runs.keys[run]),
                 signed_placement: signed[usize::from(member.positive)][run],
                 amount: A::new(if in_a_group { member.mass } else { member.norm }),
             };

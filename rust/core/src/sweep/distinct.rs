@@ -27,12 +27,12 @@ impl Distinct {
 
     fn include<K: Word>(&mut self, keys: &[K]) {
         let kept = |key: K| {
-            let folded = (key.widen() ^ key.widen() >> 32) as u32;
+            let folded = (key.to_u64() ^ key.to_u64() >> 32) as u32;
             (folded ^ folded >> 15).wrapping_mul(0x9e37_79b1) >> (32 - SAMPLE_BITS) == 1
         };
         vectorized!(for keys in keys.chunks(64) {
             if keys.iter().fold(false, |any, &key| any | kept(key)) {
-                self.0.extend(keys.iter().filter(|&&key| kept(key)).map(|key| key.widen()));
+                self.0.extend(keys.iter().filter(|&&key| kept(key)).map(|key| key.to_u64()));
             }
         });
     }

@@ -75,7 +75,7 @@ impl Band<'_> {
         for index in span {
             let (run, key) = (runs.run(index), scale.convert(runs.keys[index], self.score_type));
             for (class, mass) in [run.positives(), run.negatives()].into_iter().enumerate() {
-                (keys[len], positive[len]) = (K::truncate(key), (class == 0).into());
+                (keys[len], positive[len]) = (K::from_low_bits(key), (class == 0).into());
                 if let Some(out) = masses.get_mut(len) {
                     *out = mass;
                 }

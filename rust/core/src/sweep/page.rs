@@ -44,7 +44,7 @@ impl Shape {
 
     pub fn decode(self, words: &[u64], out: &mut RunBuffer) {
         let (keys, rest) = words.split_at(self.key_bytes() / 8);
-        with_word!(self.score_type, K => out.set_keys(&cast_slice::<u64, K>(keys)[..self.runs], K::widen));
+        with_word!(self.score_type, K => out.set_keys(&cast_slice::<u64, K>(keys)[..self.runs], K::to_u64));
         out.norms.iter_mut().for_each(Vec::clear);
         if self.encoding == Encoding::Packed {
             return out.set_packed_counts::<u32>(&cast_slice(rest)[..self.runs]);
@@ -62,7 +62,7 @@ impl Shape {
     fn encode(self, runs: &Runs, bytes: &mut [u8]) {
         let (keys, rest) = bytes.split_at_mut(self.key_bytes());
         with_word!(self.score_type, K => vectorized!({
-            cast_slice_mut::<u8, K>(keys).iter_mut().zip(runs.keys).for_each(|(out, &key)| *out = K::truncate(key));
+            cast_slice_mut::<u8, K>(keys).iter_mut().zip(runs.keys).for_each(|(out, &key)| *out = K::from_low_bits(key));
         }));
         let (tp, fp) = (&runs.tp[1..], &runs.fp[1..]);
         if self.encoding == Encoding::Packed {

@@ -67,7 +67,7 @@ impl Packet {
         for (at, record) in span.enumerate() {
             key += self.gaps[record];
             let class = self.classes[record];
-            (block.keys_mut()[at], block.positive[at]) = (K::truncate(key), class as u8 & 1);
+            (block.keys_mut()[at], block.positive[at]) = (K::from_low_bits(key), class as u8 & 1);
             let (weights, observations) = (self.weights.get(record), (class >> 1) as f64);
             if let Some(mass) = block.masses.get_mut(at) {
                 *mass = weights.map_or(observations, |weights| weights[0]);

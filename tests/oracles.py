@@ -106,7 +106,13 @@ def assert_as_scikit_learn(name, *args, **options):
 
     import rocsweep
 
-    expected, expected_warnings = outcome(getattr(sklearn.metrics, name), *args, **options)
+    theirs = getattr(sklearn.metrics, name)
+    expected, expected_warnings = outcome(theirs, *args, **options)
+    # Without weights, scikit-learn rounds its counts to the type of the scores.
+    is_narrow = len(args) > 1 and str(getattr(args[1], "dtype", "")) in ("float16", "float32")
+    if is_narrow and options.get("sample_weight") is None:
+        ones = np.ones(len(args[1]))
+        expected, _ = outcome(theirs, *args, **options | {"sample_weight": ones})
     actual, actual_warnings = outcome(getattr(rocsweep, name), *args, **options)
     if isinstance(expected, type) or isinstance(actual, type):
         assert actual is expected

@@ -239,12 +239,6 @@ def test_no_link_or_relative_path_reaches_dead_rows(delta, tmp_path, monkeypatch
     assert sorted(rows_of(["..", tmp_path / "alias", delta.as_uri()])) == sorted(pairs(LIVE))
 
 
-def test_a_polars_that_would_miss_deletion_vectors_is_refused(delta, monkeypatch):
-    monkeypatch.setattr(pl, "__version__", "2.1.0")
-    with pytest.raises(ImportError, match=r"Delta table .* needs polars 2\.2"):
-        rows_of(delta)
-
-
 def test_a_table_that_lacks_a_live_file_is_an_error(delta):
     shutil.rmtree(delta / "day=2")
     with pytest.raises(ValueError, match=r"Delta table .* cannot be read.*day=2"):

@@ -203,8 +203,8 @@ def test_a_workbook_past_the_budget_names_one_that_will_do(book):
     path = book([HEADER, *ROWS, *[[]] * 10_000, [None] * 30 + ["stray"]])
     with pytest.raises(ValueError, match="read whole") as refusal:
         evaluate(path, memory="30MB", skip_missing=True)
-    more = int(re.search(r'by at least "(\d+)MB"', str(refusal.value))[1])
-    assert evaluate(path, memory=f"{30 + more}MB", skip_missing=True).auc == 0.75
+    enough = re.search(r'to at least "(\d+MB)"', str(refusal.value))[1]
+    assert evaluate(path, memory=enough, skip_missing=True).auc == 0.75
 
 
 def test_a_damaged_sheet_is_an_error(book):

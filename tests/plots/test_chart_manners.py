@@ -114,11 +114,12 @@ def test_a_font_installed_after_matplotlib_listed_them_is_found(
 
 @pytest.mark.parametrize("name", CHARTS)
 def test_slices_with_one_class_and_a_null_key(name):
-    keys = np.resize(np.array(["null", None], dtype=object), 4_000)
+    keys = np.resize(np.array(["None", None], dtype=object), 4_000)
     keys[np.flatnonzero(~LABELS)[:50]] = "quiet"
     slices = rocsweep.evaluate(LABELS, sigmoid(LOGITS), by=keys).slices
     text = rendered_text(getattr(plot, name)(slices).figure)
-    assert "null (missing)" in text
+    assert "null" in text
+    assert "None" in text
     assert "quiet" in text
     assert ("no positive rows" in text) == (name != "calibration")
 

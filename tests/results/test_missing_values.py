@@ -51,7 +51,7 @@ WITH_NULLS = {
     "objects": lambda keys, mask: np.where(mask, None, keys.astype(str)),
     "pandas": lambda keys, mask: pd.arrays.IntegerArray(keys, mask),
     "categories": lambda keys, mask: pd.Categorical(np.where(mask, None, keys.astype(str))),
-    "times": lambda keys, mask: np.where(mask, np.datetime64("NaT"), keys.astype("M8[s]")),
+    "times": lambda keys, mask: np.where(mask, np.datetime64("NaT", "s"), keys.astype("M8[s]")),
     "arrow text": lambda keys, mask: pa.array(keys.astype(str), mask=mask),
     "polars text": lambda keys, mask: pl.Series(pa.array(keys.astype(str), mask=mask)),
     "ids that the core would take": lambda keys, mask: np.ma.array(keys - 2**62, mask=mask),

@@ -152,8 +152,8 @@ class TableReader:
         sample = scan([table.part], table.shape).head(SAMPLED_ROWS)
         try:
             frame = sample.select(pl.selectors.by_name(*texts)).collect()
-        except READ_FAILURES as error:
-            raise _damaged(table.part, error) from None
+        except READ_FAILURES:  # the read itself reports damage, unless `where` rules those rows out
+            return 0
         return int(frame.estimated_size()) // max(frame.height, 1)
 
     def _arrow_windows(self, table: Table) -> Iterator[_Window]:

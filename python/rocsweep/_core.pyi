@@ -33,6 +33,7 @@ __all__ = [
     "scalar_columns",
     "set_threads",
     "summarize",
+    "validate",
 ]
 
 type _Array = NDArray[Any]
@@ -144,6 +145,12 @@ def factorize(keys: _Keys, limit: int) -> tuple[NDArray[np.uint32], list[int]] |
 
 def from_list(items: list[Any]) -> _Array | None:
     """None unless the items are all floats, all bools, or all ints that int64 holds."""
+
+def validate(labels: _Labels, scores: Sequence[_Array], amounts: _Amounts) -> float:
+    """Raise what a computing call would raise for these rows, or return their total weight.
+
+    `scores` has one column or more. Nothing is ordered, copied or kept.
+    """
 
 def scalar(
     metric: Literal["auc", "average_precision", "ks"],

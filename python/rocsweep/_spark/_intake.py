@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rocsweep import _columns
-from rocsweep._batches import Names
+from rocsweep import _columns, _core
+from rocsweep._batches import Names, hand_over
 from rocsweep._errors import RowError
 from rocsweep._labels import Classes
 from rocsweep._skipped import Skipped, find_missing
@@ -19,7 +19,6 @@ from rocsweep._slices import SliceNumbers
 from rocsweep._spark._job import Job
 from rocsweep._spark._post import LAST, Sent, gathered
 from rocsweep._spark._select import HASH, Check
-from rocsweep._study import Study
 from rocsweep.sources import Batch
 from rocsweep.sources._faults import placed
 from rocsweep.sources._request import Chunk
@@ -65,17 +64,17 @@ def take_in(checks: list[Check], job: Job, partition: int, batches: Iterator[Any
         if len(kept):
             batch = as_chunk(kept, partition).batch()
             with placed(place):
-                # Only to check the rows, so that a bad one stops the job before any shuffle.
-                Study(job.study(), note.classes, names).add(batch._replace(by=None))
+                # A bad row stops the job here, before any shuffle.
+                hand_over(batch, names, note.classes, _core.validate)
+                note.by_text = HASH in chunk.columns
+                if batch.groups is not None and not note.by_text:
+                    keys, ungrouped = _columns.keys(batch.groups, names.group)
+                    note.has_ungrouped |= ungrouped is not None
+                    note.has_far_keys |= bool(np.asarray(keys).min() < -(2**61))
             codes = np.zeros(len(kept), np.uint32) if batch.by is None else slices.of(batch.by)
             note.rows.update(dict(enumerate(np.bincount(codes).tolist())))
             picked = random.choice(len(kept), random.binomial(len(kept), 1 / job.rows_per_sample))
             note.samples.append([codes[picked], *_scores(batch, names, picked)])
-            note.by_text = HASH in chunk.columns
-            if batch.groups is not None and not note.by_text:
-                keys, ungrouped = _columns.keys(batch.groups, names.group)
-                note.has_ungrouped |= ungrouped is not None
-                note.has_far_keys |= bool(np.asarray(keys).min() < -(2**61))
             yield partition, pack(kept)
     note.slices = slices.keys
     yield LAST, pickle.dumps(note)

@@ -97,3 +97,11 @@ pub fn batch<'a>(
         .and_then(|batch| batch.counted(counts))
         .map_err(crate::errors::to_python)
 }
+
+pub fn batches<'a>(
+    labels: &'a LabelArgument,
+    scores: &'a [Array],
+    amounts: &'a Amounts,
+) -> PyResult<Vec<Batch<'a>>> {
+    scores.iter().map(|scores| batch(labels, scores, amounts)).collect()
+}

@@ -6,9 +6,11 @@ use numpy::{PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use rocsweep_core::{Counts, Curve, CurveShape, Metric, ScoreType};
+use rocsweep_core::{Batch, Counts, Curve, CurveShape, Metric, ScoreType};
 
-use crate::arrays::{Amounts, Array, LabelArgument, batch, classes, matrix, optional_column};
+use crate::arrays::{
+    Amounts, Array, LabelArgument, batch, batches, classes, matrix, optional_column,
+};
 use crate::keys::KeyColumn;
 use crate::results::{self, new_array};
 use crate::threads::run;
@@ -35,6 +37,13 @@ fn one_figure(
     let (value, totals) =
         run(scores.py(), batch.rows(), |context| rocsweep_core::scalar(context, batch, metric))?;
     Ok((value, totals.positives, totals.negatives))
+}
+
+#[pyfunction]
+pub fn validate(labels: LabelArgument, scores: Vec<Array>, amounts: Amounts) -> PyResult<f64> {
+    let models = batches(&labels, &scores, &amounts)?;
+    let records = models.iter().map(Batch::rows).sum();
+    Ok(run(labels.0.py(), records, |context| rocsweep_core::validate(context, &models))?.total())
 }
 
 #[pyfunction]

@@ -62,7 +62,9 @@ mod _core {
     #[pymodule_export]
     use super::files::{default_spill_dir, replace_file};
     #[pymodule_export]
-    use super::functions::{curve, group_auc, partial_auc, scalar, scalar_columns, summarize};
+    use super::functions::{
+        curve, group_auc, partial_auc, scalar, scalar_columns, summarize, validate,
+    };
     #[pymodule_export]
     use super::json_lines::read_json_lines;
     #[pymodule_export]

@@ -7,7 +7,7 @@ use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use rocsweep_core::{Store, Table};
 
-use crate::arrays::{Amounts, Array, LabelArgument, batch};
+use crate::arrays::{Amounts, Array, LabelArgument, batches};
 use crate::cluster::{self, Outbox, Plan};
 use crate::keys::KeyColumn;
 use crate::results::{self, OutcomeTuple};
@@ -34,10 +34,7 @@ impl Study {
     ) -> PyResult<()> {
         let groups = groups.as_ref().map(KeyColumn::borrow).transpose()?;
         let table = Table {
-            models: scores
-                .iter()
-                .map(|scores| batch(&labels, scores, &amounts))
-                .collect::<PyResult<_>>()?,
+            models: batches(&labels, &scores, &amounts)?,
             groups: groups.as_ref().map(KeyColumn::keys),
             ungrouped: ungrouped.as_ref().map(|marks| marks.as_slice()).transpose()?,
             slices: slices.as_ref().map(|slices| slices.as_slice()).transpose()?,

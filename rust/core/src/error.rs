@@ -66,3 +66,14 @@ pub enum Error {
     #[error("interrupted")]
     Interrupted,
 }
+
+impl Error {
+    /// Of several models' results, the one with the earliest bad row is the error to report.
+    pub(crate) fn earliest<T>(mut results: Vec<Result<T>>) -> Result<Vec<T>> {
+        results.sort_by_key(|result| match result {
+            Err(Self::BadRow { row, .. }) => *row,
+            _ => usize::MAX,
+        });
+        results.into_iter().collect()
+    }
+}

@@ -28,7 +28,7 @@ pub use context::{Context, ROWS_PER_THREAD};
 pub use curve::{Curve, CurveShape};
 pub use error::{Error, Field, Problem, Result};
 pub use input::{
-    Batch, Column, Joined, Keys, Labels, Matrix, NumberType, Text, factorize, find_words,
+    Batch, Column, Joined, Keys, Labels, Matrix, NumberType, Text, factorize, find_words, validate,
 };
 pub use key::{Scale, Score, ScoreType};
 pub use metrics::{

@@ -6,6 +6,7 @@ mod column;
 mod keys;
 mod matrix;
 mod number;
+mod validate;
 
 use std::ops::Range;
 
@@ -16,6 +17,7 @@ pub use keys::{Keys, Text, factorize, find_words};
 pub(crate) use matrix::Gatherer;
 pub use matrix::Matrix;
 pub use number::NumberType;
+pub use validate::validate;
 
 use crate::error::Result;
 use crate::key::Word;

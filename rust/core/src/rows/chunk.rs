@@ -264,12 +264,7 @@ fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) 
         census.scores.push(ScoreMix { score_type: Some(scale.score_type), fits_f64 });
         outcomes.push(read.map(|()| at));
     }
-    // The earliest bad row of any model is the one to report.
-    outcomes.sort_by_key(|outcome| match outcome {
-        Err(Error::BadRow { row, .. }) => *row,
-        _ => usize::MAX,
-    });
-    let counts = outcomes.into_iter().collect::<Result<Vec<_>>>()?;
+    let counts = Error::earliest(outcomes)?;
     if counts.iter().any(|&count| count != counts[0]) {
         return Err(Error::Changed);
     }

@@ -1,16 +1,14 @@
 //! `rocsweep._core`: borrows arrays, releases the GIL, and maps errors. `_core.pyi` documents it.
 
 mod arrays;
-mod arrow_column;
 mod cluster;
 mod container;
-mod delimited;
 mod errors;
 mod files;
 mod functions;
-mod json_lines;
 mod keys;
 mod lists;
+mod readers;
 mod results;
 mod study;
 mod sweep;
@@ -52,11 +50,7 @@ fn cap_instruction_set() -> PyResult<()> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::arrow_column::ArrowColumn;
-    #[pymodule_export]
     use super::cluster::{Inbox, Outbox};
-    #[pymodule_export]
-    use super::delimited::{BadText, first_rows, lines_above, mark_quotes, read_delimited};
     #[pymodule_export]
     use super::errors::BadRow;
     #[pymodule_export]
@@ -66,11 +60,13 @@ mod _core {
         curve, group_auc, partial_auc, scalar, scalar_columns, summarize, validate,
     };
     #[pymodule_export]
-    use super::json_lines::read_json_lines;
-    #[pymodule_export]
     use super::keys::{factorize, find_words};
     #[pymodule_export]
     use super::lists::from_list;
+    #[pymodule_export]
+    use super::readers::{
+        ArrowColumn, BadText, first_rows, lines_above, mark_quotes, read_delimited, read_json_lines,
+    };
     #[pymodule_export]
     use super::study::Study;
     #[pymodule_export]

@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use super::number::{Number, with_number};
 use super::{BLOCK_RECORDS, Block, Column, Source, TakeBlock};
-use crate::context::spans;
-use crate::error::{Error, Field, Problem, Result};
-use crate::key::{Scale, Score, Word, with_word};
-use crate::simd::vectorized;
+use crate::base::{Error, Field, Problem, Result, Scale, Score, spans, with_word};
+use crate::simd::{Word, vectorized};
 
 #[derive(Clone, Copy)]
 pub struct Labels<'a> {

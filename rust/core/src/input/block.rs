@@ -2,9 +2,8 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use crate::key::Word;
-use crate::simd::{AlignedVec, Upcoming, vectorized};
-use crate::sum::{Counts, RunningCounts};
+use crate::base::{Counts, RunningCounts};
+use crate::simd::{AlignedVec, Upcoming, Word, vectorized};
 
 pub const BLOCK_RECORDS: usize = 512;
 

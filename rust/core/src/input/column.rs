@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 
 use super::number::{Number, NumberType, with_number};
-use crate::key::{Score, ScoreType};
+use crate::base::{Score, ScoreType};
 use crate::simd::{Upcoming, vectorized};
 
 #[derive(Clone, Copy)]

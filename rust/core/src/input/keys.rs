@@ -8,8 +8,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{BLOCK_RECORDS, Column};
-use crate::context::{Context, spans};
-use crate::error::Result;
+use crate::base::{Context, Result, spans};
 use crate::simd::{Aligned, Upcoming, look_up, vectorized};
 
 /// A column of byte strings.

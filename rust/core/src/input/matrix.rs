@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use super::Column;
 use super::number::with_number;
-use crate::context::spans;
-use crate::error::Result;
+use crate::base::{Result, spans};
 use crate::simd::LINE_BYTES;
 use crate::store::Buffer;
 

@@ -6,7 +6,7 @@ mod column;
 mod keys;
 mod matrix;
 mod number;
-mod validate;
+mod record;
 
 use std::ops::Range;
 
@@ -17,10 +17,10 @@ pub use keys::{Keys, Text, factorize, find_words};
 pub(crate) use matrix::Gatherer;
 pub use matrix::Matrix;
 pub use number::NumberType;
-pub use validate::validate;
+pub(crate) use record::{Normed, Payload, Record, Tagged, TakeRecords};
 
-use crate::error::Result;
-use crate::key::Word;
+use crate::base::Result;
+use crate::simd::Word;
 
 pub(crate) type TakeBlock<'a> = &'a mut dyn FnMut(&Block) -> Result<()>;
 

@@ -2,7 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::key::{Score, ScoreType, Word, order_float};
+use crate::base::{Score, ScoreType, order_float};
+use crate::simd::Word;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NumberType {

@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Population;
-use crate::runs::{Fold, Runs};
-use crate::sum::{Counts, Sum};
+use crate::base::{Counts, Population, Sum};
+use crate::engine::{Fold, Runs};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Auc {

@@ -8,10 +8,8 @@ use std::cmp::Ordering;
 use ethnum::I256;
 use serde::{Deserialize, Serialize};
 
-use super::Population;
-use crate::key::Score;
-use crate::runs::{Fold, Runs};
-use crate::sum::Counts;
+use crate::base::{Counts, Population, Score};
+use crate::engine::{Fold, Runs};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Goal {

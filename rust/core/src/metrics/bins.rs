@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Population, prefix_end};
-use crate::key::Score;
-use crate::runs::{Fold, MOST_RUNS, Runs};
-use crate::sum::{Counts, Sum};
+use super::prefix_end;
+use crate::base::{Counts, Population, Score, Sum};
+use crate::engine::{Fold, MOST_RUNS, Runs};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum BinRule {

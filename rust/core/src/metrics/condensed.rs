@@ -1,7 +1,7 @@
 //! Runs without positives, joined. Figures of ranks alone come out the same, and with few
 //! positives they have far less to add up.
 
-use crate::runs::{MOST_RUNS, Runs};
+use crate::engine::{MOST_RUNS, Runs};
 use crate::simd::{Aligned, GROUP, nonzero, vectorized};
 
 /// With more left, joining saves too little.

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::runs::{Run, Runs};
-use crate::sum::{Counts, Sum};
+use crate::base::{Counts, Sum};
+use crate::engine::{Run, Runs};
 
 const CLIP: f64 = 1e-15;
 /// The largest argument of [`ln_1p`].

@@ -1,7 +1,7 @@
 //! The area under the ROC curve between two false positive rates.
 
-use crate::runs::{Fold, Run, Runs};
-use crate::sum::{Counts, Sum};
+use crate::base::{Counts, Sum};
+use crate::engine::{Fold, Run, Runs};
 
 pub struct PartialAuc {
     totals: Counts,

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::condensed::condensed;
 use super::prefix_end;
-use crate::runs::{Fold, Runs};
-use crate::sum::{Counts, Sum};
+use crate::base::{Counts, Sum};
+use crate::engine::{Fold, Runs};
 
 /// Flagging nothing counts as precision 1, where the curve starts.
 #[inline(always)]

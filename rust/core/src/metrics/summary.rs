@@ -8,12 +8,11 @@ use super::precision::PrecisionRecall;
 use super::thinned::Thinning;
 use super::variance::AucVariance;
 use super::{
-    Auc, Best, Bin, BinRule, Bins, Detail, Evidence, Goal, Ks, Losses, Mark, Population,
-    ThinnedCurve,
+    Auc, Best, Bin, BinRule, Bins, Detail, Evidence, Goal, Ks, Losses, Mark, ThinnedCurve,
 };
-use crate::runs::{Fold, MOST_RUNS, Runs};
+use crate::base::{Counts, Population};
+use crate::engine::{Fold, MOST_RUNS, Runs};
 use crate::simd::Aligned;
-use crate::sum::Counts;
 
 /// A figure that is undefined is NaN.
 #[derive(Clone, Debug)]

@@ -5,9 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Mark, Population, prefix_end};
-use crate::runs::{Fold, Runs};
-use crate::sum::Counts;
+use super::{Mark, prefix_end};
+use crate::base::{Counts, Population};
+use crate::engine::{Fold, Runs};
 
 /// Shares of the weight under this fall in one cell, which bounds the number of points.
 const SMALLEST_SHARE: f64 = f64::EPSILON / 2.0;

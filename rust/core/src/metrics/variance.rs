@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::runs::{Fold, Run, Runs};
-use crate::sum::{Counts, Spread, unbias};
+use crate::base::{Counts, Spread, unbias};
+use crate::engine::{Fold, Run, Runs};
 
 /// What each class tells of the AUC, where the rows are independent.
 #[derive(Clone, Copy, Debug)]

@@ -1,10 +1,6 @@
 //! What is known of some rows without ordering them.
 
-use crate::error::{Error, Result};
-use crate::key::ScoreType;
-use crate::metrics::check_trials;
-use crate::partition::check_weights;
-use crate::sum::{Counts, RunningCounts};
+use crate::base::{Counts, Error, Result, RunningCounts, ScoreType, check_trials, check_weights};
 
 /// The one type that holds the scores of several batches.
 #[derive(Clone, Copy)]

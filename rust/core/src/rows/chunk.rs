@@ -5,10 +5,8 @@ use std::ops::Range;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{Census, ScoreMix, text};
-use crate::context::{Context, spans};
-use crate::error::{Error, Result};
+use crate::base::{Context, Error, Result, Scale, ScoreType, spans, with_word};
 use crate::input::{Batch, Block, Keys, Source, Wanted};
-use crate::key::{Scale, ScoreType, with_word};
 use crate::simd::{prefetch, sizes_to_starts, unrolled, vectorized};
 use crate::store::{Blob, Buffer, Piece, Store};
 

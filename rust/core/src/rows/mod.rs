@@ -3,11 +3,12 @@
 mod census;
 mod chunk;
 mod source;
-pub(crate) mod text;
+mod text;
 mod ungrouped;
 
 pub(crate) use census::{Census, ScoreMix};
 pub use chunk::Table;
 pub(crate) use chunk::{Chunk, ingest};
 pub(crate) use source::{ChunkSource, Ids, Window};
+pub(crate) use text::{TextPiece, is_last};
 pub(crate) use ungrouped::SpareIds;

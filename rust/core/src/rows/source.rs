@@ -3,11 +3,9 @@
 use std::ops::Range;
 
 use super::{Chunk, SpareIds};
-use crate::context::spans;
-use crate::error::Result;
+use crate::base::{Result, Scale, ScoreType, spans, with_word};
 use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock};
-use crate::key::{Scale, ScoreType, Word, with_word};
-use crate::simd::Upcoming;
+use crate::simd::{Upcoming, Word};
 use crate::store::{Blob, Piece};
 
 /// Records read from disk at a time.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::error::Result;
+use crate::base::Result;
 use crate::input::Text;
 use crate::store::{Blob, Store};
 

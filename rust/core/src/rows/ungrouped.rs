@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Window;
-use crate::context::Context;
-use crate::error::Result;
+use crate::base::{Context, Result};
 
 /// Consecutive ids for the records of ungrouped rows. The default holds none.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,8 +2,7 @@
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
-use super::{InstructionSet, Upcoming, unrolled_fetching};
-use crate::key::Word;
+use super::{InstructionSet, Upcoming, Word, unrolled_fetching};
 
 /// Words are kept with their top bit flipped, since AVX2 compares only signed ones. Free places come
 /// last, and stand for the word with every bit set, which no other may be.

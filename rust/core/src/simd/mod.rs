@@ -8,6 +8,7 @@ mod fetch;
 mod line;
 mod nonzero;
 mod running;
+mod word;
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
@@ -16,6 +17,7 @@ pub(crate) use fetch::{Upcoming, look_up, prefetch, unrolled_fetching};
 pub(crate) use line::{Line, Spill};
 pub(crate) use nonzero::{GROUP, nonzero};
 pub(crate) use running::{running_sums, sizes_to_starts};
+pub(crate) use word::Word;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum InstructionSet {

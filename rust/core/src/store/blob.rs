@@ -7,8 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use bytemuck::{Pod, cast_slice};
 
 use super::{Buffer, Piece, SpillFile};
-use crate::context::Context;
-use crate::error::Result;
+use crate::base::{Context, Result};
 
 const LARGEST_SLAB: usize = 8 << 20;
 /// A file's space is freed with its last blob, so no file grows much past this.

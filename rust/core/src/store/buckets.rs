@@ -9,8 +9,7 @@ use bytemuck::{Pod, cast_slice};
 use rayon::prelude::*;
 
 use super::{Buffer, Piece, SpillFile};
-use crate::context::Context;
-use crate::error::Result;
+use crate::base::{Context, Result};
 use crate::simd::{Upcoming, prefetch, sizes_to_starts};
 
 const WRITE_BYTES: usize = 1 << 17;

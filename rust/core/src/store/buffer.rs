@@ -3,8 +3,7 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut, try_zeroed_vec};
 use memmap2::MmapMut;
 
-use super::reserve;
-use crate::error::{Error, Result};
+use crate::base::{Error, Result, reserve};
 use crate::simd::{LINE_BYTES, line_start};
 
 const HUGE_PAGE: usize = 2 << 20;

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::error::{Error, Result};
+use crate::base::{Error, Result};
 
 /// The temporary folder, unless that lives in memory and a folder on a disk is at hand.
 pub fn default_spill_dir() -> PathBuf {

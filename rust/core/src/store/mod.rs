@@ -5,7 +5,6 @@ mod buckets;
 mod buffer;
 mod file;
 mod replace;
-pub(crate) mod reserve;
 
 use std::ops::Range;
 
@@ -17,10 +16,8 @@ use bytemuck::{Pod, cast_slice_mut};
 use file::SpillFile;
 pub use file::default_spill_dir;
 pub use replace::replace_file;
-pub use reserve::ReserveAllocator;
 
-use crate::context::spans;
-use crate::error::Result;
+use crate::base::{Result, spans};
 
 /// How much of a file is read at a time.
 const READ_BYTES: usize = 1 << 17;

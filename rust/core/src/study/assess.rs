@@ -1,36 +1,21 @@
 //! All models on one set of records: the whole study, or one slice of it.
 
-use super::groups::{self, GroupAuc, Role};
 use super::paired;
 use super::placements::{Amount, Dealer, Placed, Route, with_placed};
-use super::reduction::{Reduction, Sums};
-use crate::context::Context;
-use crate::error::Result;
+use super::reduction::{Reduction, Role, Sums, reduce_groups};
+use crate::base::{Context, Counts, Population, Result, RunningCounts, Scale};
+use crate::engine::{Both, Fold, Load, partition, sweep};
 use crate::input::{Block, Joined, Source, Wanted};
-use crate::key::{Scale, Word};
-use crate::metrics::{Detail, Population, Summary, SummaryFold};
-use crate::partition::{Load, partition};
-use crate::ranges::sweep;
+use crate::metrics::{Clustering, Detail, GroupAuc, Summary, SummaryFold};
+use crate::oneshot::summarize_source;
 use crate::rows::{ChunkSource, Ids, SpareIds, Window};
-use crate::runs::{Both, Fold};
-use crate::scalar::summarize_source;
+use crate::simd::Word;
 use crate::store::{Buckets, Store};
-use crate::sum::{Counts, RunningCounts};
 
 #[derive(Clone, Debug)]
 pub struct ModelOutcome {
     pub summary: Summary,
     pub groups: Option<(GroupAuc, Clustering)>,
-}
-
-/// What the groups, taken as clusters, mean for the AUC's error.
-#[derive(Clone, Copy, Debug)]
-pub struct Clustering {
-    pub auc_variance: f64,
-    /// Kish's effective number of clusters, by their weight in each class.
-    pub effective_clusters: Counts,
-    /// The observations that have no group, each of which is a cluster.
-    pub ungrouped: u64,
 }
 
 /// The variances of a later model's differences from the first.
@@ -61,7 +46,7 @@ pub struct Outcome {
 impl Outcome {
     /// Adds the next model, given the sums over all its placements. `ungrouped` are those of the
     /// `observations` that have no group.
-    pub(super) fn push(
+    pub(crate) fn push(
         &mut self,
         summary: Summary,
         observations: Counts,
@@ -125,13 +110,13 @@ impl Assessment<'_> {
         let route = self.route(context);
         with_placed!(self.scales[0].score_type, self.has_amounts(), K, A => {
             let swept = self.place::<K, A, _>(context, 0, route, |_| ())?;
-            let reduced = groups::reduce(context, &swept.placed, route.buckets(), swept.population, self.spare, 0.0, &Role::Alone)?;
+            let reduced = reduce_groups(context, &swept.placed, route.buckets(), swept.population, self.spare, 0.0, &Role::Alone)?;
             Ok(reduced.own.group_auc())
         })
     }
 
     /// How many observations of each class have no group.
-    pub(super) fn ungrouped(&self, context: &Context) -> Result<Counts> {
+    pub(crate) fn ungrouped(&self, context: &Context) -> Result<Counts> {
         if self.spare == SpareIds::default() {
             return Ok(Counts::default());
         }
@@ -151,11 +136,11 @@ impl Assessment<'_> {
         Ok(RunningCounts::total(parts))
     }
 
-    pub(super) fn has_amounts(&self) -> bool {
+    pub(crate) fn has_amounts(&self) -> bool {
         self.weighted || self.repeats
     }
 
-    pub(super) fn source(&self, model: usize) -> ChunkSource<'_> {
+    pub(crate) fn source(&self, model: usize) -> ChunkSource<'_> {
         let ids = if self.grouped { Ids::Group(self.spare) } else { Ids::Position };
         ChunkSource {
             windows: &self.windows,

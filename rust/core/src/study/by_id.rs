@@ -6,8 +6,7 @@ use std::hash::BuildHasher;
 use bytemuck::Pod;
 use foldhash::fast::FixedState;
 
-use crate::context::Context;
-use crate::error::Result;
+use crate::base::{Context, Result};
 use crate::store::Buckets;
 
 /// A fixed seed makes the order of iteration, and so every sum, the same each time.

@@ -2,20 +2,17 @@
 //! dealt by group first, and each bucket is finished within the cache.
 
 use super::by_id::States;
-use super::groups::{Group, GroupAuc, GroupSums};
+
 use super::placements::{Route, with_placed};
 use super::small_groups::SmallGroups;
-use crate::context::{Context, spans};
-use crate::error::Result;
-use crate::input::{Block, Source};
-use crate::key::{Scale, Word};
-use crate::metrics::Population;
-use crate::order::{Extent, Sorter, gather};
-use crate::partition::{check_weights, deal};
-use crate::record::{Payload, Record, Tagged};
-use crate::simd::vectorized;
+use crate::base::{
+    Context, Counts, Population, Result, RunningCounts, Scale, check_weights, spans,
+};
+use crate::engine::{Extent, Sorter, deal, gather};
+use crate::input::{Block, Payload, Record, Source, Tagged};
+use crate::metrics::{Group, GroupAuc, GroupSums};
+use crate::simd::{Word, vectorized};
 use crate::store::{Buckets, Buffer};
-use crate::sum::{Counts, RunningCounts};
 
 const RECORDS_PER_BUCKET: usize = 1 << 13;
 const MOST_BUCKETS: usize = 1024;

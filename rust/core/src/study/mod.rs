@@ -2,9 +2,9 @@
 
 mod assess;
 mod by_id;
-pub mod cluster;
+
 mod group_first;
-mod groups;
+
 mod paired;
 mod placements;
 mod reduction;
@@ -14,35 +14,34 @@ mod text_ids;
 use std::convert::identity;
 use std::ops::Range;
 
-use assess::Assessment;
-pub use assess::{Clustering, Contrast, ModelOutcome, Outcome};
-pub use groups::GroupAuc;
+pub(crate) use assess::Assessment;
+pub use assess::{Contrast, ModelOutcome, Outcome};
+pub(crate) use placements::{Amount, Dealer, Identity, Placed, Route, with_placed};
+pub(crate) use reduction::{Reduction, Sums};
 
-use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::base::{Context, Error, Result, Scale};
 use crate::input::{Batch, Joined, Keys, Source};
-use crate::key::Scale;
-use crate::metrics::Detail;
+use crate::metrics::{Detail, GroupAuc};
 use crate::rows::{Census, Chunk, SpareIds, Table, Window, ingest};
 use crate::store::{Blob, Store};
 
 /// The columns that every batch must have.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Columns {
-    models: usize,
+pub(crate) struct Columns {
+    pub models: usize,
     repeats: bool,
     /// Whether the keys are text.
-    groups: Option<bool>,
+    pub groups: Option<bool>,
     slices: bool,
 }
 
 pub struct Study {
-    store: Store,
+    pub(crate) store: Store,
     /// One for each model.
     lower_is_positive: Vec<bool>,
-    columns: Columns,
+    pub(crate) columns: Columns,
     census: Census,
-    chunks: Vec<Chunk>,
+    pub(crate) chunks: Vec<Chunk>,
     /// The ids of text keys and of ungrouped rows, once a question has needed them.
     ids: Option<(Vec<Blob>, SpareIds)>,
 }
@@ -131,7 +130,7 @@ impl Study {
         Ok(slices.into_iter().map(|(_, outcome)| outcome).collect())
     }
 
-    fn scales(&self) -> Vec<Scale> {
+    pub(crate) fn scales(&self) -> Vec<Scale> {
         let models = self.census.scores.iter().zip(&self.lower_is_positive);
         models
             .map(|(mix, &lower_is_positive)| Scale {
@@ -142,7 +141,11 @@ impl Study {
     }
 
     /// One blob for each chunk, or none if the keys are not text.
-    fn text_ids(&self, context: &Context, narrow: impl Fn(u64) -> u64 + Sync) -> Result<Vec<Blob>> {
+    pub(crate) fn text_ids(
+        &self,
+        context: &Context,
+        narrow: impl Fn(u64) -> u64 + Sync,
+    ) -> Result<Vec<Blob>> {
         let texts: Vec<_> = self.chunks.iter().filter_map(|chunk| chunk.text.as_ref()).collect();
         text_ids::text_ids(context, &self.store, &texts, narrow)
     }
@@ -153,7 +156,7 @@ impl Study {
         self.chunks.iter().enumerate().map(whole)
     }
 
-    fn assessment<'a>(
+    pub(crate) fn assessment<'a>(
         &'a self,
         scales: &'a [Scale],
         text_ids: &'a [Blob],
@@ -183,7 +186,7 @@ impl Study {
     }
 }
 
-fn detail(slice: Option<usize>) -> Detail {
+pub(crate) fn detail(slice: Option<usize>) -> Detail {
     if slice.is_some() { Detail::COARSE } else { Detail::FINE }
 }
 

@@ -3,11 +3,9 @@
 use bytemuck::cast_slice_mut;
 
 use super::placements::{Amount, Placed};
-use crate::context::Context;
-use crate::error::Result;
-use crate::key::Word;
+use crate::base::{Context, Counts, Result, RunningCounts, unbias};
+use crate::simd::Word;
 use crate::store::{Blob, Buckets, Store};
-use crate::sum::{Counts, RunningCounts, unbias};
 
 /// Placement less AUC, for each record in order: a blob for each bucket of 2^`bits`.
 pub fn keep_baseline<K: Word, A: Amount>(

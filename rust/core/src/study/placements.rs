@@ -4,14 +4,11 @@
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use crate::context::Context;
-use crate::error::Result;
-use crate::key::Word;
+use crate::base::{Context, Counts, Result};
+use crate::engine::{MOST_RUNS, Member, Runs, Sink};
 use crate::rows::SpareIds;
-use crate::runs::{MOST_RUNS, Member, Runs, Sink};
-use crate::simd::vectorized;
+use crate::simd::{Word, vectorized};
 use crate::store::{BucketWriter, Buckets};
-use crate::sum::Counts;
 
 const RECORDS_PER_BUCKET: usize = 1 << 16;
 const MOST_BUCKETS: usize = 1024;
@@ -66,7 +63,7 @@ impl<K: Word, A: Amount> Placed<K, A> {
 /// Evaluates the expression with the key and amount types of a model's placed records.
 macro_rules! with_placed {
     ($score_type:expr, $has_amounts:expr, $word:ident, $amount:ident => $body:expr) => {
-        $crate::key::with_word!($score_type, $word => if $has_amounts {
+        $crate::base::with_word!($score_type, $word => if $has_amounts {
             type $amount = f64;
             $body
         } else {
@@ -75,7 +72,7 @@ macro_rules! with_placed {
         })
     };
 }
-pub(super) use with_placed;
+pub(crate) use with_placed;
 
 /// The placement of a record of the class in this run. `unit` holds the totals' reciprocals.
 #[inline(always)]

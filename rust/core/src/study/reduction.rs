@@ -2,16 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::groups::{self, GroupSums, Role};
+use super::by_id::by_id;
 use super::paired;
 use super::placements::{Amount, Placed, Route};
-use crate::context::Context;
-use crate::error::Result;
-use crate::key::Word;
-use crate::metrics::Population;
+use crate::base::{Context, Counts, Population, Result, RunningCounts};
+use crate::metrics::{Group, GroupOutcome, GroupSums};
 use crate::rows::SpareIds;
+use crate::simd::Word;
 use crate::store::{Blob, Buckets, Store};
-use crate::sum::RunningCounts;
 
 /// Over some whole groups, or some independent rows.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -40,7 +38,7 @@ pub struct Reduction<'a> {
     models: usize,
     spare: SpareIds,
     next_model: usize,
-    groups: groups::Baseline,
+    groups: Baseline,
     records: Vec<Blob>,
 }
 
@@ -83,7 +81,7 @@ impl<'a> Reduction<'a> {
                     true => Role::Baseline(self.store),
                     false => Role::Challenger(&self.groups),
                 };
-                let reduced = groups::reduce(
+                let reduced = reduce_groups(
                     context,
                     placed,
                     route.buckets(),
@@ -100,4 +98,82 @@ impl<'a> Reduction<'a> {
         }
         Ok(sums)
     }
+}
+
+/// The first model's outcomes, by bucket, which later models are compared with.
+pub type Baseline = Vec<Vec<Blob>>;
+
+pub enum Role<'a> {
+    Alone,
+    Baseline(&'a Store),
+    Challenger(&'a Baseline),
+}
+
+pub struct Reduced {
+    pub own: GroupSums,
+    pub difference: GroupSums,
+    pub outcomes: Baseline,
+}
+
+/// Brings each group's placements together.
+pub fn reduce_groups<K: Word, A: Amount>(
+    context: &Context,
+    placed: &Buckets<Placed<K, A>>,
+    buckets: usize,
+    population: Population,
+    spare: SpareIds,
+    auc: f64,
+    role: &Role,
+) -> Result<Reduced> {
+    let scale = GroupSums::scale(population);
+    let mut sums = GroupSums::new(population);
+    sums.spare = spare;
+    let empty = || Reduced { own: sums.clone(), difference: sums.clone(), outcomes: Vec::new() };
+    let parts = context.map((0..buckets).collect(), |bucket| {
+        let (mut part, mut kept) = (empty(), Vec::new());
+        let apply = |group: &mut Group, record: Placed<K, A>| {
+            let mass = Counts::of(record.is_positive(), record.amount.get()).times(scale);
+            group.add(record.key.to_u64(), mass, record.placement());
+        };
+        by_id(
+            &context.one_thread(),
+            placed,
+            bucket,
+            |record| record.id,
+            apply,
+            |groups| {
+                let outcomes =
+                    groups.iter().map(|(&id, group)| (group.counts(), group.outcome(id, auc)));
+                part.own.extend(outcomes.clone());
+                match role {
+                    Role::Alone => {}
+                    Role::Baseline(store) => kept.push(
+                        store.put(&outcomes.map(|(_, outcome)| outcome).collect::<Vec<_>>())?,
+                    ),
+                    Role::Challenger(baseline) => {
+                        for blob in &baseline[bucket] {
+                            blob.piece::<GroupOutcome>().stream(&mut Vec::new(), |earlier| {
+                                let paired = earlier.iter().filter_map(|&earlier| {
+                                    Some((groups.get(&earlier.id)?, earlier))
+                                });
+                                part.difference.extend(paired.map(|(group, earlier)| {
+                                    (group.counts(), group.outcome(earlier.id, auc).minus(earlier))
+                                }));
+                                Ok(())
+                            })?;
+                        }
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        Ok((part, kept))
+    })?;
+    let mut whole = empty();
+    for (part, kept) in parts {
+        whole.own.merge(part.own);
+        whole.difference.merge(part.difference);
+        whole.outcomes.push(kept);
+    }
+    Ok(whole)
 }

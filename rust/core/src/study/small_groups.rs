@@ -2,13 +2,11 @@
 //! time, is quicker than sorting it.
 
 use super::by_id::States;
-use super::groups::{Group, GroupSums};
-use crate::error::Result;
-use crate::key::Word;
-use crate::record::{Payload, Record};
-use crate::simd::{Upcoming, sizes_to_starts, unrolled_fetching, vectorized};
-use crate::store::reserve;
-use crate::sum::Counts;
+
+use crate::base::{Counts, Result, reserve};
+use crate::input::{Payload, Record};
+use crate::metrics::{Group, GroupSums};
+use crate::simd::{Upcoming, Word, sizes_to_starts, unrolled_fetching, vectorized};
 
 const LANES: usize = 16;
 const MOST_RECENT: usize = 1 << 14;

@@ -10,9 +10,8 @@ use foldhash::quality::FixedState;
 
 use super::by_id::by_id;
 use super::placements::Route;
-use crate::context::Context;
-use crate::error::Result;
-use crate::rows::text::{TextPiece, is_last};
+use crate::base::{Context, Result};
+use crate::rows::{TextPiece, is_last};
 use crate::store::{Blob, BucketWriter, Buckets, Store};
 
 /// Two different keys with one hash differ in the piece at some position, and there their

@@ -1,0 +1,188 @@
+//! Delimited text to columns. `simd-csv` splits the records; only the wanted cells are converted.
+
+mod quotes;
+
+use std::sync::Arc;
+
+use arrow_array::builder::StringViewBuilder;
+use arrow_array::{ArrayRef, Float64Array};
+use lexical_parse_float::FromLexical;
+use pyo3::create_exception;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use simd_csv::{ZeroCopyByteRecord as Record, ZeroCopyReaderBuilder};
+
+use super::{ArrowColumn, INEXACT};
+pub use quotes::mark_quotes;
+use quotes::{MARK, Syntax, trim};
+
+create_exception!(rocsweep._core, BadText, PyValueError);
+
+/// Visits the records that are not blank, each with the offset at which the one before it ends.
+#[inline]
+fn each_record<E>(
+    marked: &[u8],
+    separator: u8,
+    mut visit: impl FnMut(usize, &Record) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut builder = ZeroCopyReaderBuilder::with_capacity(1 << 14);
+    builder.delimiter(separator).quote(MARK).has_headers(false).flexible(true);
+    let mut reader = builder.from_reader(marked);
+    let is_text = |&byte: &u8| byte > b' ' && byte != separator && byte != MARK;
+    loop {
+        let offset = reader.position() as usize;
+        // Moving the record out of its result would stall the processor on every row.
+        match reader.read_byte_record() {
+            Ok(Some(ref record)) if record.as_slice().iter().any(is_text) => visit(offset, record)?,
+            Ok(Some(_)) => {}
+            Ok(None) => return Ok(()),
+            Err(error) => unreachable!("ragged records are allowed, and memory is read: {error}"),
+        }
+    }
+}
+
+/// The lines of `marked` above the record that follows `offset`.
+#[pyfunction]
+pub fn lines_above(marked: &[u8], offset: usize) -> usize {
+    let blank = marked[offset..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
+    memchr::memchr_iter(b'\n', &marked[..offset + blank]).count()
+}
+
+/// The positions of the fields, where runs of spaces align them.
+fn between_gaps<'a>(record: &'a Record) -> impl Iterator<Item = usize> + 'a {
+    (0..record.len()).filter(|&at| !record[at].trim_ascii().is_empty())
+}
+
+type Row = (usize, Vec<String>);
+
+#[pyfunction]
+pub fn first_rows(marked: &[u8], syntax: Syntax, line: usize, most: usize) -> Vec<Row> {
+    let mut rows = Vec::new();
+    let _ = each_record(marked, syntax.separator, |offset, record| {
+        let cell = |at| String::from_utf8_lossy(&syntax.text(&record[at])).into_owned();
+        let cells = match syntax.separator {
+            b' ' => between_gaps(record).map(cell).collect(),
+            _ => (0..record.len()).map(cell).collect(),
+        };
+        rows.push((line + lines_above(marked, offset), cells));
+        if rows.len() < most { Ok(()) } else { Err(()) }
+    });
+    rows
+}
+
+/// `Layout` in `_dialect.py` describes the fields.
+#[derive(FromPyObject)]
+pub struct Layout {
+    syntax: Syntax,
+    width: usize,
+    named_width: usize,
+    positions: Vec<usize>,
+    titles: Vec<String>,
+}
+
+#[pyfunction]
+pub fn read_delimited(
+    py: Python,
+    pieces: Vec<PyBackedBytes>,
+    layout: Layout,
+    as_text: Vec<bool>,
+    words: Vec<(String, f64)>,
+    stop_at_row: Option<usize>,
+) -> PyResult<Vec<(ArrowColumn, Option<usize>)>> {
+    let Layout { syntax, width, named_width, positions, titles } = layout;
+    // An estimate, which saves the columns from growing.
+    let lines = pieces.len() * lines_above(&pieces[0], pieces[0].len()) * 9 / 8;
+    let mut columns: Vec<_> = as_text.iter().map(|&is_text| Column::new(is_text, lines)).collect();
+    let (mut rows, mut aligned) = (0, Vec::new());
+    // Most rows differ from the header in the length of a cell, which is quick to see.
+    let shortest = titles.first().map_or(usize::MAX, String::len);
+    let read = |(number, piece): (usize, &PyBackedBytes)| {
+        each_record(piece, syntax.separator, |offset, record| {
+            let stop = |kind: &'static str, count: usize| {
+                let (line, is_quoted) =
+                    (lines_above(piece, offset), record.as_slice().contains(&MARK));
+                Err(BadText::new_err((kind, number, line, count, is_quoted)))
+            };
+            if syntax.separator == b' ' {
+                aligned.splice(.., between_gaps(record));
+            }
+            let is_aligned = aligned.len() == width;
+            let field = |at| record.get(if is_aligned { aligned[at] } else { at }).unwrap_or(&[]);
+            let is_title = |(&at, title): (&usize, &String)| trim(field(at)) == title.as_bytes();
+            if field(positions[0]).len() >= shortest && positions.iter().zip(&titles).all(is_title)
+            {
+                return Ok(());
+            }
+            let has_surplus = (named_width..width).any(|at| !trim(field(at)).is_empty());
+            if has_surplus || (!is_aligned && record.len() != width) {
+                return stop(
+                    "ragged",
+                    if aligned.is_empty() { record.len() } else { aligned.len() },
+                );
+            }
+            if stop_at_row == Some(rows) {
+                return stop("row", 0);
+            }
+            for (index, (column, &at)) in columns.iter_mut().zip(&positions).enumerate() {
+                if column.push(field(at), syntax, &words).is_none() {
+                    return stop("text", index);
+                }
+            }
+            rows += 1;
+            Ok(())
+        })
+    };
+    py.detach(|| pieces.iter().enumerate().try_for_each(read))?;
+    Ok(columns.into_iter().map(Column::finish).collect())
+}
+
+struct Column {
+    numbers: Vec<f64>,
+    text: Option<StringViewBuilder>,
+    /// The first row with the like of `1.500`, whose point may separate thousands.
+    doubtful: Option<usize>,
+}
+
+impl Column {
+    fn new(is_text: bool, rows: usize) -> Self {
+        let text = is_text.then(|| StringViewBuilder::with_capacity(rows));
+        Self { numbers: Vec::with_capacity(if is_text { 0 } else { rows }), text, doubtful: None }
+    }
+
+    /// None where a column of numbers meets a cell that only text can carry.
+    #[inline(always)]
+    fn push(&mut self, field: &[u8], syntax: Syntax, words: &[(String, f64)]) -> Option<()> {
+        if let Some(text) = &mut self.text {
+            let cell = syntax.text(field);
+            text.append_value(match cell.is_ascii() {
+                // SAFETY: ASCII is UTF-8.
+                true => unsafe { str::from_utf8_unchecked(&cell) },
+                false => str::from_utf8(&cell).expect("marking checked the text"),
+            });
+            return Some(());
+        }
+        let is_bare = matches!(field, [b'0'..=b'9'] | [b'0'..=b'9', .., b'0'..=b'9']);
+        let cell = if is_bare { field } else { trim(field) };
+        let number = match cell {
+            &[digit @ b'0'..=b'9'] => f64::from(digit - b'0'),
+            _ => match f64::from_lexical(cell) {
+                Ok(number) if number.abs() < INEXACT => number,
+                _ => words.iter().find(|word| cell.eq_ignore_ascii_case(word.0.as_bytes()))?.1,
+            },
+        };
+        if matches!(cell, [.., b'.', _, b'0'..=b'9', _]) && (1.0..1000.0).contains(&number.abs()) {
+            self.doubtful.get_or_insert(self.numbers.len());
+        }
+        self.numbers.push(number);
+        Some(())
+    }
+
+    fn finish(self) -> (ArrowColumn, Option<usize>) {
+        let array: ArrayRef = match self.text {
+            Some(mut text) => Arc::new(text.finish()),
+            None => Arc::new(Float64Array::from(self.numbers)),
+        };
+        (ArrowColumn(array), self.doubtful)
+    }
+}

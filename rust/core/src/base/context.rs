@@ -1,0 +1,103 @@
+//! What one call may use: threads, working memory and a place to spill.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use rayon::ThreadPool;
+
+use super::{Error, Result, reserve};
+
+/// Fewer rows than this are not worth waking a thread for.
+pub const ROWS_PER_THREAD: usize = 1 << 15;
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pool: Option<&'a ThreadPool>,
+    pub(crate) threads: usize,
+    /// Bytes of working memory. It is divided in advance, never claimed in a race, so that
+    /// the same call always spills at the same points and gives the same bits.
+    pub(crate) room: usize,
+    pub(crate) spill_dir: Option<&'a Path>,
+    stop: &'a AtomicBool,
+}
+
+impl<'a> Context<'a> {
+    /// Without a pool, all work stays on the calling thread. Setting `stop` makes the call
+    /// return `Error::Interrupted` soon.
+    pub fn new(pool: Option<&'a ThreadPool>, stop: &'a AtomicBool) -> Self {
+        Self {
+            pool,
+            threads: pool.map_or(1, ThreadPool::current_num_threads),
+            room: usize::MAX,
+            spill_dir: None,
+            stop,
+        }
+    }
+
+    pub fn within(self, room: usize, spill_dir: Option<&'a Path>) -> Self {
+        Self { room, spill_dir, ..self }
+    }
+
+    pub(crate) fn with_room(self, room: usize) -> Self {
+        Self { room, ..self }
+    }
+
+    /// One thread's part of this context.
+    pub(crate) fn one_thread(self) -> Self {
+        Self { threads: 1, room: self.room / self.threads, ..self }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.stop.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { reserve::check() }
+    }
+
+    /// `0..rows`, cut evenly among the threads that it can keep busy.
+    pub(crate) fn stripes(&self, rows: usize) -> Vec<Range<usize>> {
+        let count = (rows / ROWS_PER_THREAD).clamp(1, self.threads);
+        spans(0..rows, rows.div_ceil(count)).collect()
+    }
+
+    /// `0..rows` in spans of at most `longest`, and several for each thread where that pays.
+    pub(crate) fn tasks(&self, rows: usize, longest: usize) -> Vec<Range<usize>> {
+        spans(0..rows, (rows / (4 * self.threads)).clamp(ROWS_PER_THREAD / 2, longest)).collect()
+    }
+
+    /// Results in the items' order. Of several errors, the earliest item's wins.
+    pub(crate) fn map<T: Send, R: Send>(
+        &self,
+        items: Vec<T>,
+        work: impl Fn(T) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let checked = |item| self.check().and_then(|()| work(item));
+        let helpers = self.threads.min(items.len()).saturating_sub(1);
+        let Some(pool) = self.pool.filter(|_| helpers > 0) else {
+            return items.into_iter().map(checked).collect();
+        };
+        let mut results: Vec<_> = items.iter().map(|_| Err(Error::Interrupted)).collect();
+        let queue = Mutex::new(items.into_iter().zip(&mut results));
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let take_items = || {
+            while let Some((item, result)) = next() {
+                *result = checked(item);
+                if result.is_err() {
+                    // Earlier items have all been taken, and later ones no longer matter.
+                    while next().is_some() {}
+                }
+            }
+        };
+        // The calling thread works too, so that it starts at once and need not be woken.
+        pool.in_place_scope(|scope| {
+            (0..helpers).for_each(|_| scope.spawn(|_| take_items()));
+            take_items();
+        });
+        results.into_iter().collect()
+    }
+}
+
+/// `whole` in consecutive spans of `step`; the last may be shorter.
+pub(crate) fn spans(whole: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> {
+    let end = whole.end;
+    whole.step_by(step.max(1)).map(move |start| start..end.min(start + step))
+}

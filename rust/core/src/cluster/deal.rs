@@ -1,0 +1,214 @@
+//! A sender's work: its own rows, ordered and cut into the ranges that all senders agree on.
+
+use std::num::NonZeroU32;
+
+use super::cuts::{Cuts, Duty, Layout};
+use super::mail::{Facts, Letter, Outbox, Topic};
+use super::packet::{Entry, Packet};
+use crate::base::{Context, Counts, Error, Result, RunningCounts};
+use crate::engine::{Load, Member, Runs, Sink, partition, sweep};
+use crate::rows::SpareIds;
+use crate::store::{Blob, Store};
+use crate::study::{Assessment, Identity, Route, Study};
+
+#[derive(Clone, Copy)]
+struct Sender {
+    number: u64,
+    homes: u64,
+    /// `None` where no placements are needed, so that only runs travel.
+    ids: Option<Identity>,
+}
+
+impl Sender {
+    /// An id that leads back to this sender.
+    fn own_id(self, local: u64) -> u64 {
+        local * self.homes + self.number
+    }
+}
+
+impl Study {
+    /// `plan` has each model's cuts for all rows, and then for each slice number. Placements will
+    /// go to addresses under `homes`, of which `sender` is one. A text key must have one sender.
+    /// Where any sender has ungrouped rows, no key may lie in [`SpareIds::ON_A_CLUSTER`].
+    pub fn deal(
+        &self,
+        context: &Context,
+        sender: u64,
+        homes: NonZeroU32,
+        plan: &[Vec<Cuts>],
+    ) -> Result<Outbox> {
+        let context = &self.store.context(context);
+        let ids = match self.columns.groups {
+            Some(true) => Some(Identity::TextGroup),
+            Some(false) => Some(Identity::NumberGroup),
+            None => (self.columns.models > 1).then_some(Identity::Row),
+        };
+        let sender = Sender { number: sender, homes: homes.get().into(), ids };
+        let text_ids = self.text_ids(context, |hash| sender.own_id(hash / 2 / sender.homes))?;
+        let (scales, mut outbox) = (self.scales(), Outbox::default());
+        let spare = if self.chunks.iter().any(|chunk| chunk.layout.ungrouped.is_some()) {
+            SpareIds::of_sender(sender.number, sender.homes)
+        } else {
+            SpareIds::default()
+        };
+        for (subset, cuts) in plan.iter().enumerate() {
+            let rows = self.assessment(&scales, &text_ids, spare, subset.checked_sub(1));
+            if rows.rows == 0 && (subset > 0 || self.chunks.is_empty()) {
+                continue;
+            }
+            if cuts.len() != scales.len() {
+                return Err(Error::Columns);
+            }
+            for (model, cuts) in cuts.iter().enumerate() {
+                deal_topic(context, &rows, Topic { subset, model }, sender, cuts, &mut outbox)?;
+            }
+        }
+        Ok(outbox)
+    }
+}
+
+fn deal_topic(
+    context: &Context,
+    rows: &Assessment,
+    topic: Topic,
+    sender: Sender,
+    cuts: &Cuts,
+    outbox: &mut Outbox,
+) -> Result<()> {
+    let (scale, weighted) = (rows.scales[topic.model], rows.weighted);
+    let load = match sender.ids {
+        Some(_) => Load::for_placements(rows.has_amounts()),
+        None => Load::for_summary(weighted, rows.repeats),
+    };
+    let partition = partition(context, &rows.source(topic.model), scale.score_type, load)?;
+    let layout = &Layout::new(scale, &cuts.edges, sender.number, sender.ids.is_some());
+    let packer = Packer::new(Rules { store: rows.store, topic, sender, weighted, layout });
+    let mut packer = sweep(context, &*partition.ranges, Counts::default(), packer)?;
+    packer.seal()?;
+    let facts = Facts {
+        scale,
+        weighted,
+        has_amounts: rows.has_amounts(),
+        route: sender.ids.map(|ids| Route::Homes { buckets: sender.homes as usize, ids }),
+        ranges: packer.weights.len(),
+        rows: rows.rows,
+        totals: partition.totals.into(),
+        observations: partition.observations.unwrap_or(partition.totals),
+        ungrouped: rows.ungrouped(context)?,
+    };
+    for (range, above) in starts(layout, &packer.weights).enumerate() {
+        let share = Letter::Share(facts, layout.duties[range], above);
+        outbox.post(Some(cuts.first_address + range), share.write(rows.store, topic, &[])?);
+    }
+    for (range, letter) in packer.letters {
+        outbox.post(Some(cuts.first_address + range), letter);
+    }
+    Ok(())
+}
+
+/// The weight from which each range's sweep starts, as far as this sender's rows go.
+fn starts(layout: &Layout, weights: &[RunningCounts]) -> impl Iterator<Item = Counts> {
+    let (mut above, mut last_start, mut last_range) =
+        (RunningCounts::default(), Counts::default(), 0);
+    layout.duties.iter().enumerate().map(move |(range, &duty)| {
+        if duty != Duty::TieMembers {
+            (last_start, last_range) = (above.get(), range);
+            above += weights[range].get();
+        } else if range != layout.of_members[last_range] {
+            // A placement lies halfway through its tie, of which this range sees only its own rows.
+            let half = Counts { positives: 0.5, negatives: 0.5 };
+            return last_start + weights[last_range].get().times(half);
+        }
+        last_start
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Rules<'a> {
+    store: &'a Store,
+    topic: Topic,
+    sender: Sender,
+    weighted: bool,
+    layout: &'a Layout<'a>,
+}
+
+/// Packs runs, or their members where those are tagged.
+struct Packer<'a> {
+    rules: Rules<'a>,
+    /// The open packet and its range.
+    packet: Packet,
+    range: usize,
+    letters: Vec<(usize, Blob)>,
+    /// Of each range.
+    weights: Vec<RunningCounts>,
+}
+
+impl<'a> Packer<'a> {
+    fn new(rules: Rules<'a>) -> Self {
+        let weights = vec![RunningCounts::default(); rules.layout.duties.len()];
+        Self { rules, packet: Packet::default(), range: 0, letters: Vec::new(), weights }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, range: usize, entry: Entry) -> Result<()> {
+        if range != self.range || self.packet.is_full() {
+            self.seal()?;
+            self.range = range;
+        }
+        self.weights[range] += Counts::of(entry.positive, entry.mass);
+        self.packet.push(entry);
+        Ok(())
+    }
+
+    fn seal(&mut self) -> Result<()> {
+        if let records @ 1.. = self.packet.len() {
+            let (Rules { store, topic, .. }, body) = (self.rules, self.packet.seal()?);
+            self.letters.push((self.range, Letter::Records(records).write(store, topic, &body)?));
+        }
+        Ok(())
+    }
+}
+
+impl Sink for Packer<'_> {
+    fn fork(&self, _: usize) -> Result<Self> {
+        Ok(Self::new(self.rules))
+    }
+
+    fn runs(&mut self, runs: &Runs) -> Result<()> {
+        let Rules { sender, layout, .. } = self.rules;
+        let travels = |range| sender.ids.is_none() || layout.duties[range] == Duty::TieRun;
+        let only_range = layout.only_range(runs);
+        if only_range.is_some_and(|range| !travels(range)) {
+            return Ok(());
+        }
+        for (index, &key) in runs.keys.iter().enumerate() {
+            let range = only_range.unwrap_or_else(|| layout.range(key));
+            let run = runs.run(index);
+            for (class, mass) in [run.positives(), run.negatives()].into_iter().enumerate() {
+                if mass > 0.0 && travels(range) {
+                    let norm = runs.norms.map(|norms| norms[class][index]);
+                    self.push(range, Entry { key, positive: class == 0, mass, norm, id: None })?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn members(&mut self, runs: &Runs, members: &[Member]) -> Result<()> {
+        let Rules { sender, weighted, layout, .. } = self.rules;
+        let only_range = layout.only_range(runs);
+        members.iter().try_for_each(|&Member { run, positive, id, mass, norm }| {
+            let id = if sender.ids == Some(Identity::Row) { sender.own_id(id) } else { id };
+            let (key, norm) = (runs.keys[run as usize], weighted.then_some(norm));
+            let range = layout.of_members[only_range.unwrap_or_else(|| layout.range(key))];
+            self.push(range, Entry { key, positive, mass, norm, id: Some(id) })
+        })
+    }
+
+    fn join(&mut self, mut later: Self) -> Result<()> {
+        later.seal()?;
+        self.letters.append(&mut later.letters);
+        self.weights.iter_mut().zip(later.weights).for_each(|(own, more)| *own += more.get());
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! Records on their way to a range. They travel in order and as integers of variable length, so a
+//! key costs only its gap from the one before.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Error, Result, ScoreType, with_word};
+use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock};
+use crate::simd::Word;
+use crate::store::Blob;
+
+/// A column is either empty or as long as `gaps`.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Packet {
+    gaps: Vec<u64>,
+    /// `observations << 1 | class`, or with weights the class alone.
+    classes: Vec<u64>,
+    /// Mass and norm.
+    weights: Vec<[f64; 2]>,
+    ids: Vec<u64>,
+    #[serde(skip)]
+    last_key: u64,
+}
+
+pub struct Entry {
+    pub key: u64,
+    pub positive: bool,
+    pub mass: f64,
+    /// With sampling weights only.
+    pub norm: Option<f64>,
+    pub id: Option<u64>,
+}
+
+impl Packet {
+    pub fn len(&self) -> usize {
+        self.gaps.len()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.len() == BLOCK_RECORDS
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, entry: Entry) {
+        self.gaps.push(entry.key - std::mem::replace(&mut self.last_key, entry.key));
+        let observations = if entry.norm.is_some() { 0 } else { entry.mass as u64 };
+        self.classes.push(observations << 1 | u64::from(entry.positive));
+        self.weights.extend(entry.norm.map(|norm| [entry.mass, norm]));
+        self.ids.extend(entry.id);
+    }
+
+    /// Leaves the packet empty.
+    pub fn seal(&mut self) -> Result<Vec<u8>> {
+        let bytes = postcard::to_stdvec(self).map_err(|_| Error::Garbled);
+        self.gaps.clear();
+        self.classes.clear();
+        self.weights.clear();
+        self.ids.clear();
+        self.last_key = 0;
+        bytes
+    }
+
+    fn unpack<K: Word>(&self, span: Range<usize>, block: &mut Block) {
+        block.resize(span.len(), false, false);
+        let mut key: u64 = self.gaps[..span.start].iter().sum();
+        for (at, record) in span.enumerate() {
+            key += self.gaps[record];
+            let class = self.classes[record];
+            (block.keys_mut()[at], block.positive[at]) = (K::from_low_bits(key), class as u8 & 1);
+            let (weights, observations) = (self.weights.get(record), (class >> 1) as f64);
+            if let Some(mass) = block.masses.get_mut(at) {
+                *mass = weights.map_or(observations, |weights| weights[0]);
+            }
+            if let Some(norm) = block.norms.get_mut(at) {
+                *norm = weights.map_or_else(|| observations.sqrt(), |weights| weights[1]);
+            }
+            if let Some(id) = block.ids.get_mut(at) {
+                *id = self.ids[record];
+            }
+        }
+    }
+}
+
+/// Sealed packets, each with its number of records.
+pub struct Packets<'a> {
+    pub sealed: Joined<&'a (usize, Blob)>,
+    pub score_type: ScoreType,
+}
+
+impl Source for Packets<'_> {
+    fn rows(&self) -> usize {
+        self.sealed.rows()
+    }
+
+    fn read(&self, rows: Range<usize>, block: &mut Block, take: TakeBlock) -> Result<()> {
+        let mut scratch = Vec::new();
+        for ((_, sealed), inside, _) in self.sealed.within(rows) {
+            let packet: Packet = postcard::from_bytes(sealed.piece().load(&mut scratch)?)
+                .map_err(|_| Error::Garbled)?;
+            with_word!(self.score_type, K => packet.unpack::<K>(inside, block));
+            take(block)?;
+        }
+        Ok(())
+    }
+}

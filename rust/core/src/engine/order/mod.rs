@@ -1,0 +1,100 @@
+//! One range of records into runs, by whichever way suits its keys.
+
+mod cumulate;
+mod dense;
+mod extent;
+mod few;
+mod lines;
+mod radix;
+mod run_buffer;
+
+use bytemuck::Zeroable;
+use cumulate::{Cumulator, Room};
+use dense::Tally;
+pub use extent::Extent;
+use lines::LineSorter;
+pub use radix::Sorter;
+pub use run_buffer::RunBuffer;
+
+use crate::base::{Counts, Result};
+use crate::engine::Sink;
+use crate::input::{Payload, Record, TakeRecords};
+use crate::simd::{Line, Word};
+use crate::store::Buffer;
+
+/// Hands over records, a stretch at a time. It may be called more than once.
+pub type ReadRecords<'a, K, P> = &'a dyn Fn(TakeRecords<K, P>) -> Result<()>;
+
+/// Copies the records to `out`, which is just as long.
+pub fn gather<K: Word, P: Payload>(
+    read: ReadRecords<K, P>,
+    out: &mut [Record<K, P>],
+) -> Result<()> {
+    let mut filled = 0;
+    read(&mut |piece, upcoming| {
+        upcoming.prefetch_all(piece.len());
+        out[filled..filled + piece.len()].copy_from_slice(piece);
+        filled += piece.len();
+        Ok(())
+    })
+}
+
+/// Takes consecutive ranges, and keeps its working memory between them.
+pub struct Orderer<'a> {
+    pub out: Cumulator<'a>,
+    tally: Tally,
+    lines: LineSorter,
+    sorter: Sorter,
+    scratch: Buffer,
+}
+
+impl Orderer<'_> {
+    /// Lends `work` an orderer whose buffers are on the stack. Allocating or moving them would be
+    /// a good part of a short call.
+    pub fn lend<R>(above: Counts, work: impl FnOnce(&mut Orderer) -> R) -> R {
+        let mut buffer = RunBuffer::new();
+        let mut room = Room::zeroed();
+        work(&mut Orderer {
+            out: Cumulator::new(above, &mut buffer, &mut room),
+            tally: Tally::new(),
+            lines: LineSorter::default(),
+            sorter: Sorter::default(),
+            scratch: Buffer::empty(),
+        })
+    }
+
+    /// Whether the range is only counted, in memory that does not grow with its length.
+    pub fn counts<K: Word, P: Payload>(extent: &Extent<K>) -> bool {
+        extent.min == extent.max || Tally::suits::<K, P>(extent)
+    }
+
+    /// `top` is the top bit of the range's keys. They are `evenly_spread` if a sample set their bounds.
+    pub fn order<K: Word, P: Payload>(
+        &mut self,
+        extent: &Extent<K>,
+        top: K,
+        evenly_spread: bool,
+        read: ReadRecords<K, P>,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        let (counts, len) = (extent.counts.get(), extent.len);
+        if extent.min == extent.max {
+            return self.out.tie((top | extent.min).to_u64(), counts, read, sink);
+        }
+        if Tally::suits::<K, P>(extent) {
+            return self.tally.count(extent, top, read, &mut self.out, sink);
+        }
+        if few::may_suit::<K, P>(extent) && few::count(top, read, &mut self.out, sink)? {
+            return Ok(());
+        }
+        let scratch = self.scratch.at_least::<Record<K, P>>(2 * len + Line::capacity::<K>())?;
+        if evenly_spread && self.lines.takes::<K, P>(extent) {
+            self.lines.sort(extent, read, &mut self.sorter, scratch)?;
+        } else {
+            let (records, spare) = scratch.split_at_mut(len);
+            gather(read, records)?;
+            self.sorter.sort(records, &mut spare[..len], extent);
+        }
+        self.out.sorted(&scratch[..len], top, counts.reciprocals(), sink)
+    }
+}

@@ -1,0 +1,76 @@
+//! Where to cut the key axis, so that the ranges hold about as many records each. Going by a
+//! sample, sparse zones share a range, and crowded ones are divided.
+
+use crate::engine::Zones;
+use crate::simd::Word;
+
+pub struct Cuts<K> {
+    zones: Zones<K, 0>,
+    /// The sample's commonest key, which gets a range of its own.
+    commonest: K,
+}
+
+impl<K: Word> Cuts<K> {
+    /// Makes up to about one and a half times `ranges`.
+    pub fn new(sample: &[K], ranges: usize) -> Self {
+        let min = sample.iter().copied().min().unwrap_or(K::ZERO);
+        let max = sample.iter().copied().max().unwrap_or(K::ZERO);
+        let (mut zones, commonest) =
+            (Zones::around(min, max, ranges.ilog2() + 5), commonest(sample));
+        let mut counts = vec![0u32; zones.count()];
+        for &key in sample.iter().filter(|&&key| key != commonest) {
+            counts[zones.zone(key)] += 1;
+        }
+        let quota = (sample.len() / ranges).max(1) as u32;
+        let (mut range, mut filled) = (0, 0);
+        for (zone, count) in counts.into_iter().enumerate() {
+            if filled > 0 && filled + count > quota + quota / 2 {
+                (range, filled) = (range + 1, 0);
+            }
+            let parts = zones.divide(zone, range, ((count + count / 2) / quota).max(1).ilog2());
+            filled += count;
+            if filled >= quota || parts > 1 {
+                (range, filled) = (range + parts, 0);
+            }
+        }
+        Self { zones, commonest }
+    }
+
+    pub fn count(&self) -> usize {
+        self.range(!K::ZERO) as usize + 1
+    }
+
+    /// The first range whose keys have their top bit set. No range holds keys of both kinds.
+    pub fn first_upper(&self) -> usize {
+        self.range(K::TOP) as usize
+    }
+
+    fn range(&self, key: K) -> u32 {
+        let mut range = [0];
+        self.ranges(&[key], &mut range);
+        range[0]
+    }
+
+    /// A key's range never falls as the key rises: each term is a rising step function.
+    pub fn ranges(&self, keys: &[K], out: &mut [u32]) {
+        let commonest = self.commonest;
+        self.zones.locate_then(
+            keys,
+            out,
+            #[inline(always)]
+            move |key, range| {
+                range
+                    + u32::from(key >= K::TOP)
+                    + u32::from(key >= commonest)
+                    + u32::from(key > commonest)
+            },
+        );
+    }
+}
+
+fn commonest<K: Word>(sample: &[K]) -> K {
+    let mut few: Vec<K> =
+        sample.iter().copied().step_by(sample.len().div_ceil(64).max(1)).collect();
+    few.sort_unstable();
+    few.chunk_by(K::eq).max_by_key(|tie| tie.len()).map_or(K::ZERO, |tie| tie[0])
+}

@@ -1,0 +1,263 @@
+//! Figures that go by group: group AUC, and Obuchowski's clustered variance.
+
+use bytemuck::{Pod, Zeroable};
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Counts, Population, RunningCounts, Spread, Sum, WEIGHTED_TOLERANCE, unbias};
+use crate::rows::SpareIds;
+
+#[derive(Clone, Copy, Debug)]
+pub struct GroupAuc {
+    pub groups: u64,
+    /// Those that hold both classes, and their weight.
+    pub groups_used: u64,
+    pub rows_used: f64,
+    /// Kish's effective number of those, by their weight.
+    pub effective_groups_used: f64,
+    /// Weighted by rows, by positives, uniformly and by pairs. NaN with no group to use.
+    pub by_weighting: [f64; 4],
+}
+
+/// What the groups, taken as clusters, mean for the AUC's error.
+#[derive(Clone, Copy, Debug)]
+pub struct Clustering {
+    pub auc_variance: f64,
+    /// Kish's effective number of clusters, by their weight in each class.
+    pub effective_clusters: Counts,
+    /// The observations that have no group, each of which is a cluster.
+    pub ungrouped: u64,
+}
+
+/// One group, fed its records from the most positive score.
+#[derive(Default)]
+pub struct Group {
+    key: u64,
+    before_tie: Counts,
+    /// Plain sums of the latest few records, which are quick and still accurate.
+    recent: Totals<Counts, f64>,
+    recent_records: u32,
+    /// Everything earlier, which only large groups have, and its counts.
+    settled: Option<Box<Totals<RunningCounts, Sum>>>,
+    settled_counts: Counts,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Totals<C, S> {
+    counts: C,
+    doubled_pairs: S,
+    /// Σ mass · placement.
+    placed: C,
+}
+
+impl Group {
+    const MOST_RECENT: u32 = 256;
+
+    /// A whole group. Its pairs in the right order count 2, and tied ones 1.
+    pub fn of_pairs(counts: Counts, doubled_pairs: f64) -> Self {
+        Self {
+            recent: Totals { counts, doubled_pairs, placed: Counts::default() },
+            ..Self::default()
+        }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, key: u64, mass: Counts, placement: f64) {
+        let so_far = self.counts();
+        if key != self.key {
+            (self.key, self.before_tie) = (key, so_far);
+        }
+        let recent = &mut self.recent;
+        // A tied pair is counted, at half credit, when the later of the two arrives.
+        recent.doubled_pairs += mass.negatives * (so_far.positives + self.before_tie.positives)
+            + mass.positives * (so_far.negatives - self.before_tie.negatives);
+        recent.counts = recent.counts + mass;
+        recent.placed =
+            recent.placed + mass.times(Counts { positives: placement, negatives: placement });
+        self.recent_records += 1;
+        if self.recent_records == Self::MOST_RECENT {
+            self.settle();
+        }
+    }
+
+    #[cold]
+    fn settle(&mut self) {
+        let all = self.all();
+        **self.settled.get_or_insert_default() = all;
+        (self.settled_counts, self.recent, self.recent_records) =
+            (all.counts.get(), Totals::default(), 0);
+    }
+
+    fn all(&self) -> Totals<RunningCounts, Sum> {
+        let mut all = self.settled.as_deref().copied().unwrap_or_default();
+        all.counts += self.recent.counts;
+        all.doubled_pairs += self.recent.doubled_pairs;
+        all.placed += self.recent.placed;
+        all
+    }
+
+    #[inline(always)]
+    pub fn counts(&self) -> Counts {
+        self.settled_counts + self.recent.counts
+    }
+
+    /// `auc` is that of all rows.
+    pub fn outcome(&self, id: u64, auc: f64) -> GroupOutcome {
+        let (counts, all) = (self.counts(), self.all());
+        let placed = all.placed.get();
+        let own = all.doubled_pairs.get() / (2.0 * counts.positives * counts.negatives);
+        GroupOutcome {
+            id,
+            // Rounded weights must not keep a perfect ranking from 1.
+            auc: if own > 1.0 - WEIGHTED_TOLERANCE { 1.0 } else { own },
+            deviations: [
+                placed.positives - auc * counts.positives,
+                placed.negatives - auc * counts.negatives,
+            ],
+        }
+    }
+}
+
+/// What one model makes of one group.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct GroupOutcome {
+    pub id: u64,
+    /// NaN for a group of one class.
+    auc: f64,
+    /// Σ mass · (placement − AUC), over the positives and over the negatives.
+    deviations: [f64; 2],
+}
+
+impl GroupOutcome {
+    pub fn minus(self, baseline: Self) -> Self {
+        Self {
+            auc: self.auc - baseline.auc,
+            deviations: [0, 1].map(|class| self.deviations[class] - baseline.deviations[class]),
+            ..self
+        }
+    }
+}
+
+/// Sums over groups, of one model's outcomes or of the differences between two models'.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct GroupSums {
+    population: Population,
+    /// A record with one of these ids is a cluster, but no group.
+    pub spare: SpareIds,
+    /// The groups with a positive, with a negative, in all, and with both.
+    groups: [u64; 4],
+    /// Products of the deviations: positives squared, negatives squared, and one with the other.
+    /// Then the squares of the clusters' shares of the positives, and of the negatives.
+    products: [Sum; 5],
+    /// For each weighting, Σ weight and Σ weight · AUC.
+    means: [[Sum; 2]; 4],
+    /// Of the groups' AUC, by squared shares of the rows.
+    spread: Spread,
+}
+
+impl GroupSums {
+    pub fn new(population: Population) -> Self {
+        Self {
+            population,
+            spare: SpareIds::default(),
+            groups: [0; 4],
+            products: Default::default(),
+            means: Default::default(),
+            spread: Spread::default(),
+        }
+    }
+
+    /// What a group's masses are multiplied by. Weights become fixed multiples of their shares, so that
+    /// their products stay finite; counts stay whole.
+    pub fn scale(population: Population) -> Counts {
+        if population.exact {
+            Counts { positives: 1.0, negatives: 1.0 }
+        } else {
+            // Near the root of the largest float, which leaves the most room for faint groups.
+            let scale = |unit: f64| (unit * 2f64.powi(500)).min(1e307);
+            let unit = population.totals.reciprocals();
+            Counts { positives: scale(unit.positives), negatives: scale(unit.negatives) }
+        }
+    }
+
+    /// Takes in groups, each with its scaled counts.
+    pub fn extend(&mut self, groups: impl Iterator<Item = (Counts, GroupOutcome)>) {
+        let (totals, scale) = (self.population.totals, Self::scale(self.population));
+        let unit = totals.times(scale).reciprocals();
+        let (unscale, whole_unit) = (scale.reciprocals(), totals.total().recip());
+        for (counts, outcome) in groups {
+            let usable = !outcome.auc.is_nan();
+            let kinds = [counts.positives > 0.0, counts.negatives > 0.0, true, usable];
+            let is_group = !self.spare.contains(outcome.id);
+            self.groups
+                .iter_mut()
+                .zip(kinds)
+                .for_each(|(count, is)| *count += u64::from(is & is_group));
+            let shares = counts.times(unit);
+            let (x, y) =
+                (outcome.deviations[0] * unit.positives, outcome.deviations[1] * unit.negatives);
+            self.products
+                .iter_mut()
+                .zip([x * x, y * y, x * y, shares.positives.powi(2), shares.negatives.powi(2)])
+                .for_each(|(sum, product)| *sum += product);
+            if usable {
+                let rows =
+                    counts.positives * unscale.positives + counts.negatives * unscale.negatives;
+                for ([weights, weighted], weight) in self.means.iter_mut().zip([
+                    rows,
+                    counts.positives,
+                    1.0,
+                    counts.positives * counts.negatives,
+                ]) {
+                    *weights += weight;
+                    *weighted += weight * outcome.auc;
+                }
+                self.spread.merge(Spread {
+                    weight: (rows * whole_unit).powi(2),
+                    mean: outcome.auc,
+                    squares: 0.0,
+                });
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.groups.iter_mut().zip(other.groups).for_each(|(own, other)| *own += other);
+        let sums = self.products.iter_mut().chain(self.means.as_flattened_mut());
+        sums.zip(other.products.iter().chain(other.means.as_flattened()))
+            .for_each(|(own, &other)| *own += other);
+        self.spread.merge(other.spread);
+    }
+
+    pub fn group_auc(&self) -> GroupAuc {
+        let rows_used = self.means[0][0].get();
+        GroupAuc {
+            groups: self.groups[2],
+            groups_used: self.groups[3],
+            rows_used,
+            effective_groups_used: (rows_used / self.population.totals.total()).powi(2)
+                / self.spread.weight,
+            by_weighting: self.means.map(|[weights, weighted]| weighted.get() / weights.get()),
+        }
+    }
+
+    /// Each of the `ungrouped` observations is a cluster too.
+    pub fn clustering(&self, ungrouped: Counts) -> Clustering {
+        let alone = [ungrouped.positives, ungrouped.negatives, ungrouped.total()];
+        let products = self.products.map(Sum::get);
+        let term = |kind: usize| unbias(self.groups[kind] as f64 + alone[kind]) * products[kind];
+        Clustering {
+            ungrouped: ungrouped.total() as u64,
+            auc_variance: (term(0) + term(1) + 2.0 * term(2)).clamp(0.0, f64::INFINITY),
+            effective_clusters: Counts { positives: products[3], negatives: products[4] }
+                .reciprocals(),
+        }
+    }
+
+    /// Of the group AUC by rows.
+    pub fn group_auc_variance(&self) -> f64 {
+        let GroupAuc { groups_used, rows_used, by_weighting, .. } = self.group_auc();
+        unbias(groups_used as f64) * self.spread.about(by_weighting[0])
+            / (rows_used / self.population.totals.total()).powi(2)
+    }
+}

@@ -1,0 +1,153 @@
+//! Figures of one batch, read in place. None of them builds the curve.
+
+use std::ops::Range;
+
+use super::rare;
+use super::short::Short;
+use crate::base::{
+    Context, Counts, Error, Population, ROWS_PER_THREAD, Result, Scale, Score, check_trials,
+    reserve, spans, with_word,
+};
+use crate::engine::{Fold, Load, Ranges, Runs, partition, sweep};
+use crate::input::{Batch, Column, Gatherer, Labels, Matrix, Source};
+use crate::metrics::{Auc, AveragePrecision, Detail, Ks, PartialAuc, Summary, SummaryFold};
+
+#[derive(Clone, Copy)]
+pub enum Metric {
+    Auc,
+    AveragePrecision,
+    Ks,
+    /// The raw area up to this false positive rate.
+    PartialAuc(f64),
+}
+
+impl Metric {
+    fn of(self, population: Population, runs: impl Feed) -> Result<f64> {
+        Ok(match self {
+            Self::Auc => runs.feed(Auc::new(population))?.value(),
+            Self::AveragePrecision => runs.feed(AveragePrecision::default())?.value(),
+            Self::Ks => runs.feed(Ks::new(population))?.value().0.abs(),
+            Self::PartialAuc(max_fpr) => {
+                runs.feed(PartialAuc::new(population.totals, 0.0, max_fpr))?.value()
+            }
+        })
+    }
+}
+
+/// All the runs of one batch.
+trait Feed {
+    fn feed<F: Fold>(self, fold: F) -> Result<F>;
+}
+
+impl Feed for (&Context<'_>, &dyn Ranges) {
+    fn feed<F: Fold>(self, fold: F) -> Result<F> {
+        sweep(self.0, self.1, Counts::default(), fold)
+    }
+}
+
+impl Feed for Runs<'_> {
+    fn feed<F: Fold>(self, mut fold: F) -> Result<F> {
+        fold.add(&self);
+        Ok(fold)
+    }
+}
+
+pub(crate) fn partition_batch(
+    context: &Context,
+    batch: &Batch,
+) -> Result<(Box<dyn Ranges>, Population)> {
+    let load =
+        if batch.weights.is_some() || batch.has_repeats() { Load::Mass } else { Load::Nothing };
+    let partition = partition(context, batch, batch.scale.score_type, load)?;
+    Ok((partition.ranges, Population::new(batch.scale, partition.totals, batch.weights.is_none())?))
+}
+
+/// The metric, which is NaN where a class that it needs is absent, and the class totals.
+pub fn scalar(context: &Context, batch: Batch, metric: Metric) -> Result<(f64, Counts)> {
+    if matches!(metric, Metric::Auc)
+        && let Some(figures) =
+            with_word!(batch.scale.score_type, K => rare::auc::<K>(context, &batch))?
+    {
+        return Ok(figures);
+    }
+    let (ranges, population) = partition_batch(context, &batch)?;
+    Ok((metric.of(population, (context, &*ranges))?, population.totals))
+}
+
+/// [`scalar`] for each pair of columns. `classes` says which labels are positive and negative.
+pub fn scalar_columns(
+    context: &Context,
+    labels: Matrix,
+    classes: [Option<Score>; 2],
+    scores: Matrix,
+    weights: Option<Column>,
+    metric: Metric,
+) -> Result<Vec<(f64, Counts)>> {
+    /// Threads share a longer column, and take shorter ones whole.
+    const LONG_ROWS: usize = 1 << 21;
+
+    if labels.shape() != scores.shape() {
+        return Err(Error::Lengths);
+    }
+    let ((rows, columns), [positive, negative]) = (scores.shape(), classes);
+    let assess = |context: &Context, columns: Range<usize>| {
+        let [mut labels, mut scores] =
+            [labels, scores].map(|matrix| Gatherer::new(matrix, columns.end));
+        let (mut short, mut results) = (Short::new(), Vec::new());
+        reserve::grow(&mut results, columns.len())?;
+        for column in columns {
+            context.check()?;
+            let labels = Labels { values: labels.column(column)?, positive, negative };
+            let batch = Batch::new(labels, scores.column(column)?, weights, None)?;
+            results.push(if weights.is_none() && (1..=Short::MOST_ROWS).contains(&rows) {
+                let runs = short.runs(&batch)?;
+                let population = Population::new(batch.scale, runs.totals(), true)?;
+                (metric.of(population, runs)?, population.totals)
+            } else {
+                scalar(context, batch, metric)?
+            });
+        }
+        Ok(results)
+    };
+    if rows > LONG_ROWS || rows > 4 * ROWS_PER_THREAD && columns < 4 * context.threads {
+        return assess(context, 0..columns);
+    }
+    let shares = spans(0..columns, columns.div_ceil(context.threads)).collect();
+    let mut all = Vec::new();
+    reserve::grow(&mut all, columns)?;
+    all.extend(
+        context
+            .map(shares, |columns| assess(&context.one_thread(), columns))?
+            .into_iter()
+            .flatten(),
+    );
+    Ok(all)
+}
+
+pub fn summarize(context: &Context, batch: Batch) -> Result<Summary> {
+    let load = Load::for_summary(batch.weights.is_some(), batch.has_repeats());
+    let rows = batch.counted_rows(0..batch.rows());
+    summarize_source(context, &batch, batch.scale, load, rows, Detail::FINE)
+}
+
+pub(crate) fn summarize_source(
+    context: &Context,
+    source: &dyn Source,
+    scale: Scale,
+    load: Load,
+    rows: u64,
+    detail: Detail,
+) -> Result<Summary> {
+    let partition = partition(context, source, scale.score_type, load)?;
+    let observations = partition.observations.unwrap_or(partition.totals);
+    check_trials(observations)?;
+    let population =
+        Population { scale, totals: partition.totals, exact: load != Load::MassAndNorm };
+    let fold = sweep(
+        context,
+        &*partition.ranges,
+        Counts::default(),
+        SummaryFold::new(population, detail),
+    )?;
+    Ok(fold.finish(rows, observations))
+}

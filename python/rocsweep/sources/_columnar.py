@@ -26,6 +26,8 @@ from rocsweep.sources._where import ROW, Types
 WINDOWS_AHEAD = 2
 # Those ahead, the one in use, and as much again for pages being decoded and for contiguous copies.
 WINDOWS_IN_BUDGET = 2 * (WINDOWS_AHEAD + 1)
+# Text from pyarrow is copied into polars, and again where its spelling is searched.
+TEXT_COPIES = 3
 WINDOWS_PLANNED = 32
 ROWS_PER_THREAD = 2**23
 LIKELY_ROW_BYTES = 8
@@ -159,7 +161,8 @@ class TableReader:
     def _arrow_windows(self, table: Table) -> Iterator[_Window]:
         from rocsweep.sources import _arrow
 
-        start, size = 0, max(self._plan.memory // WINDOWS_IN_BUDGET, FEWEST_BATCH_BYTES)
+        windows = WINDOWS_IN_BUDGET * (TEXT_COPIES if table.shape.texts() else 1)
+        start, size = 0, max(self._plan.memory // windows, FEWEST_BATCH_BYTES)
         for frame, share in _arrow.frames(table.part, table.shape, size):
             yield _Window([table], frame.lazy(), start, int(share * table.part.weight))
             start += frame.height

@@ -16,8 +16,8 @@ from rocsweep.sources._plan import Constants, Plan
 from rocsweep.sources._request import Chunk
 from rocsweep.sources._streams import PIECE_BYTES, Piece, read_pieces
 
-# Larger blocks are slower, since they leave the cache and take fresh pages.
-MOST_BLOCK_BYTES = 2**20
+# Smaller blocks cost more Python for each row, and larger ones take fresh pages.
+MOST_BLOCK_BYTES = 2**22
 # Memory for each byte in flight: the text, and its columns as text and typed.
 BUDGET_PER_BYTE = 8
 MOST_WORKERS = 16

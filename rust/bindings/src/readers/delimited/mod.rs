@@ -4,9 +4,8 @@ mod quotes;
 
 use std::sync::Arc;
 
-use arrow_array::builder::StringViewBuilder;
-use arrow_array::{ArrayRef, Float64Array};
-use lexical_parse_float::FromLexical;
+use arrow_array::builder::make_view;
+use arrow_array::{ArrayRef, Float64Array, StringViewArray};
 use pyo3::create_exception;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -137,36 +136,44 @@ pub fn read_delimited(
     Ok(columns.into_iter().map(Column::finish).collect())
 }
 
+#[derive(Default)]
 struct Column {
+    is_text: bool,
     numbers: Vec<f64>,
-    text: Option<StringViewBuilder>,
+    /// Arrow's views hold short texts themselves, and point into `long_texts` for the others.
+    views: Vec<u128>,
+    long_texts: Vec<u8>,
     /// The first row with the like of `1.500`, whose point may separate thousands.
     doubtful: Option<usize>,
 }
 
 impl Column {
     fn new(is_text: bool, rows: usize) -> Self {
-        let text = is_text.then(|| StringViewBuilder::with_capacity(rows));
-        Self { numbers: Vec::with_capacity(if is_text { 0 } else { rows }), text, doubtful: None }
+        let mut column = Self { is_text, ..Self::default() };
+        if is_text {
+            column.views.reserve(rows)
+        } else {
+            column.numbers.reserve(rows)
+        }
+        column
     }
 
     /// None where a column of numbers meets a cell that only text can carry.
     #[inline(always)]
     fn push(&mut self, field: &[u8], syntax: Syntax, words: &[(String, f64)]) -> Option<()> {
-        if let Some(text) = &mut self.text {
+        if self.is_text {
             let cell = syntax.text(field);
-            text.append_value(match cell.is_ascii() {
-                // SAFETY: ASCII is UTF-8.
-                true => unsafe { str::from_utf8_unchecked(&cell) },
-                false => str::from_utf8(&cell).expect("marking checked the text"),
-            });
+            self.views.push(make_view(&cell, 0, self.long_texts.len() as u32));
+            if cell.len() > 12 {
+                self.long_texts.extend_from_slice(&cell);
+            }
             return Some(());
         }
         let is_bare = matches!(field, [b'0'..=b'9'] | [b'0'..=b'9', .., b'0'..=b'9']);
         let cell = if is_bare { field } else { trim(field) };
         let number = match cell {
             &[digit @ b'0'..=b'9'] => f64::from(digit - b'0'),
-            _ => match f64::from_lexical(cell) {
+            _ => match fast_float2::parse::<f64, _>(cell) {
                 Ok(number) if number.abs() < INEXACT => number,
                 _ => words.iter().find(|word| cell.eq_ignore_ascii_case(word.0.as_bytes()))?.1,
             },
@@ -179,9 +186,14 @@ impl Column {
     }
 
     fn finish(self) -> (ArrowColumn, Option<usize>) {
-        let array: ArrayRef = match self.text {
-            Some(mut text) => Arc::new(text.finish()),
-            None => Arc::new(Float64Array::from(self.numbers)),
+        let array: ArrayRef = if self.is_text {
+            let (views, buffers) = (self.views.into(), [self.long_texts.into()].into());
+            // SAFETY: `make_view` made each view of its place in the one buffer, which a block of
+            // text keeps far under 4 GiB. `mark_quotes` checked that the text is UTF-8, and cells
+            // are cut only at ASCII bytes and at marks, none of which they keep.
+            Arc::new(unsafe { StringViewArray::new_unchecked(views, buffers, None) })
+        } else {
+            Arc::new(Float64Array::from(self.numbers))
         };
         (ArrowColumn(array), self.doubtful)
     }

@@ -15,6 +15,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 
 ROUNDS, REPEATS = 2, 3
@@ -68,7 +70,9 @@ def cases(rows):
 def measure(path, group):
     """The least seconds of the clock and of the processors, to read and to evaluate."""
     import rocsweep
-    from rocsweep import sources
+
+    # The other version may keep its reader under an earlier name.
+    sources = import_module(next(filter(find_spec, ["rocsweep.sources", "rocsweep._sources"])))
 
     def read():
         sources.feed(path, sources.Request("click", ("pctr",), group=group), id, memory=2**30)

@@ -9,14 +9,14 @@ if TYPE_CHECKING:
     from rocsweep import callbacks, plot
     from rocsweep import metrics as metrics
     from rocsweep import spark as spark
-    from rocsweep._comparison import Comparison, Difference
+    from rocsweep._engine.groups import group_auc_score
+    from rocsweep._engine.psi import psi
     from rocsweep._evaluate import compare, evaluate
-    from rocsweep._groups import group_auc_score
-    from rocsweep._psi import psi
-    from rocsweep._report import Report
+    from rocsweep._results.comparison import Comparison, Difference
+    from rocsweep._results.report import Report
+    from rocsweep._results.table import Table
     from rocsweep._scorer import scorer
     from rocsweep._sweep import Point, Sweep
-    from rocsweep._table import Table
     from rocsweep.metrics import (
         auc,
         average_precision_score,
@@ -58,16 +58,16 @@ __version__ = VERSION
 
 # Names load on first use, which keeps the import quick and the optional libraries optional.
 _HOMES = {
-    "Comparison": "_comparison",
-    "Difference": "_comparison",
-    "Point": "_sweep",
-    "Report": "_report",
+    "Comparison": "_results.comparison",
+    "Difference": "_results.comparison",
+    "Point": "_engine.thresholds",
+    "Report": "_results.report",
     "Sweep": "_sweep",
-    "Table": "_table",
+    "Table": "_results.table",
     "compare": "_evaluate",
     "evaluate": "_evaluate",
-    "group_auc_score": "_groups",
-    "psi": "_psi",
+    "group_auc_score": "_engine.groups",
+    "psi": "_engine.psi",
     "scorer": "_scorer",
 }
 _SUBMODULES = {"callbacks", "metrics", "plot", "spark"}

@@ -8,7 +8,7 @@ from typing import Any, Literal, Protocol, TypedDict, final, type_check_only
 import numpy as np
 from numpy.typing import NDArray
 
-from rocsweep.sources._dialect import Layout, Syntax
+from rocsweep._sources._dialect import Layout, Syntax
 
 __all__ = [
     "SAVED_MAGIC",

@@ -6,20 +6,24 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rocsweep import _batches, _core, _memory, _stowed, sources
-from rocsweep._batches import ARGUMENTS, Names
-from rocsweep._comparison import Comparison, build_comparison
-from rocsweep._errors import listed
-from rocsweep._labels import Classes
-from rocsweep._libraries import is_instance
-from rocsweep._optional import require
-from rocsweep._options import Directions, directions
-from rocsweep._report import Report, warn_of_gaps
-from rocsweep._skipped import Skipped
-from rocsweep._slices import SliceNumbers
-from rocsweep._study import Study
-from rocsweep._tally import Path, Tally
-from rocsweep.sources import Batch, Progress, Request
+from rocsweep import _core
+from rocsweep import _sources as sources
+from rocsweep._base import budget as _memory
+from rocsweep._base.errors import listed
+from rocsweep._base.optional import require
+from rocsweep._base.options import Directions, directions
+from rocsweep._engine import batches as _batches
+from rocsweep._engine.batches import ARGUMENTS, Names
+from rocsweep._engine.state import Path, Tally
+from rocsweep._engine.study import Study
+from rocsweep._input.containers import is_instance
+from rocsweep._input.labels import Classes
+from rocsweep._input.skipped import Skipped
+from rocsweep._input.slices import SliceNumbers
+from rocsweep._results import stowed as _stowed
+from rocsweep._results.comparison import Comparison, build_comparison
+from rocsweep._results.report import Report, warn_of_gaps
+from rocsweep._sources import Batch, Progress, Request
 
 if TYPE_CHECKING:
     from rocsweep._core import _Outcome

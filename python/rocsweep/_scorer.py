@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rocsweep import _columns, metrics
-from rocsweep._groups import Weighting, check_weighting, group_auc_score
-from rocsweep._labels import Labels
-from rocsweep._optional import require
+from rocsweep import metrics
+from rocsweep._base.optional import require
+from rocsweep._engine.groups import Weighting, check_weighting, group_auc_score
+from rocsweep._input import columns as _columns
+from rocsweep._input.labels import Labels
 
 _RANKING = ("decision_function", "predict_proba")
 _MULTICLASS = {

@@ -4,16 +4,19 @@ import copy
 import os
 from typing import Any, Literal
 
-from rocsweep import _batches, _memory, _thresholds, sources
-from rocsweep._batches import ARGUMENTS, Names
-from rocsweep._bins import Bins, as_threshold, cut
-from rocsweep._labels import Classes
-from rocsweep._options import check_flag, check_number
-from rocsweep._report import Report, absent_class, build_report, warn_of_gaps
-from rocsweep._table import Table
-from rocsweep._tally import Path, Tally
-from rocsweep._thresholds import Goal, Point
-from rocsweep.sources import Batch
+from rocsweep import _sources as sources
+from rocsweep._base import budget as _memory
+from rocsweep._base.options import check_flag, check_number
+from rocsweep._engine import batches as _batches
+from rocsweep._engine import thresholds as _thresholds
+from rocsweep._engine.batches import ARGUMENTS, Names
+from rocsweep._engine.bins import Bins, as_threshold, cut
+from rocsweep._engine.state import Path, Tally
+from rocsweep._engine.thresholds import Goal, Point
+from rocsweep._input.labels import Classes
+from rocsweep._results.report import Report, absent_class, build_report, warn_of_gaps
+from rocsweep._results.table import Table
+from rocsweep._sources import Batch
 
 __all__ = ["Point", "Sweep"]
 

@@ -13,11 +13,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from rocsweep import _columns, metrics
-from rocsweep._errors import listed
-from rocsweep._groups import Weighting, check_weighting, group_auc_score
-from rocsweep._labels import Labels
-from rocsweep._optional import require
+from rocsweep import metrics
+from rocsweep._base.errors import listed
+from rocsweep._base.optional import require
+from rocsweep._engine.groups import Weighting, check_weighting, group_auc_score
+from rocsweep._input import columns as _columns
+from rocsweep._input.labels import Labels
 
 __all__ = ["LightGBMMetric", "XGBoostMetric"]
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn
 
-from rocsweep._optional import require
+from rocsweep._base.optional import require
 
 BAD_DATA = 1
 WRONG_CALL = 2
@@ -179,8 +179,9 @@ def rocsweep(
     ] = False,
 ) -> None:
     """Exact AUC, KS, precision-recall and calibration of the scores in logs of any size."""
-    from rocsweep import _command, _outputs
-    from rocsweep.sources import Request, RequestError
+    from rocsweep._command import outputs as _outputs
+    from rocsweep._command import run as _command
+    from rocsweep._sources import Request, RequestError
 
     try:
         request = Request(

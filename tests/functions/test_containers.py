@@ -10,7 +10,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from rocsweep import _columns, evaluate, group_auc_score, ks_score, roc_auc_score
+from rocsweep import evaluate, group_auc_score, ks_score, roc_auc_score
+from rocsweep._input import columns as _columns
 
 Y, S = [0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4]
 BOOLS, TEXT = [False, True] * 2, ["view", "click"] * 2

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rocsweep import _core
-from rocsweep._labels import Classes
+from rocsweep._input.labels import Classes
 
 
 def totals(classes, labels, scores=None):

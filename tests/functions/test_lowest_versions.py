@@ -11,7 +11,7 @@ import pytest
 import sklearn
 
 import rocsweep
-from rocsweep._optional import LIBRARIES, require
+from rocsweep._base.optional import LIBRARIES, require
 
 Y, S = [0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4]
 

@@ -7,7 +7,8 @@ import sys
 import numpy as np
 import polars as pl
 
-from rocsweep import _batches, sources
+from rocsweep import _sources as sources
+from rocsweep._engine import batches as _batches
 
 SMALL_BUDGET = 1_000_000  # pieces and batches at their smallest, so that a short log has several
 

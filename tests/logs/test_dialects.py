@@ -20,8 +20,8 @@ import pytest
 from log_files import SMALL_BUDGET, command, rows_of, write
 
 import rocsweep
-from rocsweep._missing import MISSING_WORDS
-from rocsweep.sources import _streams
+from rocsweep._input.missing import MISSING_WORDS
+from rocsweep._sources import _streams
 
 Y, S = [0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4]
 ROWS = list(zip(Y, S, strict=True))
@@ -153,7 +153,7 @@ def test_two_stray_quotes_swallow_no_rows(separator, between, read):
 
 
 def test_a_lone_quote_among_tabs_is_text_past_the_limit(read, monkeypatch):
-    monkeypatch.setattr("rocsweep.sources._delimited.LINE_LIMIT", 2**19)
+    monkeypatch.setattr("rocsweep._sources._delimited.LINE_LIMIT", 2**19)
     text = 'y,s,query\n1,0.2,"air max\n' + "0,0.3,and so on\n" * 60_000
     assert len(read(text.replace(",", "\t"))) == 60_001
     with pytest.raises(ValueError, match="line 2 cannot be split"):

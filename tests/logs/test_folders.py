@@ -8,7 +8,7 @@ from log_files import CLEAN, SMALL_BUDGET, log, pairs, rows_of, write
 from sklearn.metrics import roc_auc_score
 
 import rocsweep
-from rocsweep import sources
+from rocsweep import _sources as sources
 
 few_groups = pytest.mark.filterwarnings("ignore:The AUC has no standard error")
 

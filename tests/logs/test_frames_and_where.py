@@ -104,7 +104,7 @@ def test_text_that_where_cannot_compare_is_an_error(form, tmp_path):
     ],
 )
 def test_a_bad_predicate_is_refused(form, where, message, tmp_path):
-    with pytest.raises(rocsweep.sources.RequestError, match=message):
+    with pytest.raises(rocsweep._sources.RequestError, match=message):
         rows_of(FORMS[form](FRAME, tmp_path), where=where)
 
 

@@ -11,8 +11,8 @@ import pytest
 from log_files import CLEAN, SMALL_BUDGET, command, log, rows_of, write
 
 import rocsweep
-from rocsweep import sources
-from rocsweep.sources import _parts
+from rocsweep import _sources as sources
+from rocsweep._sources import parts as _parts
 
 FOLDERS = ["day=1", "day=2", "day=10", "day=12", "day=北京", "day=1%3A2", "day=~a", "day=a#b"]
 FOLDERS += ["day=a b", "day=a+b", "day=[1]", "day=1/hour=11", "day=1/hour=11/deep"]

@@ -9,7 +9,7 @@ import pytest
 from log_files import command, log, write
 
 import rocsweep
-from rocsweep import _json
+from rocsweep._results import json_stream as _json
 
 posix_only = pytest.mark.skipif(sys.platform != "linux", reason="uses a shell and /dev/full")
 COLUMNS = ["--label", "click", "--score", "pctr"]

@@ -18,7 +18,8 @@ from log_files import CLEAN, command, log, pairs, rows_of, write
 from werkzeug.serving import make_server
 
 import rocsweep
-from rocsweep.sources import _object_stores, _parts
+from rocsweep._sources import _object_stores
+from rocsweep._sources import parts as _parts
 
 FRAMES = [log(100, seed) for seed in range(4)]
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from log_files import CLEAN, CLEAN_ROWS, log, pairs, rows_of, write
 
 import rocsweep
-from rocsweep.sources import _streams
+from rocsweep._sources import _streams
 
 HEADER, BODY = CLEAN.split("\n", 1)
 QUOTED = "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines())

@@ -12,7 +12,7 @@ from log_files import command, log, pairs, rows_of, write
 from pyarrow import feather, parquet
 
 import rocsweep
-from rocsweep._missing import MISSING_WORDS
+from rocsweep._input.missing import MISSING_WORDS
 
 Y = [0, 1, 0, 1]
 S = [0.1, 0.2, 0.3, 0.4]

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 from log_files import write
 
-from rocsweep import sources
-from rocsweep.sources import RequestError
+from rocsweep import _sources as sources
+from rocsweep._sources import RequestError
 
 START = datetime.datetime(2026, 12, 30)
 FIRST_ID = 2**62

@@ -149,7 +149,9 @@ def test_grid_search_in_two_processes_scores_with_weights(name, routing):
         if routing:
             model.set_fit_request(sample_weight=True)
             scorer.set_score_request(sample_weight=True)
-        search = GridSearchCV(model, {"alpha": [1, 1e-3]}, scoring=scorer, n_jobs=2).fit(X, Y, **fit)
+        search = GridSearchCV(model, {"alpha": [1, 1e-3]}, scoring=scorer, n_jobs=2).fit(
+            X, Y, **fit
+        )
         return pickle.loads(pickle.dumps(search)).cv_results_["mean_test_score"]
 
     with sklearn.config_context(enable_metadata_routing=routing):

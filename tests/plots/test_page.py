@@ -11,7 +11,7 @@ import pytest
 from chart_samples import AWKWARD_NAMES, clicks, comparison
 
 import rocsweep
-from rocsweep import _page
+from rocsweep._command import _page
 
 
 def cells(page):

@@ -12,8 +12,8 @@ from results_oracle import cases, check_report, check_same, close
 from scipy.stats import norm
 
 from rocsweep import Sweep, _evaluate, compare, evaluate, group_auc_score
+from rocsweep._sources import Request
 from rocsweep._sweep import tally_of
-from rocsweep.sources import Request
 
 Y = [0, 1, 0, 1]
 S = [0.1, 0.2, 0.3, 0.4]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rocsweep import compare, evaluate
-from rocsweep._uncertainty import FEWEST_UNITS, Evidence, effective_rows, mean_test
+from rocsweep._results._uncertainty import FEWEST_UNITS, Evidence, effective_rows, mean_test
 
 LEVELS = [1e-6, 0.5, 0.9, 0.95, 0.99, 1 - 1e-12]
 

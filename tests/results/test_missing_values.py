@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given, settings
 from results_oracle import Oracle, cases, check_same, close
 
-from rocsweep import Sweep, _page, compare, evaluate, group_auc_score
+from rocsweep import Sweep, compare, evaluate, group_auc_score
+from rocsweep._command import _page
 
 Y = [0, 1, 0, 1]
 S = [0.1, 0.2, 0.3, 0.4]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from rocsweep import _core
-from rocsweep._comparison import build_comparison
-from rocsweep._skipped import Skipped
+from rocsweep._input.skipped import Skipped
+from rocsweep._results.comparison import build_comparison
 from same_results import assert_same
 
 MEMORY = 200_000_000

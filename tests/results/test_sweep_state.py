@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from results_oracle import cases, check_report, check_same
 
-from rocsweep import Sweep, _core, _memory, evaluate
+from rocsweep import Sweep, _core, evaluate
+from rocsweep._base import budget as _memory
 
 Y = [0, 1, 0, 1]
 S = [0.1, 0.2, 0.3, 0.4]

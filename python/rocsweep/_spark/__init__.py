@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 
-from rocsweep._options import check_flag
-from rocsweep._skipped import Skipped
+from rocsweep._base.options import check_flag
+from rocsweep._input.skipped import Skipped
 from rocsweep._spark import _intake, _plan, _post, _tasks
 from rocsweep._spark._job import Job
 from rocsweep._spark._post import LAST

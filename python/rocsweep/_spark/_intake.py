@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rocsweep import _columns, _core
-from rocsweep._batches import Names, hand_over
-from rocsweep._errors import RowError
-from rocsweep._labels import Classes
-from rocsweep._skipped import Skipped, find_missing
-from rocsweep._slices import SliceNumbers
+from rocsweep import _core
+from rocsweep._base.errors import RowError
+from rocsweep._engine.batches import Names, hand_over
+from rocsweep._input import columns as _columns
+from rocsweep._input.labels import Classes
+from rocsweep._input.skipped import Skipped, find_missing
+from rocsweep._input.slices import SliceNumbers
+from rocsweep._sources import Batch
+from rocsweep._sources.faults import placed
+from rocsweep._sources.request import Chunk
 from rocsweep._spark._job import Job
 from rocsweep._spark._post import LAST, Sent, gathered
 from rocsweep._spark._select import HASH, Check
-from rocsweep.sources import Batch
-from rocsweep.sources._faults import placed
-from rocsweep.sources._request import Chunk
 
 _CHUNK_BYTES = 2**22
 

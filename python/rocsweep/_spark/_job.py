@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pyspark import TaskContext
 
 from rocsweep import _core
-from rocsweep._tally import Path
-from rocsweep.sources import Request
+from rocsweep._engine.state import Path
+from rocsweep._sources import Request
 
 DEFAULT_MEMORY = 512_000_000
 """Tasks share their machine, so each takes about what Spark grants a Python worker by default."""

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rocsweep._batches import Names
-from rocsweep._errors import listed
-from rocsweep._labels import Classes
-from rocsweep._skipped import Skipped
-from rocsweep._slices import MAX_SLICES, SliceNumbers
+from rocsweep._base.errors import listed
+from rocsweep._engine.batches import Names
+from rocsweep._input.labels import Classes
+from rocsweep._input.skipped import Skipped
+from rocsweep._input.slices import MAX_SLICES, SliceNumbers
 from rocsweep._spark._intake import Note
 from rocsweep._spark._job import Job
 from rocsweep._spark._post import Sent, for_driver

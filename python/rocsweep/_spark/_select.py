@@ -7,11 +7,13 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
-from rocsweep._exact import DECIMALS_MERGE
-from rocsweep._missing import ALSO_NAMES, MISSING_WORDS
-from rocsweep.sources import Request, RequestError, _names, _vectors
-from rocsweep.sources._faults import first_line
-from rocsweep.sources._request import KEY_ROLES
+from rocsweep._input.exact import DECIMALS_MERGE
+from rocsweep._input.missing import ALSO_NAMES, MISSING_WORDS
+from rocsweep._sources import Request, RequestError
+from rocsweep._sources import names as _names
+from rocsweep._sources import vectors as _vectors
+from rocsweep._sources.faults import first_line
+from rocsweep._sources.request import KEY_ROLES
 
 HASH = "hash"
 """Of a text key. It decides which task numbers that key."""

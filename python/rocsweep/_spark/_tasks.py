@@ -6,14 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from rocsweep import _core
-from rocsweep._batches import Names
-from rocsweep._slices import SliceNumbers
+from rocsweep._engine.batches import Names
+from rocsweep._engine.study import Study
+from rocsweep._input.slices import SliceNumbers
 from rocsweep._spark._intake import as_chunk, joined, pack, unpack
 from rocsweep._spark._job import Job
 from rocsweep._spark._plan import Plan
 from rocsweep._spark._post import Sent, for_driver
 from rocsweep._spark._select import HASH
-from rocsweep._study import Study
 
 
 def alone(plan: Plan, job: Job, address: int, parcels: Iterator[bytes]) -> Sent:

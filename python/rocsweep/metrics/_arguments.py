@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rocsweep import _columns
-from rocsweep._errors import RowError, listed
-from rocsweep._labels import Labels
+from rocsweep._base.errors import RowError, listed
+from rocsweep._input import columns as _columns
+from rocsweep._input.labels import Labels
 
 AVERAGES = ("micro", "macro", "samples", "weighted", None)
 

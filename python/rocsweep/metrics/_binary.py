@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rocsweep import _columns, _core
-from rocsweep._columns import CORE_TYPES
-from rocsweep._errors import RowError, listed
-from rocsweep._labels import Labels
-from rocsweep._libraries import is_instance
+from rocsweep import _core
+from rocsweep._base.errors import RowError, listed
+from rocsweep._input import columns as _columns
+from rocsweep._input.columns import CORE_TYPES
+from rocsweep._input.containers import is_instance
+from rocsweep._input.labels import Labels
 from rocsweep.metrics._arguments import check_discrete, fraction_error
 
 if TYPE_CHECKING:

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rocsweep import _columns, _core
-from rocsweep._errors import RowError, warn, warn_undefined
-from rocsweep._options import check_flag
+from rocsweep import _core
+from rocsweep._base.errors import RowError, warn, warn_undefined
+from rocsweep._base.options import check_flag
+from rocsweep._input import columns as _columns
 from rocsweep.metrics._arguments import check_pos_label, check_rows, check_some_weight
 from rocsweep.metrics._binary import Binary
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep import _core
-from rocsweep._errors import warn, warn_undefined
+from rocsweep._base.errors import warn, warn_undefined
 from rocsweep.metrics._arguments import check_some_weight
 
 if TYPE_CHECKING:

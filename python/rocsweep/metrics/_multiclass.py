@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep import _core
-from rocsweep._errors import RowError, listed, warn
-from rocsweep._labels import Labels
-from rocsweep._libraries import Column
+from rocsweep._base.errors import RowError, listed, warn
+from rocsweep._input.containers import Column
+from rocsweep._input.labels import Labels
 from rocsweep.metrics._arguments import check_choice, check_discrete
 from rocsweep.metrics._metric import Metric
 from rocsweep.metrics._multilabel import averaged, matrix

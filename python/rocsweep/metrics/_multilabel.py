@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from rocsweep import _columns, _core
-from rocsweep._errors import RowError, listed
-from rocsweep._exact import to_core_type
-from rocsweep._labels import Labels
-from rocsweep._libraries import Column, frame_columns, unpack
+from rocsweep import _core
+from rocsweep._base.errors import RowError, listed
+from rocsweep._input import columns as _columns
+from rocsweep._input.containers import Column, frame_columns, unpack
+from rocsweep._input.exact import to_core_type
+from rocsweep._input.labels import Labels
 from rocsweep.metrics._arguments import check_some_weight
 from rocsweep.metrics._binary import is_usual, two_labels
 from rocsweep.metrics._metric import Metric

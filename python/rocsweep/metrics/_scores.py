@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from rocsweep import _columns, _core
-from rocsweep._errors import warn_undefined
-from rocsweep._labels import Classes
+from rocsweep import _core
+from rocsweep._base.errors import warn_undefined
+from rocsweep._input import columns as _columns
+from rocsweep._input.labels import Classes
 from rocsweep.metrics._arguments import (
     AVERAGES,
     check_choice,

@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from rocsweep._optional import require
-from rocsweep._text import display_width, printable
+from rocsweep._base.optional import require
+from rocsweep._text.formats import display_width, printable
+from rocsweep._text.words import Language, Words
 from rocsweep.plot._fonts import families_for
-from rocsweep.plot._words import Language, Words
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rocsweep._text import fixed, percent
+from rocsweep._text.formats import fixed, percent
 from rocsweep.plot import _scales
 from rocsweep.plot._chart import GREY, Chart
 from rocsweep.plot._intervals import p_text
@@ -16,9 +16,9 @@ from rocsweep.plot._series import Lineup, Results
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rocsweep._curve import Floats
-    from rocsweep._report import Report
-    from rocsweep.plot._words import Language
+    from rocsweep._results.curve import Floats
+    from rocsweep._results.report import Report
+    from rocsweep._text.words import Language
 
 _UNIT = (-0.015, 1.015)
 _LEAST_LIFT_SHARE = 0.01

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from rocsweep._errors import warn
+from rocsweep._base.errors import warn
 
 # Simplified Chinese faces come first. Before 3.11, matplotlib lists only Noto's Japanese one.
 _CJK_FAMILIES = (

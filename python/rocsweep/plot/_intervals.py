@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from rocsweep._comparison import Comparison
-from rocsweep._printing import p_value_text
-from rocsweep._text import finite, fixed, key_names
+from rocsweep._results.comparison import Comparison
+from rocsweep._results.layout import p_value_text
+from rocsweep._text.formats import finite, fixed, key_names
 from rocsweep.plot._chart import GREY, Chart, letters, shorten
 from rocsweep.plot._series import Results, Series, all_series, largest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rocsweep._comparison import Difference
-    from rocsweep._report import Report
-    from rocsweep.plot._words import Language
+    from rocsweep._results.comparison import Difference
+    from rocsweep._results.report import Report
+    from rocsweep._text.words import Language
 
 MOST_ROWS = 20
 _ROW_LETTERS = 26

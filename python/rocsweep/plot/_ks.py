@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rocsweep._text import fixed, short_threshold
+from rocsweep._text.formats import fixed, short_threshold
 from rocsweep.plot import _scales
 from rocsweep.plot._chart import Chart
 from rocsweep.plot._series import Lineup, Results
@@ -15,9 +15,9 @@ from rocsweep.plot._series import Lineup, Results
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rocsweep._curve import Floats
-    from rocsweep._report import Report
-    from rocsweep.plot._words import Language
+    from rocsweep._results.curve import Floats
+    from rocsweep._results.report import Report
+    from rocsweep._text.words import Language
 
 _TAIL = 0.002
 """The most of either class that may lie beyond each end of the axis."""

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from rocsweep._text import fixed
+from rocsweep._text.formats import fixed
+from rocsweep._text.words import Language, Words
 from rocsweep.plot._chart import Chart, require_matplotlib
-from rocsweep.plot._words import Language, Words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from rocsweep._comparison import Comparison
+from rocsweep._results.comparison import Comparison
 from rocsweep.plot._chart import SIZE, make_room_for_legends, new_figure
 from rocsweep.plot._curves import pr, roc
 from rocsweep.plot._intervals import differences, slice_aucs, slice_differences
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from rocsweep.plot._words import Language
+    from rocsweep._text.words import Language
 
 
 def overview(results: Results, *, language: Language = "en") -> Figure:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
 
-    from rocsweep._curve import Floats
+    from rocsweep._results.curve import Floats
 
 _CELLS = 25
 _CROWDED = 0.3

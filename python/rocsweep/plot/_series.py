@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rocsweep import _text
-from rocsweep._comparison import Comparison, Difference
-from rocsweep._report import Report
+from rocsweep._results.comparison import Comparison, Difference
+from rocsweep._results.report import Report
+from rocsweep._text import formats as _text
 from rocsweep.plot._chart import GREY, Chart, letters, shorten
 
 if TYPE_CHECKING:
-    from rocsweep._curve import Floats
+    from rocsweep._results.curve import Floats
 
 type Results = Report | Mapping[Any, Report] | Comparison
 

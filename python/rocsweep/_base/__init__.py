@@ -1,0 +1,1 @@
+"""What every layer needs: errors, checks of options, optional libraries and the budget."""

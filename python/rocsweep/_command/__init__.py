@@ -1,0 +1,1 @@
+"""One run of the command line, and the files that it writes."""

@@ -1,0 +1,1 @@
+"""From batches of columns to the core, and the questions that its state answers."""

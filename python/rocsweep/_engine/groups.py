@@ -1,0 +1,64 @@
+"""Group AUC alone, as a function in scikit-learn's style."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import numpy as np
+
+from rocsweep import _core
+from rocsweep._base.errors import warn_undefined
+from rocsweep._input import columns as _columns
+from rocsweep._input.labels import Classes
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Groups, _Labels
+
+Weighting = Literal["rows", "positives", "uniform", "pairs"]
+
+
+def group_auc_score(
+    y_true: Any,
+    y_score: Any,
+    group: Any,
+    *,
+    weighting: Weighting = "rows",
+    pos_label: Any = None,
+    sample_weight: Any = None,
+) -> float:
+    """The weighted mean of the AUC within each group that holds both classes.
+
+    It is NaN, with a warning, where no group does. `evaluate(..., group=...)` also counts the
+    groups that were left out.
+
+    Args:
+        group: A key such as the user: numbers or text, in any order. A row with none is left out.
+        weighting: A group counts by its "rows" (impressions), its "positives" (clicks), its "pairs"
+            of a positive and a negative, or once ("uniform").
+    """
+    check_weighting(weighting)
+    _columns.check_aligned(y_true=y_true, y_score=y_score, group=group, sample_weight=sample_weight)
+    scores = _columns.numbers(y_score, "y_score")
+    if not len(scores):
+        raise ValueError("Nothing to evaluate: there are no rows.")
+    weights = None if sample_weight is None else _columns.numbers(sample_weight, "sample_weight")
+    keys, ungrouped = _columns.keys(group, "group", only_batch=True)
+    if ungrouped is not None:
+        weights = ~ungrouped if weights is None else np.where(ungrouped, 0, weights)
+
+    def sweep_groups(labels: _Labels) -> _Groups:
+        return _core.group_auc(labels, scores, weights, keys)
+
+    value = Classes(pos_label).apply(y_true, "y_true", sweep_groups, [weights])[weighting]
+    if math.isnan(value):
+        warn_undefined("Group AUC is undefined: no group holds both classes.")
+    return value
+
+
+def check_weighting(weighting: str, metric: str = "group_auc") -> None:
+    if weighting not in get_args(Weighting):
+        choices = ", ".join(get_args(Weighting))
+        raise ValueError(f"weighting must be one of {choices}, not {weighting!r}.")
+    if weighting != "rows" and metric != "group_auc":
+        raise ValueError(f"weighting is for 'group_auc', and would not change {metric!r}.")

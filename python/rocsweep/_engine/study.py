@@ -1,0 +1,59 @@
+"""Several models, groups or slices: rows that the core keeps whole."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rocsweep import _core
+from rocsweep._engine.batches import Names, hand_over
+from rocsweep._input import columns as _columns
+from rocsweep._input.labels import Classes
+from rocsweep._input.slices import SliceNumbers
+from rocsweep._sources import Batch
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Outcome
+
+_SLICES_AT_ONCE = 256
+
+
+class Study:
+    def __init__(
+        self, core: _core.Study, classes: Classes, names: Names, slices: SliceNumbers | None = None
+    ) -> None:
+        self._core = core
+        self._classes = classes
+        self._names = names
+        self._slices = SliceNumbers(names.by) if slices is None else slices
+
+    def add(self, batch: Batch, *, only_batch: bool = False) -> None:
+        slices = None if batch.by is None else self._slices.of(batch.by)
+        groups = ungrouped = None
+        if batch.groups is not None:
+            groups, missing = _columns.keys(batch.groups, self._names.group, only_batch=only_batch)
+            ungrouped = None if missing is None else np.ascontiguousarray(missing).view(np.uint8)
+        hand_over(
+            batch,
+            self._names,
+            self._classes,
+            lambda labels, scores, amounts: self._core.update(
+                labels, scores, amounts, groups, ungrouped, slices
+            ),
+        )
+
+    @property
+    def slice_count(self) -> int:
+        return len(self._slices)
+
+    def finish(self) -> tuple[_Outcome, Iterator[tuple[Hashable, _Outcome]]]:
+        """The outcome of all rows, and of each slice. Those are worked out as they are taken."""
+        return self._core.whole(), self._each_slice()
+
+    def _each_slice(self) -> Iterator[tuple[Hashable, _Outcome]]:
+        keys = self._slices.keys
+        for start in range(0, len(keys), _SLICES_AT_ONCE):
+            some = keys[start : start + _SLICES_AT_ONCE]
+            yield from zip(some, self._core.slices(start, start + len(some)), strict=True)

@@ -1,0 +1,234 @@
+"""Which rows are positive. The core checks every label; this finds the pair to give it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rocsweep import _core
+from rocsweep._base.errors import MISSING, RowError, listed
+from rocsweep._input import columns as _columns
+from rocsweep._input.exact import to_core_type
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Labels
+
+
+# Enough rows to show the usual labels, and few enough to cost nothing beside a sweep.
+_FIRST_BLOCK = 256
+_LARGEST_BLOCK = 2**18
+
+
+class Labels(NamedTuple):
+    """A label column as numbers: the user's own, in place, or codes for anything else."""
+
+    array: NDArray[Any]
+    values: list[Any] | None
+    """What each code stands for."""
+
+    name: str
+
+    amounts: Sequence[NDArray[Any] | None] = ()
+    """Weights and counts. A row where one is zero is absent, so searches pass over its label."""
+
+    @classmethod
+    def read(cls, values: Any, name: str, amounts: Sequence[NDArray[Any] | None] = ()) -> Labels:
+        column = _columns.flat(values, name, keep_codes=True)
+        if column.pick is None and column.data.dtype.kind not in "OSUTmM":
+            return cls(_columns.numbers(column, name), None, name, amounts)
+        return cls._encode(column, name)._replace(amounts=amounts)
+
+    def coded(self) -> Labels:
+        """The same labels with all their `values` known, which takes a pass over numbers."""
+        return self._encode(self.array, self.name) if self.values is None else self
+
+    @classmethod
+    def _encode(cls, column: Any, name: str) -> Labels:
+        found = _columns.distinct(column, _columns.MOST_CODES, name)
+        if found is None:
+            raise ValueError(f"{name} has more than {_columns.MOST_CODES:,} different labels.")
+        codes, labels = found
+        if None in labels:
+            _columns.refuse_nulls(codes == labels.index(None), name)
+        return cls(codes, labels, name)
+
+    def at(self, row: int) -> Any:
+        item = self.array.item(row)
+        return item if self.values is None else self.values[item]
+
+    def code(self, label: Any) -> int | float | None:
+        """The number that stands for `label` in the array; None where none can."""
+        if self.values is not None:
+            return self.values.index(label) if label in self.values else None
+        if isinstance(label, np.generic):
+            label = label.item()
+        if label in (0, 1):
+            return int(label)
+        if not isinstance(label, (int, float)):
+            return None
+        dtype = self.array.dtype
+        if dtype.kind == "f":
+            fits = abs(label) <= float(np.finfo(dtype).max) and float(dtype.type(label)) == label
+            return float(label) if fits else None
+        bits = 8 * dtype.itemsize
+        low = -(2 ** (bits - 1)) if dtype.kind == "i" else 0
+        fits = dtype.kind != "b" and low <= label < low + 2**bits and label == int(label)
+        return int(label) if fits else None
+
+    def first_row_without(self, labels: list[Any], start: int = 0) -> int | None:
+        """The first row with some other label. Blocks grow, so an early one is found at once."""
+        element = self.array.dtype.type
+        codes = [element(code) for code in map(self.code, labels) if code is not None]
+        size = _FIRST_BLOCK
+        while start < len(self.array):
+            rows = slice(start, start + size)
+            block = self.array[rows]
+            other = block != codes[0] if codes else np.ones(len(block), np.bool_)
+            for code in codes[1:]:
+                other &= block != code
+            for amount in self.amounts:
+                if amount is not None:
+                    other &= amount[rows] != 0
+            if other[row := int(other.argmax())]:
+                return start + row
+            start, size = start + size, min(size * 4, _LARGEST_BLOCK)
+        return None
+
+    def first_labels(self, most: int) -> list[Any]:
+        """Up to `most` different labels, in order of appearance. NaN or infinity is an error."""
+        found: list[Any] = []
+        row: int | None = 0
+        while len(found) < most and (row := self.first_row_without(found, row or 0)) is not None:
+            found.append(self.checked(row))
+        return found
+
+    def checked(self, row: int) -> Any:
+        label = self.at(row)
+        if label != label:
+            raise RowError(self.name, row, MISSING)
+        if label in (np.inf, -np.inf):
+            raise RowError(self.name, row, "the label is infinite. Drop or relabel such rows.")
+        return label
+
+    def for_core(self, positive: Any, negative: Any = None) -> _Labels:
+        """With no `negative`, every other label is negative."""
+        return self.array, self.code(positive), None if negative is None else self.code(negative)
+
+
+class Classes:
+    """The two labels of one evaluation, which must stay the same from batch to batch.
+
+    {0, 1}, {-1, 1} and booleans need no `pos_label`. Any other pair does.
+    """
+
+    def __init__(self, pos_label: Any = None) -> None:
+        if isinstance(pos_label, (list, tuple, set, dict)) or np.ndim(pos_label):
+            raise ValueError(f"pos_label must be one label, not {listed([pos_label])}.")
+        self.pos_label = _plain(pos_label)
+        self.negative: Any = None  # until a batch shows it
+        self._lock = threading.Lock()
+
+    @property
+    def positive(self) -> Any:
+        return 1 if self.pos_label is None else self.pos_label
+
+    def state(self) -> dict[str, Any]:
+        """JSON-safe, for `from_state`."""
+        return {"pos_label": self.pos_label, "negative": self.negative}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Classes:
+        classes = cls(state["pos_label"])
+        classes.negative = state["negative"]
+        return classes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Classes.from_state, (self.state(),)
+
+    def merged(self, other: Classes) -> Classes:
+        """The classes of both evaluations together. It is an error if they disagree."""
+        negatives = [c.negative for c in (self, other) if c.negative is not None]
+        if self.positive != other.positive or len(set(negatives)) > 1:
+            ours, theirs = ([c.positive, c.negative] for c in (self, other))
+            raise ValueError(
+                f"Cannot merge different labels: the positive and the negative are {listed(ours)} "
+                f"on one side and {listed(theirs)} on the other. Label both alike."
+            )
+        pos_label = other.pos_label if self.pos_label is None else self.pos_label
+        return Classes.from_state({"pos_label": pos_label, "negative": (*negatives, None)[0]})
+
+    def apply[T](
+        self,
+        values: Any,
+        name: str,
+        call: Callable[[_Labels], T],
+        amounts: Sequence[NDArray[Any] | None] = (),
+        **names: Any,
+    ) -> T:
+        """The result of `call` on the core's labels. A failed call teaches nothing.
+
+        `amounts` are those of `Labels`. Any `BadRow` from `call` becomes a `RowError`; `names` are
+        those of `RowError.from_core`.
+        """
+        labels = Labels.read(values, name, amounts)
+        if labels.values is not None:
+            labels = labels._replace(values=[_plain(value) for value in labels.values])
+        with self._lock:  # two threads must not each settle on a negative of their own
+            if self.negative is None:
+                negative = self._find_negative(labels)
+                result = self._run(labels, negative, call, names)
+                self.negative = negative
+                return result
+        return self._run(labels, self.negative, call, names)
+
+    def _find_negative(self, labels: Labels) -> Any:
+        row = labels.first_row_without([self.positive])
+        if row is None:
+            return None
+        negative = labels.checked(row)
+        if self.pos_label is None and negative not in (0, -1):
+            raise self._refusal(labels, row, None)
+        return negative
+
+    def _run[T](
+        self, labels: Labels, negative: Any, call: Callable[[_Labels], T], names: dict[str, Any]
+    ) -> T:
+        pair = labels.for_core(self.positive, negative)
+        # The core reads a negative of None as "all the rest", which would let a third label in.
+        if pair[2] is None and (row := labels.first_row_without([self.positive])) is not None:
+            raise self._refusal(labels, row, negative)
+        try:
+            return call(pair)
+        except _core.BadRow as error:
+            if error.args[3] == "unknown":
+                raise self._refusal(labels, error.args[2], negative) from None
+            raise RowError.from_core(error, label=labels.name, **names) from None
+
+    def _refusal(self, labels: Labels, row: int, negative: Any) -> RowError:
+        label = labels.checked(row)
+        found = labels.first_labels(7)
+        if negative is not None and negative not in found:
+            advice = f"The negative label of earlier rows is {listed([negative])}: keep to it."
+        elif len(found) > 2:
+            advice = "There must be two at most: drop the other rows, or map them to a class."
+        elif self.pos_label is None:
+            advice = "Name the positive one with pos_label."
+        else:
+            advice = f"pos_label is {listed([self.pos_label])}, but must be one of them."
+        problem = f"unexpected label {listed([label])}. The labels found are {listed(found)}."
+        return RowError(labels.name, row, f"{problem} {advice}")
+
+
+def _plain(label: Any) -> Any:
+    """A value that JSON holds, and that is equal for equal labels."""
+    if getattr(label, "ndim", None) == 0:  # a NumPy scalar, or a tensor's element
+        label = label.item()
+    if label is None or isinstance(label, (str, int, float)):
+        return label
+    if hasattr(label, "as_integer_ratio"):
+        return to_core_type(np.array([label], dtype=object), "the label").item()
+    return label.decode("utf-8", "backslashreplace") if isinstance(label, bytes) else str(label)

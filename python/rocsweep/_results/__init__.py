@@ -1,0 +1,1 @@
+"""What users get back, built from the core's summaries."""

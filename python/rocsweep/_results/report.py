@@ -1,0 +1,256 @@
+"""`Report`: one model's figures, and how they follow from the core's summary."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from rocsweep import _core
+from rocsweep._base.errors import warn_undefined
+from rocsweep._base.options import check_number
+from rocsweep._input.skipped import Skipped
+from rocsweep._results import _notes, _uncertainty, _verdicts
+from rocsweep._results import layout as _printing
+from rocsweep._results._uncertainty import Evidence
+from rocsweep._results.curve import Curve
+from rocsweep._results.table import Table, ratio
+from rocsweep._text import formats as _text
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Groups, _Summary
+    from rocsweep._results.stowed import Shelf
+
+WEIGHTINGS = ("rows", "positives", "uniform", "pairs")
+_UNKNOWN = Evidence((0.0, 0.0), (math.nan, math.nan), None, math.nan)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Report:
+    """One model's figures. Print it for a summary.
+
+    A figure that the data leave undefined is None, and `notes` says why. `auc_se` is NaN where a
+    class has a single row, or lies in a single group.
+    """
+
+    rows: int
+    positives: float
+    negatives: float
+    skipped_rows: int
+    skipped_by_column: dict[str, int]
+    lower_is_positive: bool
+    reason: str | None = None
+
+    auc: float | None = None
+    gini: float | None = None
+    auc_se: float | None = None
+    average_precision: float | None = None
+    pr_auc: float | None = None
+    ks: float | None = None
+    ks_threshold: float | None = None
+    ks_band: str | None = None
+    best_f1: float | None = None
+    best_f1_threshold: float | None = None
+    break_even: float | None = None
+
+    log_loss: float | None = None
+    normalized_entropy: float | None = None
+    brier: float | None = None
+    pcoc: float | None = None
+
+    gauc: float | None = None
+    gauc_by_weighting: dict[str, float | None] | None = None
+    groups: int | None = None
+    groups_used: int | None = None
+    group_rows_used: float | None = None
+    ungrouped_rows: int | None = None
+
+    curve: Curve
+    gains: Table
+    calibration: Table | None = None
+    slices: dict[Hashable, Report] | None = None
+
+    _evidence: Evidence = field(default=_UNKNOWN, compare=False)
+    _improbable: float | None = field(default=None, compare=False)
+    """The weight of the scores outside [0, 1]."""
+    _skipped_by_class: tuple[float, float] = field(default=(0.0, 0.0), compare=False)
+
+    def auc_interval(
+        self, level: float = 0.95, method: Literal["score", "wald"] = "score"
+    ) -> tuple[float, float] | None:
+        """The AUC's confidence interval, which holds on few rows too.
+
+        `method="wald"` gives DeLong's symmetric one, as pROC and SAS print it.
+        """
+        level = check_number("level", level)
+        interval = _uncertainty.auc_interval(self.auc or 0.0, self._evidence, level, method)
+        return None if self.auc is None else interval
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field as strict JSON: what is undefined or infinite is None, and keys are text."""
+        return self._without_slices() | {"slices": json_value(self.slices)}
+
+    def _without_slices(self) -> dict[str, Any]:
+        low, high = map(_text.finite, self.auc_interval() or (None, None))
+        figures = public_fields(self) | {"auc_low": low, "auc_high": high}
+        return figures | remarks(figures, _notes.of_report(self))
+
+    def summary(self) -> list[tuple[str, str]]:
+        """The printed figures, as (label, text)."""
+        return _printing.report_summary(self)
+
+    def notes(self) -> list[str]:
+        """What a reader should know before trusting the figures."""
+        return [note.said() for note in _notes.of_report(self)]
+
+    def grids(self, max_slices: int | None = _printing.MAX_SLICES) -> list[_text.Grid]:
+        """The printed tables: the summary, then the largest `max_slices` slices."""
+        return _printing.report_grids(self, max_slices)
+
+    def __repr__(self) -> str:
+        return _text.as_text(self.grids(), self.notes())
+
+    def _repr_html_(self) -> str:
+        return _text.as_html(self.grids(), self.notes())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A report that was pickled without its evidence keeps the symmetric interval."""
+        variance = math.nan if state["auc_se"] is None else state["auc_se"] ** 2
+        plenty = Evidence((1e30, 1e30), (variance / 2, variance / 2), None, variance)
+        vars(self).update({"skipped_by_column": {}, "_evidence": plenty} | state)
+
+
+def public_fields(result: Any) -> dict[str, Any]:
+    names = (field.name for field in fields(result) if not field.name.startswith("_"))
+    return {name: json_value(getattr(result, name)) for name in names if name != "slices"}
+
+
+def remarks(figures: dict[str, Any], notes: list[_notes.Note]) -> dict[str, Any]:
+    return {"absent": _notes.absent(figures, notes), "notes": [note.said() for note in notes]}
+
+
+def json_value(value: Any) -> Any:
+    if isinstance(value, float):
+        return _text.finite(value)
+    if isinstance(value, dict):
+        return dict(zip(_text.key_names(value), map(json_value, value.values()), strict=True))
+    return value.to_dict() if hasattr(value, "to_dict") else value
+
+
+def build_report(
+    summary: _Summary,
+    lower_is_positive: bool,
+    skipped: Skipped,
+    slices: dict[Hashable, Report] | None = None,
+    shelf: Shelf | None = None,
+) -> Report:
+    exact = summary["exact"]
+    count = int if exact else float
+    reason = absent_class(summary["positives"], summary["negatives"])
+    if skipped.rows and not summary["rows"]:
+        reason = "all rows skipped"
+    figures: dict[str, Any] = {"reason": reason} if reason else _ranking_figures(summary)
+    curve, bins = (
+        shelf.stow(summary)
+        if shelf
+        else (Curve(*summary["curve"], *summary["curve_error"]), summary["bins"])
+    )
+    if probable := _probability_figures(summary):
+        figures |= probable | {"calibration": Table("calibration", bins, exact, None, False)}
+    if summary["groups"] is not None:
+        figures |= _group_figures(summary["groups"], count)
+        figures["ungrouped_rows"] = summary["ungrouped"]
+    return Report(
+        rows=summary["rows"],
+        positives=count(summary["positives"]),
+        negatives=count(summary["negatives"]),
+        skipped_rows=skipped.rows,
+        skipped_by_column=dict(sorted(skipped.by_column.items())),
+        lower_is_positive=lower_is_positive,
+        curve=curve,
+        gains=Table("gains", bins, exact, None, lower_is_positive),
+        slices=slices,
+        _skipped_by_class=skipped.by_class,
+        _improbable=summary["improbable"],
+        **figures,
+    )
+
+
+def summary_of_no_rows() -> _Summary:
+    nothing = np.empty(0)
+    return _core.summarize((nothing, 1, 0), nothing, (None, None, None), False, 2**24, None)
+
+
+def warn_of_gaps(report: Report) -> None:
+    """Slices are left out: among many, some always lack a class or hold one row of it."""
+    if report.reason:
+        warn_undefined(f"The AUC and the other ranking figures are undefined: {report.reason}.")
+    elif problem := _notes.missing_standard_error(report):
+        warn_undefined(problem.said())
+
+
+def absent_class(positives: float, negatives: float) -> str | None:
+    if positives and negatives:
+        return None
+    if positives or negatives:
+        return "no negative rows" if positives else "no positive rows"
+    return "no rows with any weight"
+
+
+def standard_error(variance: float) -> float:
+    """Rounding can leave a variance of zero just below it."""
+    return 0.0 if variance < 0 else math.sqrt(variance)
+
+
+def _ranking_figures(summary: _Summary) -> dict[str, Any]:
+    f1_threshold, tp, fp = summary["f1_mark"]
+    evidence = Evidence(*summary["evidence"])
+    return {
+        "_evidence": evidence,
+        "auc": summary["auc"],
+        "gini": 2 * summary["auc"] - 1,
+        "auc_se": standard_error(evidence.variance),
+        "average_precision": summary["average_precision"],
+        "pr_auc": summary["pr_auc"],
+        "ks": abs(summary["ks"]),
+        "ks_threshold": summary["ks_mark"][0],
+        "ks_band": _verdicts.ks_band(summary["ks"], evidence),
+        "best_f1": f1(tp, fp, summary["positives"]),
+        "best_f1_threshold": f1_threshold,
+        "break_even": summary["break_even"],
+    }
+
+
+def f1(tp: float, fp: float, positives: float) -> float | None:
+    return ratio(2 * tp, tp + fp + positives)
+
+
+def _probability_figures(summary: _Summary) -> dict[str, Any]:
+    classes = summary["positives"], summary["negatives"]
+    total = sum(classes)
+    if summary["losses"] is None or not total:
+        return {}
+    log_loss, brier, predicted = summary["losses"]
+    rarer = min(classes) / total
+    entropy = -rarer * math.log(rarer) - (1 - rarer) * math.log1p(-rarer) if rarer else 0.0
+    return {
+        "log_loss": log_loss,
+        "normalized_entropy": ratio(log_loss, entropy),
+        "brier": brier,
+        "pcoc": ratio(predicted, summary["positives"]),
+    }
+
+
+def _group_figures(groups: _Groups, count: type[float]) -> dict[str, Any]:
+    values = groups["rows"], groups["positives"], groups["uniform"], groups["pairs"]
+    by_weighting = dict(zip(WEIGHTINGS, map(_text.finite, values), strict=True))
+    return {
+        "gauc": by_weighting["rows"],
+        "gauc_by_weighting": by_weighting,
+        "groups": groups["groups"],
+        "groups_used": groups["groups_used"],
+        "group_rows_used": count(groups["rows_used"]),
+    }

@@ -1,0 +1,108 @@
+"""The slices' curves and bins, kept on disk where they would overfill the memory budget."""
+
+from __future__ import annotations
+
+import pickle
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rocsweep import _core
+from rocsweep._base.budget import BudgetError
+from rocsweep._input.slices import MAX_SLICES
+from rocsweep._results.curve import Curve
+
+if TYPE_CHECKING:
+    from rocsweep._core import _Bin, _Summary
+    from rocsweep._engine.state import Path
+
+# What one model's results on one slice take, as measured: in any case, and with curve and bins.
+_LEAST_BYTES = 3_200
+_FULL_BYTES = 16_000
+
+
+def check_room(slices: int, models: int, memory: int) -> None:
+    """Results may take the reader's share and the core's working half, both idle by then."""
+    share = 2 / 3
+    if slices * models * _LEAST_BYTES > share * memory:
+        cause = f"The results of {slices:,} slices or more do not fit the memory budget"
+        raise BudgetError(cause, MAX_SLICES * models * _LEAST_BYTES / share)
+
+
+def shelf_for(slices: int, models: int, memory: int, spill_dir: Path | None) -> Shelf | None:
+    return Shelf(spill_dir) if slices * models * _FULL_BYTES > memory / 4 else None
+
+
+class Shelf:
+    """A file with no name, which goes when the last result that is on it does."""
+
+    def __init__(self, spill_dir: Path | None) -> None:
+        folder = spill_dir or _core.default_spill_dir()
+        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._lock = threading.Lock()
+        weakref.finalize(self, self._file.close)
+
+    def stow(self, summary: _Summary) -> tuple[Curve, Sequence[_Bin]]:
+        """Stand-ins for the summary's curve and bins. All are stowed before any is read."""
+        start = self._file.tell()
+        pickle.dump(
+            ([points.tobytes() for points in summary["curve"]], summary["bins"]), self._file
+        )
+        stowed = _StowedBins(self, start)
+        return _StowedCurve(stowed, *summary["curve_error"]), stowed
+
+    def fetch(self, start: int) -> Any:
+        with self._lock:
+            self._file.seek(start)
+            return pickle.load(self._file)
+
+
+class _StowedBins(Sequence["_Bin"]):
+    __slots__ = ("_shelf", "_start")
+
+    def __init__(self, shelf: Shelf, start: int) -> None:
+        self._shelf, self._start = shelf, start
+
+    def fetch(self) -> tuple[list[bytes], list[_Bin]]:
+        return self._shelf.fetch(self._start)  # type: ignore[no-any-return]
+
+    def __getitem__(self, at: Any) -> Any:
+        return self.fetch()[1][at]
+
+    def __iter__(self) -> Iterator[_Bin]:
+        return iter(self.fetch()[1])
+
+    def __len__(self) -> int:
+        return len(self.fetch()[1])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and list(self) == list(other)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
+
+
+class _StowedCurve(Curve):
+    _stowed: _StowedBins
+
+    def __init__(self, stowed: _StowedBins, rate_error: float, precision_error: float) -> None:
+        own = {"_stowed": stowed, "rate_error": rate_error, "precision_error": precision_error}
+        for name, value in own.items():
+            object.__setattr__(self, name, value)
+
+    def in_memory(self) -> Curve:
+        thresholds, tp, fp = map(np.frombuffer, self._stowed.fetch()[0])
+        return Curve(thresholds, tp, fp, self.rate_error, self.precision_error)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("thresholds", "tp", "fp"):
+            raise AttributeError(name)
+        return getattr(self.in_memory(), name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Curve, astuple(self.in_memory())

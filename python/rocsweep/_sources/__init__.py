@@ -1,0 +1,106 @@
+"""Any `data` as batches of plain columns: frames, streams, files, folders and URLs."""
+
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, closing
+from typing import Any
+
+from rocsweep._input.containers import is_instance
+from rocsweep._sources import _frames
+from rocsweep._sources import vectors as _vectors
+from rocsweep._sources._frames import is_frame
+from rocsweep._sources.faults import RequestError, placed
+from rocsweep._sources.request import (
+    BUDGET_PER_READER_BYTE,
+    MOST_READER_BYTES,
+    Batch,
+    Chunk,
+    Request,
+)
+
+__all__ = ["Batch", "Progress", "Request", "RequestError", "feed", "is_frame", "split_memory"]
+
+Progress = bool | Callable[[int, float | None], object] | None
+"""True draws a bar. A function is told the rows so far, and the share read where it is known."""
+
+
+def split_memory(total: int) -> tuple[int, int]:
+    """The most that the reader may take of a budget, and the core's share."""
+    reader = total // BUDGET_PER_READER_BYTE
+    return reader, total - min(reader, MOST_READER_BYTES)
+
+
+def feed(
+    data: Any,
+    request: Request,
+    consume: Callable[[Batch], object],
+    *,
+    memory: int,
+    progress: Progress = None,
+) -> None:
+    """Give `consume` every row that passes `where`.
+
+    `memory` is the reader's share. No batch is empty. A RowError from `consume` gains its place.
+    """
+    if not (progress is None or isinstance(progress, bool) or callable(progress)):
+        raise ValueError(f"progress must be True, False or a function, not {progress!r}.")
+    rows = 0
+    with ExitStack() as stack:
+        if progress is True:
+            from rocsweep._sources.progress import ProgressBar
+
+            progress = stack.enter_context(ProgressBar())
+        for chunk in stack.enter_context(closing(_chunks(data, request, memory))):
+            rows += (height := _height(chunk))
+            if height:
+                with placed(chunk.place):
+                    consume(_vectors.as_scores(chunk, request).batch())
+            if progress:
+                progress(rows, chunk.done)
+        if progress:
+            progress(rows, 1.0)
+
+
+def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk]:
+    if is_frame(data):
+        yield _frames.read(data, request)
+        return
+    if is_instance(data, "pyspark.sql", "DataFrame"):  # as an Arrow stream, it would all come here
+        raise TypeError(
+            "A sweep lives on one machine. For a Spark frame, use evaluate or compare; or, if its "
+            "rows fit the driver, pass frame.select(...).toArrow()."
+        )
+    from rocsweep._sources import parts as _parts
+
+    is_lazy = is_instance(data, "polars", "LazyFrame")
+    if not (is_lazy or hasattr(data, "__arrow_c_stream__") or _parts.is_paths(data)):
+        kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
+        raise TypeError(
+            "data must be a pandas or polars frame, an Arrow stream, or one or more paths, globs, "
+            f"folders or URLs, not {kind.removeprefix('builtins.')}. evaluate and compare also "
+            "take a Spark frame."
+        )
+    from rocsweep._sources import _files, _typed
+    from rocsweep._sources._engine import check_alive
+    from rocsweep._sources._plan import Plan
+
+    check_alive()
+    plan = Plan(request, memory)
+    if _parts.is_paths(data):
+        yield from _files.read(data, plan)
+    elif is_lazy:
+        yield from _typed.read_lazy(data, plan)
+    else:
+        from rocsweep._sources import _arrow
+
+        yield from _arrow.read_stream(data, plan)
+
+
+def meanings(keys: list[Any], name: str) -> list[Any]:
+    """What tells a source's slices apart: one part may write 7 where another writes 7.0."""
+    from rocsweep._sources import _keys
+
+    return _keys.meanings(keys, name)
+
+
+def _height(chunk: Chunk) -> int:
+    return len(chunk.columns.get("label", ()))

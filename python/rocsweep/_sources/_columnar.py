@@ -1,0 +1,254 @@
+"""Parquet and Arrow IPC parts, read a window of rows at a time.
+
+Left to stream a whole Parquet file, polars reads ahead by several row groups for each thread. A
+window bounds that, whatever the number of threads. Arrow IPC goes through pyarrow, as does Parquet
+that polars cannot read, or not within a window.
+"""
+
+import base64
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain, groupby, islice
+from typing import NamedTuple
+
+from rocsweep._sources import names as _names
+from rocsweep._sources._ahead import ahead
+from rocsweep._sources._engine import FAILURES, pl
+from rocsweep._sources._plan import Plan
+from rocsweep._sources._query import query
+from rocsweep._sources._typed import FEWEST_BATCH_BYTES, MOST_BATCH_ROWS, ODD_ZONE, Shape
+from rocsweep._sources._where import ROW, Types
+from rocsweep._sources.faults import IncomparableError, first_line
+from rocsweep._sources.parts import Part
+from rocsweep._sources.request import Chunk
+
+WINDOWS_AHEAD = 2
+# Those ahead, the one in use, and as much again for pages being decoded and for contiguous copies.
+WINDOWS_IN_BUDGET = 2 * (WINDOWS_AHEAD + 1)
+# Text from pyarrow is copied into polars, and again where its spelling is searched.
+TEXT_COPIES = 3
+WINDOWS_PLANNED = 32
+ROWS_PER_THREAD = 2**23
+LIKELY_ROW_BYTES = 8
+SMALL_FILE_BYTES = 2**20
+SAMPLED_ROWS = 1024
+MOST_TEXT_COMPRESSION = 16
+READ_FAILURES = (*FAILURES, OSError, IncomparableError)
+
+
+class Table(NamedTuple):
+    """A part, with what its footer says."""
+
+    part: Part
+    shape: Shape
+    through_arrow: bool = False
+
+
+class _Window(NamedTuple):
+    """Some rows of one part, or several small parts whole."""
+
+    tables: list[Table]
+    source: pl.LazyFrame
+    start: int
+    weight: int
+
+
+def open_table(part: Part, plan: Plan) -> Table:
+    opened = _polars_shape(part, plan) if part.format == "parquet" else None
+    if opened is None:
+        from rocsweep._sources import _arrow
+
+        (shape, found), through_arrow = _arrow.open_shape(part, plan), True
+    else:
+        shape, found = opened
+        through_arrow = _has_large_row_groups(part, shape, plan)
+    present = {name: stored for name, stored, _ in shape.columns}
+    constants = plan.constants(part, present, found)
+    return Table(part, shape._replace(constants=constants), through_arrow)
+
+
+def _has_large_row_groups(part: Part, shape: Shape, plan: Plan) -> bool:
+    """polars holds a row group's columns whole, for each window that touches it."""
+    most = max(plan.memory // (WINDOWS_AHEAD + 1), SMALL_FILE_BYTES)
+    # Loading pyarrow takes as long as reading millions of rows, so the file's size answers first.
+    if part.weight * (MOST_TEXT_COMPRESSION if shape.texts() else 1) <= most:
+        return False
+    from rocsweep._sources import _arrow
+
+    return _arrow.largest_row_group(part, shape, plan) > most
+
+
+def _polars_shape(part: Part, plan: Plan) -> tuple[Shape, list[str]] | None:
+    """The needed columns and the names of all; None where polars cannot read the footer."""
+    try:
+        # The panic would be printed, even though it is caught.
+        if not part.is_remote:
+            with part.open() as file:
+                described = pl.read_parquet_metadata(file).get("ARROW:schema", "")
+            if ODD_ZONE.search(base64.b64decode(described + "==")):
+                return None
+        schema = scan([part]).collect_schema()
+    except READ_FAILURES:
+        return None
+    names = schema.names()
+    return Shape.of(schema, _names.match(plan.names, names, part.name)), names
+
+
+def scan(parts: list[Part], shape: Shape | None = None) -> pl.LazyFrame:
+    paths = [part.path for part in parts]
+    schema = None if shape is None else {stored: dtype for _, stored, dtype in shape.columns}
+    return pl.scan_parquet(
+        paths, schema=schema, extra_columns="ignore", hive_partitioning=False, glob=False
+    )
+
+
+class TableReader:
+    def __init__(self, plan: Plan, key_types: Types) -> None:
+        self._plan = plan
+        self._key_types = key_types
+        self._row_bytes: float = LIKELY_ROW_BYTES
+
+    def read(self, tables: list[Table]) -> Generator[Chunk]:
+        if len(tables) == 1 and (chunks := self._small_whole(tables[0])) is not None:
+            yield from chunks
+            return
+        scanned = [table for table in tables if not table.through_arrow]
+        streamed = (self._arrow_windows(table) for table in tables if table.through_arrow)
+        planned = chain(_in_bursts(self._windows(scanned)), chain.from_iterable(streamed))
+        with closing(ahead(self._chunks, planned, WINDOWS_AHEAD)) as windows:
+            for chunks in windows:
+                while chunks:
+                    yield chunks.pop(0)
+
+    def _small_whole(self, table: Table) -> list[Chunk] | None:
+        """Counting a small file's rows costs as much as reading them, so try one window first."""
+        part = table.part
+        if (
+            table.through_arrow
+            or part.weight > SMALL_FILE_BYTES
+            or self._plan.predicate is not None
+        ):
+            return None
+        most = self._window_rows(table.shape, 0)
+        chunks = self._chunks(
+            _Window([table], scan([part], table.shape).head(most), 0, part.weight)
+        )
+        return chunks if sum(len(chunk.columns["label"]) for chunk in chunks) < most else None
+
+    def _window_rows(self, shape: Shape, text_bytes: int) -> int:
+        most = shape.rows_within(self._plan.memory // WINDOWS_IN_BUDGET, text_bytes)
+        return min(most, ROWS_PER_THREAD * max(self._plan.threads, 2))
+
+    def _windows(self, tables: list[Table]) -> Iterator[_Window]:
+        text_bytes = self._text_bytes(max(tables, key=lambda t: t.part.weight)) if tables else 0
+        for shape, run in groupby(tables, lambda table: table.shape):
+            most = self._window_rows(shape, text_bytes)
+            for bundle in self._bundles(run, most):
+                yield from self._cut(bundle, most)
+
+    def _text_bytes(self, table: Table) -> int:
+        """In a row, going by the first few."""
+        if not (texts := table.shape.texts()):
+            return 0
+        sample = scan([table.part], table.shape).head(SAMPLED_ROWS)
+        try:
+            frame = sample.select(pl.selectors.by_name(*texts)).collect()
+        except READ_FAILURES:  # the read itself reports damage, unless `where` rules those rows out
+            return 0
+        return int(frame.estimated_size()) // max(frame.height, 1)
+
+    def _arrow_windows(self, table: Table) -> Iterator[_Window]:
+        from rocsweep._sources import _arrow
+
+        windows = WINDOWS_IN_BUDGET * (TEXT_COPIES if table.shape.texts() else 1)
+        start, size = 0, max(self._plan.memory // windows, FEWEST_BATCH_BYTES)
+        for frame, share in _arrow.frames(table.part, table.shape, size):
+            yield _Window([table], frame.lazy(), start, int(share * table.part.weight))
+            start += frame.height
+
+    def _bundles(self, tables: Iterable[Table], most_rows: int) -> Iterator[list[Table]]:
+        """Parts that may well fit one window, since each scan has a fixed cost."""
+        bundle: list[Table] = []
+        size = 0
+        for table in tables:
+            size += table.part.weight
+            if bundle and size > most_rows * self._row_bytes:
+                yield bundle
+                bundle, size = [], table.part.weight
+            bundle.append(table)
+        yield bundle
+
+    def _cut(self, tables: list[Table], most: int) -> Iterator[_Window]:
+        parts = [table.part for table in tables]
+        weight = sum(part.weight for part in parts)
+        source = scan(parts, tables[0].shape)
+        try:
+            source.collect_schema()  # so that its slices share one reading of the footer
+            rows = _height(source)
+        except READ_FAILURES as error:
+            raise self._blame(tables, error) from None
+        self._row_bytes = weight / rows if rows else self._row_bytes
+        if rows > most and len(tables) > 1:
+            yield from self._cut(tables[: len(tables) // 2], most)
+            yield from self._cut(tables[len(tables) // 2 :], most)
+        elif rows:
+            count = -(-rows // most)
+            size = -(-rows // count)
+            for start in range(0, rows, size):
+                window = source if count == 1 else source.slice(start, size)
+                yield _Window(tables, window, start, weight // count)
+
+    def _chunks(self, window: _Window) -> list[Chunk]:
+        try:
+            frame = self._collect(window.tables[0], window.source)
+        except READ_FAILURES as error:
+            raise self._blame(window.tables, error) from None
+        count = -(-frame.height // MOST_BATCH_ROWS) or 1
+        size = -(-frame.height // count)
+        return [
+            self._plan.chunk(
+                frame.slice(at * size, size).to_dict(),
+                partial(self._place, window, at * size),
+                self._plan.dialect,
+            )._replace(weight=window.weight // count)
+            for at in range(count)
+        ]
+
+    def _collect(self, table: Table, source: pl.LazyFrame, *also: str) -> pl.DataFrame:
+        rows = query(source, table.shape, self._plan, self._key_types, *also)
+        return rows.collect(engine="streaming")
+
+    def _place(self, window: _Window, start: int, row: int) -> str:
+        """Read the window again with row numbers, which the first reading doesn't pay for."""
+        numbered = self._collect(window.tables[0], window.source.with_row_index(ROW), ROW)
+        row = window.start + numbered[start + row, ROW]
+        for table in window.tables:
+            if table is window.tables[-1] or row < (height := _height(scan([table.part]))):
+                break
+            row -= height
+        return f"{table.part.name}, row {row + 1}"
+
+    def _blame(self, tables: list[Table], error: BaseException) -> ValueError:
+        for table in tables[:-1]:
+            try:
+                self._collect(table, scan([table.part]))
+            except READ_FAILURES as own:
+                return _damaged(table.part, own)
+        return _damaged(tables[-1].part, error)
+
+
+def _in_bursts(windows: Iterator[_Window]) -> Iterator[_Window]:
+    """Counting a window's rows waits behind the windows being read, so count many at a time."""
+    while burst := list(islice(windows, WINDOWS_PLANNED)):
+        yield from burst
+
+
+def _height(source: pl.LazyFrame) -> int:
+    return int(source.select(pl.len()).collect().item())
+
+
+def _damaged(part: Part, error: BaseException) -> ValueError:
+    if isinstance(error, IncomparableError):
+        return ValueError(f"{part.name}, {first_line(error)}")
+    return ValueError(f"{part.name} cannot be read; it may be cut short: {first_line(error)}")

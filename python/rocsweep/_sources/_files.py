@@ -1,0 +1,119 @@
+"""Paths and URLs to chunks: drop the folders that `where` rules out, then read each format."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any
+
+from rocsweep._sources import _table_scans, _workbook
+from rocsweep._sources import parts as _parts
+from rocsweep._sources._columnar import Table, TableReader, open_table
+from rocsweep._sources._engine import FAILURES, pl
+from rocsweep._sources._keys import common_key_types
+from rocsweep._sources._plan import Plan
+from rocsweep._sources._table_scans import LiveTable
+from rocsweep._sources._text import TextReader
+from rocsweep._sources.faults import RequestError
+from rocsweep._sources.parts import ChangedError, Part
+from rocsweep._sources.request import Chunk
+
+
+def read(data: Any, plan: Plan) -> Iterator[Chunk]:
+    parts = _pruned(_parts.listed(data), plan)
+    is_pipe = any(part.size is None for part in parts)
+    total = 0 if is_pipe else sum(part.weight for part in parts)
+    done = 0
+    try:
+        with closing(_chunks(parts, plan)) as chunks:
+            for chunk in chunks:
+                done += chunk.weight
+                yield chunk._replace(
+                    place=partial(_place, parts, chunk.place),
+                    done=min(done / total, 1.0) if total else None,
+                )
+    except (ValueError, OSError, *FAILURES) as error:
+        if not isinstance(error, ChangedError):
+            _blame_change(parts)
+        raise
+    _parts.each(Part.check_unchanged, parts)
+
+
+def _chunks(parts: list[Part], plan: Plan) -> Generator[Chunk]:
+    # Every footer is read first, so that a bad part fails the run at its start.
+    opened = _parts.each(partial(_open, plan=plan), parts)
+    tables = [one for one in opened if isinstance(one, Table)]
+    live = [one for one in opened if isinstance(one, LiveTable)]
+    others = [one for one in opened if isinstance(one, Part)]
+    types = [shape.types() for shape in {table.shape for table in tables}]
+    types += [table.types for table in live]
+    if others:
+        types.append(dict.fromkeys(plan.names, pl.String()))
+    key_types = common_key_types(types, plan)
+
+    yield from TableReader(plan, key_types).read(tables)
+    for table in live:
+        yield from _table_scans.read(table, plan, key_types)
+    yield from TextReader(plan).read([part for part in others if part.format != "workbook"])
+    for part in others:
+        if part.format == "workbook":
+            yield from _workbook.read(part, plan)
+
+
+def _blame_change(parts: list[Part]) -> None:
+    """A file that changes under its reader looks damaged, so the change is named first."""
+    with suppress(OSError):  # the failure at hand says more than a server that is still down
+        _parts.each(Part.check_unchanged, parts)
+
+
+def _place(parts: list[Part], place: Callable[[int], str], row: int) -> str:
+    """Only a bad row is asked for its place, and that may be half of a line being written."""
+    _blame_change(parts)
+    return place(row)
+
+
+def _pruned(parts: list[Part], plan: Plan) -> list[Part]:
+    if plan.predicate is None:
+        return parts
+    excluded: dict[object, bool] = {(): False}
+    only_in_path: set[str] | None = None
+    kept = []
+    for part in parts:
+        values = {} if part.is_table else plan.in_path(part, plan.tested)
+        if values and only_in_path is None:
+            only_in_path = _only_in_path(part, plan)
+        values = {name: value for name, value in values.items() if name in (only_in_path or ())}
+        if (key := tuple(values.items())) not in excluded:
+            try:
+                excluded[key] = plan.predicate.excludes(values)
+            except (ValueError, *FAILURES):  # the scan knows the stored types, and will judge
+                excluded[key] = False
+        if not excluded[key]:
+            kept.append(part)
+    return kept
+
+
+def _only_in_path(part: Part, plan: Plan) -> set[str] | None:
+    """A file's own column comes before a folder of the same name. One part speaks for all."""
+    if part.size is None:
+        return None
+    try:
+        opened = _open(part, plan)
+        if isinstance(opened, Table):
+            constants = opened.shape.constants
+        elif isinstance(opened, Part) and opened.format != "workbook":
+            constants = TextReader(plan).constants(opened)
+        else:
+            return set()
+    except ValueError:  # perhaps in a folder that `where` is meant to avoid
+        return set(plan.tested)
+    return {name for name, _ in constants}
+
+
+def _open(part: Part, plan: Plan) -> Part | Table | LiveTable:
+    """Text and workbooks stay as they are until their turn."""
+    part = _parts.identified(part)
+    if part.format == "sweep":
+        raise RequestError(f"{part.name} is a saved sweep, with no columns. Use Sweep.load.")
+    if part.is_table:
+        return _table_scans.open_live(part, plan)
+    return part if part.format in ("text", "compressed", "workbook") else open_table(part, plan)

@@ -1,0 +1,66 @@
+"""pandas and polars frames in memory: their own columns, with no copy and no reader."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rocsweep._input import columns as _columns
+from rocsweep._input.containers import is_instance
+from rocsweep._sources import names as _names
+from rocsweep._sources.faults import placed
+from rocsweep._sources.request import Chunk, Request
+
+if TYPE_CHECKING:
+    from rocsweep._sources._engine import pl
+
+SOURCE = "The frame"
+ROW = "Row {}".format
+
+
+def is_frame(data: Any) -> bool:
+    return is_instance(data, "pandas", "DataFrame") or is_instance(data, "polars", "DataFrame")
+
+
+def read(frame: Any, request: Request) -> Chunk:
+    roles = request.roles()
+    columns = _pick(frame, list(roles.values()))
+    chunk = Chunk({role: columns[name] for role, name in roles.items()}, ROW)
+    return chunk if request.where is None else keep(chunk, _passing(frame, request))
+
+
+def keep(chunk: Chunk, mask: NDArray[np.bool_]) -> Chunk:
+    columns = {role: _columns.take(column, mask) for role, column in chunk.columns.items()}
+    return chunk._replace(
+        columns=columns, place=lambda row: chunk.place(int(np.flatnonzero(mask)[row]))
+    )
+
+
+def _pick(frame: Any, names: list[str]) -> dict[str, Any]:
+    found = list(frame.columns)
+    return {name: frame[found[at]] for name, at in _names.require(names, found, SOURCE).items()}
+
+
+def _passing(frame: Any, request: Request) -> NDArray[np.bool_]:
+    from rocsweep._sources._engine import check_alive
+    from rocsweep._sources._predicate import Predicate
+    from rocsweep._sources._values import Dialect
+
+    check_alive()
+    predicate = Predicate(request.where, request.by, dialect := Dialect())
+    columns = {name: _in_polars(column) for name, column in _pick(frame, predicate.names).items()}
+    with placed(ROW):
+        return predicate.mask(columns, len(frame), dialect).to_numpy()
+
+
+def _in_polars(column: Any) -> pl.Series:
+    from rocsweep._sources._engine import pl
+
+    if isinstance(column, pl.Series):
+        return column
+    if column.dtype.kind == "O" and getattr(column.dtype, "storage", None) != "pyarrow":
+        # polars would need pyarrow to convert these, and pandas works without it.
+        return pl.Series(column.astype(object).where(column.notna(), None).tolist(), strict=False)
+    return pl.Series(column)

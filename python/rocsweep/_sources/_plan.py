@@ -1,0 +1,118 @@
+"""A request, worked out once for all the parts of a source."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from rocsweep import _core
+from rocsweep._base.budget import BudgetError
+from rocsweep._sources import _keys, _values
+from rocsweep._sources import names as _names
+from rocsweep._sources._engine import pl
+from rocsweep._sources._where import predicate_of
+from rocsweep._sources.faults import RequestError, placed
+from rocsweep._sources.parts import Part
+from rocsweep._sources.request import (
+    BUDGET_PER_READER_BYTE,
+    KEY_ROLES,
+    MOST_READER_BYTES,
+    Chunk,
+    Request,
+)
+
+Constants = tuple[tuple[str, str | None], ...]
+"""The needed columns that a part has only in its path, with their values."""
+
+
+class Plan:
+    def __init__(self, request: Request, memory: int) -> None:
+        _check_text_options(request)
+        self.request = request
+        self.memory = min(memory, MOST_READER_BYTES)
+        self._most_memory = memory
+        self.threads = _core.get_threads()
+        self.roles = {role: str(name) for role, name in request.roles().items()}
+        self.dialect = _values.Dialect()
+        """What all the parts so far have shown of how the source writes numbers."""
+        self.predicate = predicate_of(request, self.dialect)
+        self.tested = [] if self.predicate is None else self.predicate.names
+        self.names = list(dict.fromkeys([*self.roles.values(), *self.tested]))
+        self.text_names = self._text_names()
+        """The columns that a reader of text must not turn into numbers."""
+
+    def _text_names(self) -> frozenset[str]:
+        names = {name for role, name in self.roles.items() if role in KEY_ROLES}
+        if isinstance(self.request.pos_label, str):
+            names.add(self.roles["label"])
+        if self.predicate is not None:
+            names |= set(self.tested) - self.predicate.float_names
+        return frozenset(names)
+
+    def check_room(self, cause: str, size: float) -> None:
+        """Refuse something that must be read whole, and takes `size` bytes then."""
+        if size > self._most_memory:
+            raise BudgetError(cause, size * BUDGET_PER_READER_BYTE)
+
+    def in_path(self, part: Part, names: Sequence[str]) -> dict[str, str | None]:
+        partition = part.partition() if names else {}
+        values = list(partition.values())
+        positions = _names.match(names, list(partition), part.name)
+        return {name: values[at] for name, at in positions.items()}
+
+    def constants(self, part: Part, present: Mapping[str, object], found: list[str]) -> Constants:
+        """The columns that aren't `present` among those `found` in the file must be in its path."""
+        others = [name for name in self.names if name not in present]
+        values = self.in_path(part, others)
+        if lacking := [name for name in others if name not in values]:
+            raise _names.absent(
+                lacking, list(dict.fromkeys([*found, *part.partition()])), part.name
+            )
+        return tuple(values.items())
+
+    def named_chunk(
+        self,
+        columns: Mapping[str, pl.Series],
+        place: Callable[[int], str],
+        dialect: _values.Dialect,
+    ) -> Chunk:
+        """The rows that pass, from a column for each of `names`, as text or typed.
+
+        Text comes without its padding, and with the words for a missing value still in it.
+        """
+        by_role = {role: columns[name] for role, name in self.roles.items()}
+        with placed(place):
+            for role in set(KEY_ROLES) & set(by_role):
+                by_role[role] = _keys.as_text(by_role[role].alias(self.roles[role]))
+            if self.predicate is None:
+                return self.chunk(by_role, place, dialect)
+            mask = self.predicate.mask(columns, len(by_role["label"]), dialect)
+        by_role = {role: column.filter(mask) for role, column in by_role.items()}
+        return self.chunk(by_role, lambda row: place(mask.arg_true()[row]), dialect)
+
+    def chunk(
+        self,
+        columns: Mapping[str, pl.Series],
+        place: Callable[[int], str],
+        dialect: _values.Dialect,
+    ) -> Chunk:
+        """Rows that passed the predicate, with text turned into what each role needs."""
+        with placed(place):
+            typed = {
+                role: _values.for_role(columns[role], name, role, self.request.pos_label, dialect)
+                # Scores come first, since they are what shows a decimal comma.
+                for role, name in sorted(self.roles.items(), key=lambda item: item[0] == "label")
+            }
+            for role in KEY_ROLES:
+                if role in typed:
+                    typed[role] = _keys.for_role(columns[role].alias(self.roles[role]), role)
+        return Chunk(typed, place)
+
+
+def _check_text_options(request: Request) -> None:
+    separator = request.separator
+    if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+        raise RequestError(f"The separator must be one ASCII character, not {separator!r}.")
+    if request.quote not in (None, "standard", "backslash", "none"):
+        raise RequestError(f'quote is "standard", "backslash" or "none", not {request.quote!r}.')
+    try:
+        "".encode(request.encoding or "utf-8")
+    except LookupError:
+        raise RequestError(f"{request.encoding!r} is not the name of an encoding.") from None

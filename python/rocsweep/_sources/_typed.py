@@ -1,0 +1,86 @@
+"""The query over a source with stored types: a column for each role, of the rows that pass."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
+
+from rocsweep._sources import names as _names
+from rocsweep._sources._engine import FAILURES, batches, pl
+from rocsweep._sources._keys import common_key_types
+from rocsweep._sources._plan import Constants, Plan
+from rocsweep._sources._query import query
+from rocsweep._sources._where import Types
+from rocsweep._sources.faults import first_line
+from rocsweep._sources.request import Chunk
+
+MOST_BATCH_ROWS = 2**20
+FEWEST_BATCH_BYTES = 2**18
+ODD_ZONE = re.compile(rb"[+-]\d\d:(?!00)\d\d")
+"""A time zone such as +05:30, at which polars panics."""
+TEXT_BYTES = 48  # a guess at one value
+
+
+class Shape(NamedTuple):
+    """What parts must share to be read in one scan."""
+
+    columns: tuple[tuple[str, str, pl.DataType], ...]  # as requested, as stored, and its type
+    constants: Constants = ()
+
+    @classmethod
+    def of(cls, schema: pl.Schema, positions: Mapping[str, int]) -> Shape:
+        found = list(schema.items())
+        return cls(tuple((name, *found[at]) for name, at in positions.items()))
+
+    def types(self) -> Types:
+        stored = {name: dtype for name, _, dtype in self.columns}
+        return stored | {name: pl.String() for name, _ in self.constants}
+
+    def stored_names(self) -> list[str]:
+        return list(dict.fromkeys(stored for _, stored, _ in self.columns))
+
+    def texts(self) -> set[str]:
+        return {stored for _, stored, dtype in self.columns if dtype in (pl.String, pl.Binary)}
+
+    def row_bytes(self) -> int:
+        return sum(8 if dtype.is_numeric() else TEXT_BYTES for dtype in self.types().values())
+
+    def rows_within(self, memory: int, text_bytes: int = 0) -> int:
+        """`text_bytes` are those of all the text in a row, where that is known."""
+        return max(memory, FEWEST_BATCH_BYTES) // max(self.row_bytes(), text_bytes) or 1
+
+
+def read_lazy(source: pl.LazyFrame, plan: Plan, key_types: Types | None = None) -> Iterator[Chunk]:
+    try:
+        schema = source.collect_schema()
+        shape = Shape.of(schema, _names.require(plan.names, schema.names(), "The source"))
+        yield from chunks_of(source, shape, plan, key_types)
+    except FAILURES as error:
+        raise ValueError(f"The source could not be read: {first_line(error)}") from error
+
+
+def chunks_of(
+    source: pl.LazyFrame | Iterable[pl.LazyFrame],
+    shape: Shape,
+    plan: Plan,
+    key_types: Types | None = None,
+) -> Iterator[Chunk]:
+    """A source that can be read only from start to end: one long query, or many short ones."""
+    key_types = key_types or common_key_types([shape.types()], plan)
+    if isinstance(source, pl.LazyFrame):
+        # polars keeps several batches waiting.
+        rows = min(shape.rows_within(plan.memory // 8), MOST_BATCH_ROWS)
+        frames = batches(query(source, shape, plan, key_types), rows)
+    else:
+        frames = (query(short, shape, plan, key_types).collect() for short in source)
+    wording = "Row {}" if plan.predicate is None else "Row {} of those that pass the predicate"
+    start = 0
+    with closing(frames):
+        for frame in frames:
+            yield plan.chunk(frame.to_dict(), partial(_row, wording, start), plan.dialect)
+            start += frame.height
+
+
+def _row(wording: str, start: int, row: int) -> str:
+    return wording.format(start + row)

@@ -1,0 +1,137 @@
+"""Text cells to numbers and labels. No type is inferred: a column's role gives it."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from rocsweep._base.errors import RowError, listed
+from rocsweep._input.missing import MISSING_WORDS
+from rocsweep._sources._engine import pl
+from rocsweep._sources.request import KEY_ROLES
+
+WORDS = dict.fromkeys(sorted(MISSING_WORDS), math.nan) | {"true": 1.0, "false": 0.0}
+NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)? ?%?", re.IGNORECASE)
+FRACTION = re.compile(r"[+-]?\d*[.,]\d+")
+
+DECIMAL_COMMA = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+(e[+-]?\d+)?$"
+COMMA_GROUPS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?(e-2)?$"
+SPACE_GROUPS = r"^[+-]?[1-9]\d{0,2}(\s\d{3})+([.,]\d+)?$"
+POINT_GROUP = r"^[+-]?0*[1-9]\d{0,2}\.\d{3}$"
+# A mark that cannot be one of thousands, by the digits before it or after it.
+SHOWS_DECIMALS = r"(?m)^[+-]?((0?|\d{4,})X\d|[\d.,]+X(\d\d?|\d{4,})($|[eE %]))"
+SHOWS = {mark: SHOWS_DECIMALS.replace("X", f"[{mark}]") for mark in ".,"}
+AMBIGUOUS = (
+    "is ambiguous: its mark may separate thousands or decimals{}. "
+    "Write the file without thousands separators, and with decimal points."
+)
+
+Marks = frozenset[tuple[str, str]]
+"""The decimal marks that the start of a file shows, each with its column."""
+
+
+class Dialect:
+    """How a source writes its numbers: as a file's start shows, or else as the rows so far do."""
+
+    def __init__(self, marks: Marks | None = None) -> None:
+        self.marks = marks
+        self._seen: dict[str, str] = {}
+
+    def observe(self, column: pl.Series, name: str) -> None:
+        for kind, pattern in (("comma", SHOWS[","]), ("thousands", POINT_GROUP)):
+            if kind not in self._seen and len(rows := column.str.contains(pattern).arg_true()):
+                self.note(kind, column[rows[0]], name, rows[0])
+
+    def note(self, kind: str, cell: str, name: str, row: int) -> None:
+        """`0,25` and `1.500` cannot share a log, whichever comes first."""
+        self._seen.setdefault(kind, listed([cell]))
+        if len(self._seen) == 2:
+            reason = AMBIGUOUS.format(f", since the log also holds {self._seen['comma']}")
+            raise RowError(name, row, f"{self._seen['thousands']} {reason}")
+
+    def decimal_mark(self, name: str) -> str | None:
+        """It settles `80,000`. A column that has both marks cannot vouch for itself."""
+        marks = {mark for column, mark in self.marks or () if column != name or mark == ","}
+        return "," if "comma" in self._seen or "," in marks else "." if marks else None
+
+
+def decimal_marks(columns: Mapping[str, list[str]]) -> Marks:
+    texts = {name: "\n".join(cells) for name, cells in columns.items()}
+    held = ((name, mark) for name in texts for mark in SHOWS if mark in texts[name])
+    return frozenset((name, mark) for name, mark in held if re.search(SHOWS[mark], texts[name]))
+
+
+def for_role(
+    column: pl.Series, name: str, role: str, pos_label: Any, dialect: Dialect
+) -> pl.Series | NDArray[Any]:
+    """The column as its role needs it. Columns that aren't text keep their stored type."""
+    if not isinstance(column.dtype, pl.String) or role in KEY_ROLES:
+        return column
+    if role != "label":
+        parsed = numbers(column, name, dialect)
+        if role.startswith("score") and (parsed.abs() >= 2**53).any():
+            exact = column.str.strip_chars().cast(pl.Int128, strict=False)
+            problem = "has more digits than a float64 holds, and could tie with another score."
+            _refuse(exact != parsed.cast(pl.Int128, strict=False), column, name, problem)
+        return parsed
+    if isinstance(pos_label, str):
+        text = column.str.strip_chars()
+        # "None" is as likely to be a class, as of complications, and the positive label is one.
+        marks = set(text.unique().drop_nulls()) - {pos_label}
+        return without(text, [m for m in marks if m.lower() in MISSING_WORDS - {"none"}])
+    parsed, is_word = _parse(column, name, dialect)
+    if is_word is None:
+        return parsed
+    # Words stay words, to be the negative class or to be listed in the error.
+    labels = parsed.to_numpy().astype(object)
+    labels[is_word.fill_null(False).to_numpy()] = column.filter(is_word).to_numpy()
+    return labels
+
+
+def without(column: pl.Series, marks: list[str]) -> pl.Series:
+    """Text, with null in place of the marks for a missing value."""
+    marked = column.is_in(marks)
+    return column.set(marked, None) if marked.any() else column
+
+
+def numbers(column: pl.Series, name: str, dialect: Dialect) -> pl.Series:
+    parsed, unread = _parse(column, name, dialect)
+    if unread is not None:
+        _refuse(unread, column, name, "is not a number. Correct the value, or remove the row.")
+    return parsed
+
+
+def _parse(column: pl.Series, name: str, dialect: Dialect) -> tuple[pl.Series, pl.Series | None]:
+    """The numbers, and which cells hold something that is neither a number nor missing."""
+    if dialect.marks is None:
+        dialect.observe(column, name)
+    parsed = column.cast(pl.Float64, strict=False)
+    if parsed.null_count() == column.null_count():
+        return parsed, None
+    odd = (parsed.is_null() & column.is_not_null()).arg_true()
+    text = without(column.gather(odd).str.strip_chars().str.to_lowercase(), list(MISSING_WORDS))
+    text = text.replace({"true": "1", "false": "0"})
+    if text.str.contains(r"[%\s]").any():
+        text = text.str.replace(r"\s?%$", "e-2")
+        text = text.str.replace_all(r"\s", "").zip_with(text.str.contains(SPACE_GROUPS), text)
+    is_decimal, is_grouped = text.str.contains(DECIMAL_COMMA), text.str.contains(COMMA_GROUPS)
+    if (mark := dialect.decimal_mark(name)) is None:
+        is_both = odd.filter(is_decimal & is_grouped)
+        _refuse(column.is_in(column.gather(is_both).implode()), column, name, AMBIGUOUS.format(""))
+    is_grouped &= ~is_decimal | (mark == ".")
+    if is_decimal.any():
+        pointed = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+        text = pointed.zip_with(is_decimal & ~is_grouped, text)
+    if is_grouped.any():
+        text = text.str.replace_all(",", "", literal=True).zip_with(is_grouped, text)
+    values = text.cast(pl.Float64, strict=False)
+    unread = column.gather(odd.filter(values.is_null() & text.is_not_null()))
+    return parsed.scatter(odd, values), column.is_in(unread.implode()) if len(unread) else None
+
+
+def _refuse(bad: pl.Series, column: pl.Series, name: str, problem: str) -> None:
+    if bad.any():
+        row = bad.arg_true()[0]
+        raise RowError(name, row, f"{listed([column[row]])} {problem}")

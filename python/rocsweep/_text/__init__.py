@@ -1,0 +1,1 @@
+"""Numbers, tables and words as text. It knows nothing of results."""

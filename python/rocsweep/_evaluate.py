@@ -8,21 +8,29 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rocsweep import _core
 from rocsweep import _sources as sources
-from rocsweep._base import budget as _memory
+from rocsweep._base.budget import check_share, parse_memory
 from rocsweep._base.errors import listed
 from rocsweep._base.optional import require
 from rocsweep._base.options import Directions, directions
-from rocsweep._engine import batches as _batches
-from rocsweep._engine.batches import ARGUMENTS, Names
+from rocsweep._engine.batches import (
+    ARGUMENTS,
+    Names,
+    check_any_rows,
+    feed_arrays,
+    feed_source,
+    hand_over,
+    refuse_without_data,
+    request_for,
+)
 from rocsweep._engine.state import Path, Tally
 from rocsweep._engine.study import Study
 from rocsweep._input.containers import is_instance
 from rocsweep._input.labels import Classes
 from rocsweep._input.skipped import Skipped
 from rocsweep._input.slices import SliceNumbers
-from rocsweep._results import stowed as _stowed
 from rocsweep._results.comparison import Comparison, build_comparison
 from rocsweep._results.report import Report, warn_of_gaps
+from rocsweep._results.stowed import check_room, shelf_for
 from rocsweep._sources import Batch, Progress, Request
 
 if TYPE_CHECKING:
@@ -173,16 +181,16 @@ class _Options:
         progress: Progress,
     ) -> None:
         self.lower_is_positive = lower_is_positive
-        self.memory = _memory.parse(memory)
+        self.memory = parse_memory(memory)
         self.memory_is_set = memory is not None
         self.spill_dir = spill_dir
         self.progress = progress
 
     def for_sweep(self, memory: int) -> tuple[bool, int, Path | None]:
-        return self.lower_is_positive[0], _memory.check_share(memory, self.memory), self.spill_dir
+        return self.lower_is_positive[0], check_share(memory, self.memory), self.spill_dir
 
     def check_slices(self, count: int) -> None:
-        _stowed.check_room(count, len(self.lower_is_positive), self.memory)
+        check_room(count, len(self.lower_is_positive), self.memory)
 
     def study(
         self, memory: int, classes: Classes, names: Names, slices: SliceNumbers | None = None
@@ -217,9 +225,9 @@ def _compare(
     where = reading["where"]
     if data is None:
         classes, skip_missing = Classes(reading.pop("pos_label")), reading.pop("skip_missing")
-        _batches.refuse_without_data(**reading)
+        refuse_without_data(**reading)
         outcomes = [_NOTHING]
-        skipped = _batches.feed_arrays(
+        skipped = feed_arrays(
             batch,
             names,
             skip_missing,
@@ -229,7 +237,7 @@ def _compare(
         found = outcomes.pop()
     else:
         read = _read_spark if is_instance(data, "pyspark.sql", "DataFrame") else _read
-        found, skipped = read(data, _batches.request_for(batch, **reading), options)
+        found, skipped = read(data, request_for(batch, **reading), options)
     comparison = _results(models, found, skipped, options, where)
     warn_of_gaps(comparison.reports[models[0]])
     return comparison
@@ -237,7 +245,7 @@ def _compare(
 
 def _one_batch(batch: Batch, names: Names, classes: Classes, options: _Options) -> _Found:
     if len(batch.scores) == 1 and batch.groups is None and batch.by is None:
-        summary = _batches.hand_over(
+        summary = hand_over(
             batch,
             names,
             classes,
@@ -263,7 +271,7 @@ def _read(
         for_core //= 1 if kept is None else 2
         study = options.study(for_core, Classes(request.pos_label), names, numbers)
     if kept is not None:
-        tally = kept.stage(_memory.check_share(for_core, options.memory))
+        tally = kept.stage(check_share(for_core, options.memory))
     elif study is None:
         tally = Tally.empty(Classes(request.pos_label), *options.for_sweep(for_core))
 
@@ -274,9 +282,7 @@ def _read(
         if tally is not None:
             tally.add(batch, names)
 
-    skipped = _batches.feed_source(
-        data, request, consume, memory=for_reader, progress=options.progress
-    )
+    skipped = feed_source(data, request, consume, memory=for_reader, progress=options.progress)
     if study is not None:
         found = _Found(*study.finish(), study.slice_count)
         skipped = skipped.renamed(numbers.slices_of(skipped.slices))
@@ -306,6 +312,6 @@ def _results(
     rows, weight = 0, 0.0
     if summaries:  # a study that met no batch knows of no model
         rows, weight = summaries[0]["rows"], summaries[0]["positives"] + summaries[0]["negatives"]
-    _batches.check_any_rows(rows, weight, skipped.rows, where)
-    shelf = _stowed.shelf_for(slice_count, len(models), options.memory, options.spill_dir)
+    check_any_rows(rows, weight, skipped.rows, where)
+    shelf = shelf_for(slice_count, len(models), options.memory, options.spill_dir)
     return build_comparison(models, options.lower_is_positive, whole, slices, skipped, shelf)

@@ -8,7 +8,7 @@ import numpy as np
 from rocsweep import metrics
 from rocsweep._base.optional import require
 from rocsweep._engine.groups import Weighting, check_weighting, group_auc_score
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import as_numbers
 from rocsweep._input.labels import Labels
 
 _RANKING = ("decision_function", "predict_proba")
@@ -82,7 +82,7 @@ def _binary(y_true: Any, y_score: Any, positive: Any, symmetric: bool = True) ->
             raise ValueError(f"pos_label={positive!r} is not one of the labels, {classes}")
         return np.zeros(len(codes), dtype=bool), y_score
     if positive != max(classes):
-        y_score = _columns.numbers(y_score, "y_score")
+        y_score = as_numbers(y_score, "y_score")
         # Predicted labels may be booleans or unsigned, which have no negative.
         y_score = -y_score if y_score.dtype.kind == "f" else ~y_score
     return codes == classes.index(positive), y_score

@@ -5,14 +5,20 @@ import os
 from typing import Any, Literal
 
 from rocsweep import _sources as sources
-from rocsweep._base import budget as _memory
+from rocsweep._base.budget import check_share, parse_memory
 from rocsweep._base.options import check_flag, check_number
-from rocsweep._engine import batches as _batches
-from rocsweep._engine import thresholds as _thresholds
-from rocsweep._engine.batches import ARGUMENTS, Names
+from rocsweep._engine.batches import (
+    ARGUMENTS,
+    Names,
+    check_any_rows,
+    feed_arrays,
+    feed_source,
+    refuse_without_data,
+    request_for,
+)
 from rocsweep._engine.bins import Bins, as_threshold, cut
 from rocsweep._engine.state import Path, Tally
-from rocsweep._engine.thresholds import Goal, Point
+from rocsweep._engine.thresholds import Constraints, Goal, Point, best_point, check_search, point_at
 from rocsweep._input.labels import Classes
 from rocsweep._results.report import Report, absent_class, build_report, warn_of_gaps
 from rocsweep._results.table import Table
@@ -50,7 +56,7 @@ class Sweep:
         spill_dir: Path | None = None,
     ) -> None:
         self._memory = memory  # as given, so that a pickle takes the default of where it lands
-        budget = _memory.parse(memory)
+        budget = parse_memory(memory)
         lower_is_positive = check_flag("lower_is_positive", lower_is_positive)
         self._tally = Tally.empty(Classes(pos_label), lower_is_positive, budget, spill_dir)
         if any(column is not None for column in (y_true, y_score, sample_weight, trials, counts)):
@@ -91,9 +97,9 @@ class Sweep:
         batch = Batch(y_true, [y_score], sample_weight, trials, None, None, counts)
         tally = self._tally
         if data is None:
-            _batches.refuse_without_data(where, separator, quote, encoding, header)
+            refuse_without_data(where, separator, quote, encoding, header)
             with tally.lock:
-                skipped = _batches.feed_arrays(
+                skipped = feed_arrays(
                     batch,
                     ARGUMENTS,
                     skip_missing,
@@ -103,7 +109,7 @@ class Sweep:
                 tally.skipped.add(skipped)
             return self
 
-        request = _batches.request_for(
+        request = request_for(
             batch,
             where=where,
             pos_label=tally.classes.pos_label,
@@ -114,10 +120,10 @@ class Sweep:
             header=header,
         )
         names = Names.of(request)
-        total = _memory.parse(self._memory)
+        total = parse_memory(self._memory)
         for_reader, for_core = sources.split_memory(total)
-        stage = tally.stage(_memory.check_share(for_core, total))
-        stage.skipped = _batches.feed_source(
+        stage = tally.stage(check_share(for_core, total))
+        stage.skipped = feed_source(
             data, request, lambda read: stage.add(read, names), memory=for_reader, progress=None
         )
         tally.absorb(stage)
@@ -144,7 +150,7 @@ class Sweep:
         """The counts and rates of flagging at `threshold`, which need not be an observed score."""
         with self._tally.lock:
             self._require_rows()
-            return _thresholds.point_at(self._tally.core, as_threshold(threshold))
+            return point_at(self._tally.core, as_threshold(threshold))
 
     def best(
         self,
@@ -170,12 +176,12 @@ class Sweep:
         Raises:
             ValueError: No threshold meets the constraints. It names the nearest value reachable.
         """
-        limits = _thresholds.Constraints.checked(min_precision, min_recall, max_fpr, max_flagged)
+        limits = Constraints.checked(min_precision, min_recall, max_fpr, max_flagged)
         fp_cost, fn_cost = check_number("fp_cost", fp_cost), check_number("fn_cost", fn_cost)
-        _thresholds.check_search(goal, fp_cost, fn_cost)
+        check_search(goal, fp_cost, fn_cost)
         with self._tally.lock:
             self._require_both_classes("The best threshold")
-            return _thresholds.best_point(self._tally.core, goal, limits, fp_cost, fn_cost)
+            return best_point(self._tally.core, goal, limits, fp_cost, fn_cost)
 
     def partial_auc(self, max_fpr: float, *, min_fpr: float = 0.0) -> float:
         """The raw area under the ROC curve between two false positive rates."""
@@ -213,7 +219,7 @@ class Sweep:
 
     def _require_rows(self) -> None:
         rows, positives, negatives, _ = self._tally.core.totals()
-        _batches.check_any_rows(rows, positives + negatives, self._tally.skipped.rows)
+        check_any_rows(rows, positives + negatives, self._tally.skipped.rows)
 
     def _require_both_classes(self, wanted: str) -> None:
         self._require_rows()
@@ -241,7 +247,7 @@ class Sweep:
 
     def __setstate__(self, state: tuple[bytes | str, str | int | None, Path | None]) -> None:
         source, self._memory, spill_dir = state
-        self._tally = Tally.load(source, _memory.parse(self._memory), spill_dir)
+        self._tally = Tally.load(source, parse_memory(self._memory), spill_dir)
 
     def __copy__(self) -> Sweep:
         """Unlike a pickle, a copy need not hold a spilled state in memory."""

@@ -17,7 +17,7 @@ from rocsweep import metrics
 from rocsweep._base.errors import listed
 from rocsweep._base.optional import require
 from rocsweep._engine.groups import Weighting, check_weighting, group_auc_score
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import as_numbers, check_aligned
 from rocsweep._input.labels import Labels
 
 __all__ = ["LightGBMMetric", "XGBoostMetric"]
@@ -137,8 +137,8 @@ def _variables_of(module: str, function: str) -> dict[str, Any] | None:
 def _positives(column: Labels, weights: Any) -> NDArray[np.bool_]:
     """The rows of the greater class, which is the one that both libraries score."""
     if weights is not None:
-        _columns.check_aligned(labels=column.array, weights=weights)
-        present = _columns.numbers(weights, "weights") != 0
+        check_aligned(labels=column.array, weights=weights)
+        present = as_numbers(weights, "weights") != 0
         if not present.all():
             # A row of no weight is absent, so it borrows a label and cannot add a class.
             borrowed = column.array[present.argmax()]
@@ -165,7 +165,7 @@ def _ranks(column: Labels) -> NDArray[Any]:
 
 def _read_set(labels: Any, keys: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     """The keys become codes, which are quicker."""
-    if not _columns.check_aligned(labels=labels, keys=keys):
+    if not check_aligned(labels=labels, keys=keys):
         raise ValueError("groups holds a set with no rows.")
     return _ranks(Labels.read(labels, "labels")), Labels.read(keys, "keys").coded().array
 

@@ -179,8 +179,8 @@ def rocsweep(
     ] = False,
 ) -> None:
     """Exact AUC, KS, precision-recall and calibration of the scores in logs of any size."""
-    from rocsweep._command import outputs as _outputs
     from rocsweep._command import run as _command
+    from rocsweep._command.outputs import Outputs
     from rocsweep._sources import Request, RequestError
 
     try:
@@ -200,7 +200,7 @@ def rocsweep(
             encoding=encoding,
             header=not no_header,
         )
-        outputs = _outputs.Outputs(json, html, plot, language, save)
+        outputs = Outputs(json, html, plot, language, save)
         lower = _command.parse_directions(lower_is_positive, lower_for, request)
         _command.run(sources, request, outputs, lower, memory, spill_dir, threads)
     except BrokenPipeError:

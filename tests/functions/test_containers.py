@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from rocsweep import evaluate, group_auc_score, ks_score, roc_auc_score
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import as_numbers, distinct_values, group_keys, missing_rows, take_rows
 
 Y, S = [0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4]
 BOOLS, TEXT = [False, True] * 2, ["view", "click"] * 2
@@ -158,26 +158,26 @@ def test_nulls(wrap, values):
     column = wrap([*values[:2], None, values[3]])
     with pytest.raises(ValueError, match=r"y_true, row 2: .* missing"):
         roc_auc_score(column, S)
-    assert _columns.keys(column, "user")[1].tolist() == [False, False, True, False]
+    assert group_keys(column, "user")[1].tolist() == [False, False, True, False]
     if values is not TEXT:
         with pytest.raises(ValueError, match=r"y_score, row 2: .* missing"):
             roc_auc_score(Y, column)
         with pytest.raises(ValueError, match=r"sample_weight, row 2: .* missing"):
             roc_auc_score(Y, S, sample_weight=column)
-    absent = _columns.missing(column)
+    absent = missing_rows(column)
     assert absent.tolist() == [False, False, True, False]
-    kept = _columns.take(column, ~absent)
-    assert _columns.missing(kept) is None
+    kept = take_rows(column, ~absent)
+    assert missing_rows(kept) is None
     assert roc_auc_score(kept, [2, 1, 3], pos_label=values[1]) == 0.5
-    codes, found = _columns.distinct(column, 3)
+    codes, found = distinct_values(column, 3)
     assert [found[code] for code in codes] == [*values[:2], None, values[3]]
-    assert _columns.distinct(column, 2) is None
+    assert distinct_values(column, 2) is None
 
 
 @pytest.mark.parametrize("wrap", [list, pl.Series, pa.array, lambda v: pd.array(v, dtype="Int64")])
 def test_dropping_nulls_keeps_large_integers_whole(wrap):
     column = wrap([2**53, None, 2**53 + 1])
-    assert roc_auc_score([0, 1], _columns.take(column, ~_columns.missing(column))) == 1
+    assert roc_auc_score([0, 1], take_rows(column, ~missing_rows(column))) == 1
 
 
 @pytest.mark.parametrize(
@@ -193,7 +193,7 @@ def test_dropping_nulls_keeps_large_integers_whole(wrap):
     ],
 )
 def test_a_list_keeps_every_value(items):
-    assert _columns.numbers(items, "scores").tolist() == items
+    assert as_numbers(items, "scores").tolist() == items
 
 
 def test_columns_are_read_in_place(tmp_path):
@@ -210,7 +210,7 @@ def test_columns_are_read_in_place(tmp_path):
         (plain, pl.Series(plain)),
         (plain, pa.array(plain)),
     ]:
-        assert np.shares_memory(_columns.numbers(column, "y_score"), source), type(column)
+        assert np.shares_memory(as_numbers(column, "y_score"), source), type(column)
 
 
 @pytest.mark.parametrize(
@@ -225,7 +225,7 @@ def test_columns_are_read_in_place(tmp_path):
     ],
 )
 def test_keys_stay_distinct(keys):
-    first, second, again, last = _columns.keys(keys, "group")[0].tolist()
+    first, second, again, last = group_keys(keys, "group")[0].tolist()
     assert first == again
     assert len({first, second, last}) == 3
 

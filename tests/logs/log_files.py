@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from rocsweep import _sources as sources
-from rocsweep._engine import batches as _batches
+from rocsweep._engine.batches import feed_source
 
 SMALL_BUDGET = 1_000_000  # pieces and batches at their smallest, so that a short log has several
 
@@ -59,7 +59,7 @@ def rows_of(data, label="click", score="pctr", memory=SMALL_BUDGET, **options):
         columns = (batch.groups, batch.labels, *batch.scores, batch.trials, batch.by)
         rows.extend(zip(*(list(c) for c in columns if c is not None), strict=True))
 
-    _batches.feed_source(data, sources.Request(label, (score,), **options), consume, memory=memory)
+    feed_source(data, sources.Request(label, (score,), **options), consume, memory=memory)
     return rows
 
 

@@ -12,7 +12,7 @@ from log_files import CLEAN, SMALL_BUDGET, command, log, rows_of, write
 
 import rocsweep
 from rocsweep import _sources as sources
-from rocsweep._sources import parts as _parts
+from rocsweep._sources.parts import find_parts
 
 FOLDERS = ["day=1", "day=2", "day=10", "day=12", "day=北京", "day=1%3A2", "day=~a", "day=a#b"]
 FOLDERS += ["day=a b", "day=a+b", "day=[1]", "day=1/hour=11", "day=1/hour=11/deep"]
@@ -173,7 +173,7 @@ def test_a_workbook_is_told_from_other_archives(new_place):
     place = new_place()
     log(3).write_excel(book := io.BytesIO())
     place.put("book", book.getvalue())
-    assert [part.format for part in _parts.find(place / "book")] == ["workbook"]
+    assert [part.format for part in find_parts(place / "book")] == ["workbook"]
     for body, cause in [
         (zipped("log.csv"), "a zip archive other than"),
         (zipped("[Content_Types].xml", "word/document.xml"), "a zip archive other than"),

@@ -9,7 +9,7 @@ import pytest
 from log_files import command, log, write
 
 import rocsweep
-from rocsweep._results import json_stream as _json
+from rocsweep._results.json_stream import json_pieces
 
 posix_only = pytest.mark.skipif(sys.platform != "linux", reason="uses a shell and /dev/full")
 COLUMNS = ["--label", "click", "--score", "pctr"]
@@ -61,7 +61,7 @@ def test_standard_error_may_be_closed(tmp_path):
 @pytest.mark.parametrize("by", [None, "country"])
 def test_streamed_json_is_the_results_dict(models, by):
     found = rocsweep.compare("click", models, data=log(300), by=by, group="user")
-    assert "".join(_json.pieces(found)) == json.dumps(found.to_dict())
+    assert "".join(json_pieces(found)) == json.dumps(found.to_dict())
 
 
 def test_a_budget_that_python_does_not_fit_is_refused(tmp_path):

@@ -19,7 +19,7 @@ from werkzeug.serving import make_server
 
 import rocsweep
 from rocsweep._sources import _object_stores
-from rocsweep._sources import parts as _parts
+from rocsweep._sources.parts import find_parts, list_parts
 
 FRAMES = [log(100, seed) for seed in range(4)]
 
@@ -88,7 +88,7 @@ def test_nothing_there_is_an_error(url):
 
 def test_a_glob_lists_only_below_its_fixed_prefix(bucket):
     bucket.requests.clear()
-    assert len(_parts.find(["s3://ads/logs-*", "s3://ads/logs-*/*.csv"])) == 1
+    assert len(find_parts(["s3://ads/logs-*", "s3://ads/logs-*/*.csv"])) == 1
     deep = {query.get("prefix", "") for query in bucket.listings() if "delimiter" not in query}
     assert "logs-old/" in deep
     assert not [prefix for prefix in deep if "logs/day=1/".startswith(prefix)]
@@ -99,7 +99,7 @@ def test_requests_do_not_grow_with_the_folders(bucket, pattern):
     for day in range(40):
         bucket.put(f"many/day={day}/hour=0/part.csv", b"a")
     bucket.requests.clear()
-    assert len(_parts.listed(f"s3://ads/many{pattern}")) == 40
+    assert len(list_parts(f"s3://ads/many{pattern}")) == 40
     assert len(bucket.requests) < 20
 
 
@@ -131,7 +131,7 @@ def test_an_object_is_told_by_its_first_bytes(bucket, name, pack):
 def test_an_object_is_streamed_in_ranges_and_can_seek(bucket, monkeypatch):
     monkeypatch.setattr(_object_stores, "REQUEST_BYTES", 300_001)
     bucket.put("long", body := b"text" + os.urandom(1_000_000))
-    (part,) = _parts.find("s3://ads/long")
+    (part,) = find_parts("s3://ads/long")
     with part.open() as file:
         assert (part.size, file.read(), file.tell()) == (len(body), body, len(body))
         file.seek(-900_000, io.SEEK_END)

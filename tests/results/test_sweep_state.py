@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from results_oracle import cases, check_report, check_same
 
 from rocsweep import Sweep, _core, evaluate
-from rocsweep._base import budget as _memory
+from rocsweep._base.budget import parse_memory
 
 Y = [0, 1, 0, 1]
 S = [0.1, 0.2, 0.3, 0.4]
@@ -191,7 +191,7 @@ def test_tied_state_grows_with_the_distinct_scores(tmp_path):
     [("2GB", 2 * 10**9), ("512MiB", 2**29), (" 1.5 g ", 15 * 10**8), ("16mb", 16e6), (2e9, 2e9)],
 )
 def test_memory_sizes(memory, size):
-    assert _memory.parse(memory) == size
+    assert parse_memory(memory) == size
 
 
 @pytest.mark.parametrize("memory", ["lots", "2 GBs", "-1GB", "", math.inf, [1]])

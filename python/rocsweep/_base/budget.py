@@ -11,7 +11,7 @@ MINIMUM = 16_000_000
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 
 
-def parse(memory: str | float | None) -> int:
+def parse_memory(memory: str | float | None) -> int:
     """Bytes, from a number or text such as "2GB" (10^9) or "512MiB" (2^20). None is the default."""
     if memory is None:
         return _core.default_memory()

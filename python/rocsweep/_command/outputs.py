@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 
 from rocsweep import _core
 from rocsweep._base.optional import require
-from rocsweep._results import json_stream as _json
 from rocsweep._results.comparison import Comparison
+from rocsweep._results.json_stream import json_pieces
 from rocsweep._sources import RequestError
 from rocsweep._sweep import Sweep
 
@@ -83,7 +83,7 @@ class Outputs(NamedTuple):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            for piece in _json.pieces(results) if self.json else [str(results)]:
+            for piece in json_pieces(results) if self.json else [str(results)]:
                 print(piece, end="")
             print(flush=True)
         except OSError as error:

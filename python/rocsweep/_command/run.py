@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from rocsweep import _core, _evaluate
-from rocsweep._base import budget as _memory
-from rocsweep._base.budget import BudgetError
+from rocsweep._base.budget import BudgetError, parse_memory
 from rocsweep._base.errors import listed
 from rocsweep._command.outputs import Outputs, check_writable
 from rocsweep._results.comparison import Comparison
 from rocsweep._sources import Progress, Request, RequestError
-from rocsweep._sources import parts as _parts
+from rocsweep._sources.parts import STDIN, find_parts, is_url
 from rocsweep._sweep import Sweep, tally_of
 from rocsweep._text.formats import printable
 
@@ -55,9 +54,9 @@ def run(
     budget = _data_budget(memory, outputs)
     if spill_dir is not None:
         check_writable(spill_dir, "--spill-dir")
-    local = [source for source in sources if not _parts.is_url(source)]
-    parts = _parts.find(local) if local else []
-    outputs.check(sys.stdin.fileno() if part.path == _parts.STDIN else part.path for part in parts)
+    local = [source for source in sources if not is_url(source)]
+    parts = find_parts(local) if local else []
+    outputs.check(sys.stdin.fileno() if part.path == STDIN else part.path for part in parts)
 
     saved = [part.path for part in parts if part.format == "sweep"]
     sweep = None
@@ -147,7 +146,7 @@ def _share_threads(threads: int | None) -> None:
 
 def _data_budget(memory: str | None, outputs: Outputs) -> int:
     try:
-        whole = _memory.parse(memory)
+        whole = parse_memory(memory)
     except ValueError as error:
         raise RequestError(str(error)) from None
     fixed = _process_bytes(outputs)

@@ -11,7 +11,7 @@ from rocsweep import _core
 from rocsweep import _sources as sources
 from rocsweep._base.errors import RowError
 from rocsweep._base.options import check_flag, check_text
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import as_numbers, check_aligned, take_rows
 from rocsweep._input.containers import on_host
 from rocsweep._input.labels import Classes
 from rocsweep._input.skipped import Skipped, find_missing
@@ -112,7 +112,7 @@ def feed(
         consume(batch)
     elif (keep := ~dropped).any():
         try:
-            consume(_each(batch, lambda column: _columns.take(column, keep)))
+            consume(_each(batch, lambda column: take_rows(column, keep)))
         except RowError as error:
             row = int(np.flatnonzero(keep)[error.row])
             raise RowError(error.argument, row, error.problem) from None
@@ -152,7 +152,7 @@ def _check_aligned(batch: Batch, names: Names) -> None:
     for name, column in columns.items():
         if isinstance(column, str):
             raise ValueError(f"{name} is the text {column!r}. To name a column, pass data too.")
-    _columns.check_aligned(**columns)
+    check_aligned(**columns)
 
 
 def hand_over[T](
@@ -162,9 +162,9 @@ def hand_over[T](
     call: Callable[[_Labels, list[_Array], _Amounts], T],
 ) -> T:
     """The result of `call` on the core's labels, scores and amounts."""
-    scores = list(map(_columns.numbers, batch.scores, names.scores, strict=True))
-    weights = None if batch.weights is None else _columns.numbers(batch.weights, names.weight)
-    counts = None if batch.counts is None else _columns.numbers(batch.counts, names.counts)
+    scores = list(map(as_numbers, batch.scores, names.scores, strict=True))
+    weights = None if batch.weights is None else as_numbers(batch.weights, names.weight)
+    counts = None if batch.counts is None else as_numbers(batch.counts, names.counts)
     called: dict[str, Any] = {
         "scores": names.scores,
         "weight": names.weight,
@@ -181,8 +181,8 @@ def hand_over[T](
 
     if classes.positive != 1:
         raise ValueError(f"With trials, {names.label} counts the positives. Leave pos_label out.")
-    positives = _columns.numbers(batch.labels, names.label)
-    trials = _columns.numbers(batch.trials, names.trials)
+    positives = as_numbers(batch.labels, names.label)
+    trials = as_numbers(batch.trials, names.trials)
     try:
         return call((positives, None, None), scores, (weights, trials, counts))
     except _core.BadRow as error:

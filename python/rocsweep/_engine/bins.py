@@ -8,7 +8,7 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 from rocsweep import _core
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import as_numbers
 from rocsweep._results.table import Table
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def cut(
         raise ValueError(f"bins must be a whole number or a list of edges, not {bins!r}.")
     if isinstance(bins, Table) and bins._lower_is_positive == (not core.lower_is_positive):
         raise ValueError("That table's scores run the other way: only one has lower_is_positive.")
-    given = _columns.numbers(bins.edges if isinstance(bins, Table) else bins, "bins")
+    given = as_numbers(bins.edges if isinstance(bins, Table) else bins, "bins")
     _check_count(len(given) + 1)
     # The outer bins are open already, so an infinite edge would only add an empty one.
     finite = {edge for edge in map(as_threshold, given) if not math.isinf(edge)}

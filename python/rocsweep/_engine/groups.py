@@ -9,7 +9,7 @@ import numpy as np
 
 from rocsweep import _core
 from rocsweep._base.errors import warn_undefined
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import as_numbers, check_aligned, group_keys
 from rocsweep._input.labels import Classes
 
 if TYPE_CHECKING:
@@ -38,12 +38,12 @@ def group_auc_score(
             of a positive and a negative, or once ("uniform").
     """
     check_weighting(weighting)
-    _columns.check_aligned(y_true=y_true, y_score=y_score, group=group, sample_weight=sample_weight)
-    scores = _columns.numbers(y_score, "y_score")
+    check_aligned(y_true=y_true, y_score=y_score, group=group, sample_weight=sample_weight)
+    scores = as_numbers(y_score, "y_score")
     if not len(scores):
         raise ValueError("Nothing to evaluate: there are no rows.")
-    weights = None if sample_weight is None else _columns.numbers(sample_weight, "sample_weight")
-    keys, ungrouped = _columns.keys(group, "group", only_batch=True)
+    weights = None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
+    keys, ungrouped = group_keys(group, "group", only_batch=True)
     if ungrouped is not None:
         weights = ~ungrouped if weights is None else np.where(ungrouped, 0, weights)
 

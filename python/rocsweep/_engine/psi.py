@@ -11,7 +11,7 @@ from rocsweep import _core
 from rocsweep._base.errors import RowError
 from rocsweep._base.options import check_flag
 from rocsweep._engine.bins import Bins, cut
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import as_numbers
 from rocsweep._results.table import Table
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def _same_score_between(score: _Score) -> tuple[_Score, _Score]:
 
 
 def _sweep(values: Any, name: str, lower_is_positive: bool) -> _core.Sweep:
-    scores = _columns.numbers(values, name)
+    scores = as_numbers(values, name)
     if not len(scores):
         raise ValueError(f"{name} has no rows.")
     core = _core.Sweep(lower_is_positive, _core.default_memory(), None)

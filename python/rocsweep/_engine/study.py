@@ -9,7 +9,7 @@ import numpy as np
 
 from rocsweep import _core
 from rocsweep._engine.batches import Names, hand_over
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import group_keys
 from rocsweep._input.labels import Classes
 from rocsweep._input.slices import SliceNumbers
 from rocsweep._sources import Batch
@@ -33,7 +33,7 @@ class Study:
         slices = None if batch.by is None else self._slices.of(batch.by)
         groups = ungrouped = None
         if batch.groups is not None:
-            groups, missing = _columns.keys(batch.groups, self._names.group, only_batch=only_batch)
+            groups, missing = group_keys(batch.groups, self._names.group, only_batch=only_batch)
             ungrouped = None if missing is None else np.ascontiguousarray(missing).view(np.uint8)
         hand_over(
             batch,

@@ -10,7 +10,7 @@ from rocsweep import _core
 from rocsweep._base.options import check_number
 from rocsweep._results.report import f1
 from rocsweep._results.table import ratio
-from rocsweep._text import formats as _text
+from rocsweep._text.formats import finite
 
 if TYPE_CHECKING:
     from rocsweep._core import _Mark, _Score
@@ -36,7 +36,7 @@ class Point:
 
     def to_dict(self) -> dict[str, float | None]:
         """Every field as strict JSON: what is undefined or infinite is None."""
-        return {name: _text.finite(value) for name, value in asdict(self).items()}
+        return {name: finite(value) for name, value in asdict(self).items()}
 
 
 class Constraints(NamedTuple):

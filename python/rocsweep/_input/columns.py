@@ -27,7 +27,7 @@ CORE_TYPES = frozenset(np.dtype(code) for code in "?bBhHiIlLqQefd")
 MOST_CODES = 2**32 - 2
 
 
-def flat(values: Any, name: str, *, keep_codes: bool = False) -> Column:
+def as_column(values: Any, name: str, *, keep_codes: bool = False) -> Column:
     """One value a row. A single column of a matrix counts as that."""
     column = values if isinstance(values, Column) else unpack(values, name, keep_codes=keep_codes)
     data, nulls, pick = column
@@ -47,11 +47,11 @@ def refuse_nulls(nulls: NDArray[np.bool_] | None, name: str) -> None:
         raise RowError(name, int(np.nonzero(nulls)[0][0]), MISSING)
 
 
-def numbers(values: Any, name: str) -> NDArray[Any]:
+def as_numbers(values: Any, name: str) -> NDArray[Any]:
     """A 1-D array of a type that the core reads. NaN and infinity are left for the core to find."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype in CORE_TYPES:
         return values
-    column = flat(values, name)
+    column = as_column(values, name)
     if column.nulls is not None:
         refuse_nulls(_missing(column), name)
     if not isinstance(column.data, np.ndarray):
@@ -59,9 +59,9 @@ def numbers(values: Any, name: str) -> NDArray[Any]:
     return to_core_type(column.data, name)
 
 
-def missing(values: Any, name: str = "a column") -> NDArray[np.bool_] | None:
+def missing_rows(values: Any, name: str = "a column") -> NDArray[np.bool_] | None:
     """Which rows are null, masked or NaN; None where no row is."""
-    return _missing(flat(values, name, keep_codes=True))
+    return _missing(as_column(values, name, keep_codes=True))
 
 
 def _missing(column: Column) -> NDArray[np.bool_] | None:
@@ -77,21 +77,21 @@ def _missing(column: Column) -> NDArray[np.bool_] | None:
     return found if found.any() else None
 
 
-def take(values: Any, keep_mask: NDArray[np.bool_]) -> Any:
+def take_rows(values: Any, keep_mask: NDArray[np.bool_]) -> Any:
     """The rows where `keep_mask` is set, as a column that the other functions here accept."""
     if (kept := filter_rows(values, keep_mask)) is not None:
         return kept
-    data, nulls, _ = flat(values, "a column")
+    data, nulls, _ = as_column(values, "a column")
     if not isinstance(data, np.ndarray):
-        return take(data, keep_mask)
+        return take_rows(data, keep_mask)
     return data[keep_mask] if nulls is None else np.ma.array(data, mask=nulls)[keep_mask]
 
 
-def distinct(
+def distinct_values(
     values: Any, limit: int, name: str = "a column"
 ) -> tuple[NDArray[np.uint32], list[Any]] | None:
     """A code for each row and the value of each code (None for missing); None past `limit`."""
-    column = flat(values, name, keep_codes=True)
+    column = as_column(values, name, keep_codes=True)
     data, nulls, pick = column
     if isinstance(data, np.ndarray):
         if data.dtype.kind == "T":
@@ -125,7 +125,7 @@ def _distinct_around(
 ) -> tuple[NDArray[np.uint32], list[Any]] | None:
     present = np.flatnonzero(~nulls)
     rest = Column(column.data[present], None, lambda at: _values_at(column, present[at].tolist()))
-    found = distinct(rest, limit)
+    found = distinct_values(rest, limit)
     if found is None:
         return None
     codes, labels = found
@@ -159,7 +159,7 @@ def _merge_equal(
     return np.array([merged[label] for label in labels], np.uint32)[codes], list(merged)
 
 
-def keys(
+def group_keys(
     values: Any, name: str, *, only_batch: bool = False
 ) -> tuple[_Keys, NDArray[np.bool_] | None]:
     """Keys that the core compares exactly, and which rows have none or a word for none, if any.
@@ -168,7 +168,7 @@ def keys(
     for text.
     """
     keep_codes = only_batch and is_categorical(values)
-    column = flat(values, name, keep_codes=keep_codes)
+    column = as_column(values, name, keep_codes=keep_codes)
     data = column.data
     if isinstance(data, np.ndarray) and data.dtype.kind in "OT":
         return _object_keys(column, name, only_batch)
@@ -179,7 +179,7 @@ def keys(
         return data, _either(absent, _core.find_words(data, list(MISSING_WORDS)))
     if keep_codes:
         codes, names = categories(values)
-        if (unnamed := keys(names, name, only_batch=True)[1]) is not None:
+        if (unnamed := group_keys(names, name, only_batch=True)[1]) is not None:
             absent = _either(absent, np.isin(data, codes[unnamed]))
     if absent is not None and data.dtype.kind not in "biu":
         data = np.where(absent, np.zeros((), data.dtype), data)
@@ -211,7 +211,7 @@ def _number_keys(array: NDArray[Any], name: str) -> NDArray[Any]:
 def _object_keys(
     column: Column, name: str, only_batch: bool
 ) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-    found = distinct(column, MOST_CODES, name)
+    found = distinct_values(column, MOST_CODES, name)
     if found is None:
         raise ValueError(f"{name} has more than {MOST_CODES:,} keys. Pass them as integers.")
     codes, labels = found
@@ -277,4 +277,4 @@ def _length(values: Any, name: str) -> int:
     try:
         return len(values)
     except TypeError:
-        return len(flat(values, name).data)
+        return len(as_column(values, name).data)

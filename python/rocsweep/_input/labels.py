@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rocsweep import _core
 from rocsweep._base.errors import MISSING, RowError, listed
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import MOST_CODES, as_column, as_numbers, distinct_values, refuse_nulls
 from rocsweep._input.exact import to_core_type
 
 if TYPE_CHECKING:
@@ -37,9 +37,9 @@ class Labels(NamedTuple):
 
     @classmethod
     def read(cls, values: Any, name: str, amounts: Sequence[NDArray[Any] | None] = ()) -> Labels:
-        column = _columns.flat(values, name, keep_codes=True)
+        column = as_column(values, name, keep_codes=True)
         if column.pick is None and column.data.dtype.kind not in "OSUTmM":
-            return cls(_columns.numbers(column, name), None, name, amounts)
+            return cls(as_numbers(column, name), None, name, amounts)
         return cls._encode(column, name)._replace(amounts=amounts)
 
     def coded(self) -> Labels:
@@ -48,12 +48,12 @@ class Labels(NamedTuple):
 
     @classmethod
     def _encode(cls, column: Any, name: str) -> Labels:
-        found = _columns.distinct(column, _columns.MOST_CODES, name)
+        found = distinct_values(column, MOST_CODES, name)
         if found is None:
-            raise ValueError(f"{name} has more than {_columns.MOST_CODES:,} different labels.")
+            raise ValueError(f"{name} has more than {MOST_CODES:,} different labels.")
         codes, labels = found
         if None in labels:
-            _columns.refuse_nulls(codes == labels.index(None), name)
+            refuse_nulls(codes == labels.index(None), name)
         return cls(codes, labels, name)
 
     def at(self, row: int) -> Any:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import MOST_CODES, as_numbers, distinct_values, missing_rows, take_rows
 from rocsweep._input.slices import codes_and_keys
 
 if TYPE_CHECKING:
@@ -54,14 +54,14 @@ def find_missing(
     causes = {
         str(name): mask
         for name, column in zip(titles, columns, strict=True)
-        if column is not None and (mask := _columns.missing(column, name)) is not None
+        if column is not None and (mask := missing_rows(column, name)) is not None
     }
     if not causes:
         return None, Skipped()
     dropped = reduce(or_, causes.values())
     codes, keys = np.zeros(np.count_nonzero(dropped), np.uint32), [None]
     if batch.by is not None:
-        codes, keys = codes_and_keys(_columns.take(batch.by, dropped), names.by)
+        codes, keys = codes_and_keys(take_rows(batch.by, dropped), names.by)
     sizes = _amounts(batch.counts, dropped, names.counts)
 
     def by_slice(among: Any) -> list[int]:
@@ -85,8 +85,8 @@ def _by_class(
     sizes: NDArray[np.float64],
 ) -> tuple[float, float]:
     if batch.trials is None:
-        labels = _columns.take(batch.labels, dropped)
-        codes, found = _columns.distinct(labels, _columns.MOST_CODES, names.label) or ([], [])
+        labels = take_rows(batch.labels, dropped)
+        codes, found = distinct_values(labels, MOST_CODES, names.label) or ([], [])
         hits = np.array([label == positive for label in found])[codes]
         misses = np.array([label is not None for label in found])[codes] & ~hits
     else:
@@ -102,7 +102,7 @@ def _amounts(
     """The dropped rows' weights or counts, with `unknown` where there is no usable one."""
     amounts = np.full(np.count_nonzero(dropped), unknown, np.float64)
     if column is not None:
-        missing = _columns.missing(column, name)
+        missing = missing_rows(column, name)
         known = dropped if missing is None else dropped & ~missing
-        amounts[known[dropped]] = _columns.numbers(_columns.take(column, known), name)
+        amounts[known[dropped]] = as_numbers(take_rows(column, known), name)
     return np.where((amounts >= 0) & (amounts < 2**53), amounts, unknown)

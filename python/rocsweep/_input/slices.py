@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep._base.errors import RowError
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import distinct_values
 from rocsweep._input.missing import ALSO_NAMES, MISSING_WORDS
 
 MAX_SLICES = 10_000
@@ -18,7 +18,7 @@ Meanings = Callable[[list[Any], str], list[Any]]
 
 def codes_and_keys(by: Any, name: str) -> tuple[NDArray[np.uint32], list[Any]]:
     """The words for a missing value join the null slice."""
-    found = _columns.distinct(by, MAX_SLICES, name)
+    found = distinct_values(by, MAX_SLICES, name)
     if found is None:
         raise _too_many(name)
     codes, keys = found

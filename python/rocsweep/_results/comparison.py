@@ -10,8 +10,13 @@ from typing import TYPE_CHECKING, Any
 from rocsweep._input.skipped import Skipped
 from rocsweep._input.slices import in_order
 from rocsweep._results import _notes, _uncertainty, _verdicts
-from rocsweep._results import layout as _printing
 from rocsweep._results.curve import Curve
+from rocsweep._results.layout import (
+    MAX_SLICES,
+    comparison_grids,
+    difference_grid,
+    difference_summary,
+)
 from rocsweep._results.report import (
     Report,
     build_report,
@@ -21,7 +26,7 @@ from rocsweep._results.report import (
     standard_error,
     summary_of_no_rows,
 )
-from rocsweep._text import formats as _text
+from rocsweep._text.formats import Grid, as_html, as_text
 
 if TYPE_CHECKING:
     from rocsweep._core import _Contrast, _Outcome, _Summary
@@ -97,13 +102,13 @@ class Difference:
 
     def summary(self) -> list[tuple[str, str]]:
         """The printed figures, as (label, text)."""
-        return _printing.difference_summary(self)
+        return difference_summary(self)
 
     def __repr__(self) -> str:
-        return _text.as_text([_printing.difference_grid(self)], self.notes())
+        return as_text([difference_grid(self)], self.notes())
 
     def _repr_html_(self) -> str:
-        return _text.as_html([_printing.difference_grid(self)], self.notes())
+        return as_html([difference_grid(self)], self.notes())
 
 
 @dataclass(frozen=True, repr=False)
@@ -133,15 +138,15 @@ class Comparison:
         """What a reader should know before trusting the figures."""
         return [note.said() for note in _notes.of_comparison(self)]
 
-    def grids(self, max_slices: int | None = _printing.MAX_SLICES) -> list[_text.Grid]:
+    def grids(self, max_slices: int | None = MAX_SLICES) -> list[Grid]:
         """The printed tables: the models side by side, then each difference with its slices."""
-        return _printing.comparison_grids(self, max_slices)
+        return comparison_grids(self, max_slices)
 
     def __repr__(self) -> str:
-        return _text.as_text(self.grids(), self.notes())
+        return as_text(self.grids(), self.notes())
 
     def _repr_html_(self) -> str:
-        return _text.as_html(self.grids(), self.notes())
+        return as_html(self.grids(), self.notes())
 
 
 def build_comparison(

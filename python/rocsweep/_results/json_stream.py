@@ -9,7 +9,7 @@ from rocsweep._results.report import Report
 from rocsweep._text.formats import key_names
 
 
-def pieces(comparison: Comparison) -> Iterator[str]:
+def json_pieces(comparison: Comparison) -> Iterator[str]:
     """Together, they are `comparison.to_dict()`."""
     yield '{"reports": '
     yield from _mapping(comparison.reports)

@@ -14,11 +14,11 @@ from rocsweep._base.errors import warn_undefined
 from rocsweep._base.options import check_number
 from rocsweep._input.skipped import Skipped
 from rocsweep._results import _notes, _uncertainty, _verdicts
-from rocsweep._results import layout as _printing
 from rocsweep._results._uncertainty import Evidence
 from rocsweep._results.curve import Curve
+from rocsweep._results.layout import MAX_SLICES, report_grids, report_summary
 from rocsweep._results.table import Table, ratio
-from rocsweep._text import formats as _text
+from rocsweep._text.formats import Grid, as_html, as_text, finite, key_names
 
 if TYPE_CHECKING:
     from rocsweep._core import _Groups, _Summary
@@ -94,27 +94,27 @@ class Report:
         return self._without_slices() | {"slices": json_value(self.slices)}
 
     def _without_slices(self) -> dict[str, Any]:
-        low, high = map(_text.finite, self.auc_interval() or (None, None))
+        low, high = map(finite, self.auc_interval() or (None, None))
         figures = public_fields(self) | {"auc_low": low, "auc_high": high}
         return figures | remarks(figures, _notes.of_report(self))
 
     def summary(self) -> list[tuple[str, str]]:
         """The printed figures, as (label, text)."""
-        return _printing.report_summary(self)
+        return report_summary(self)
 
     def notes(self) -> list[str]:
         """What a reader should know before trusting the figures."""
         return [note.said() for note in _notes.of_report(self)]
 
-    def grids(self, max_slices: int | None = _printing.MAX_SLICES) -> list[_text.Grid]:
+    def grids(self, max_slices: int | None = MAX_SLICES) -> list[Grid]:
         """The printed tables: the summary, then the largest `max_slices` slices."""
-        return _printing.report_grids(self, max_slices)
+        return report_grids(self, max_slices)
 
     def __repr__(self) -> str:
-        return _text.as_text(self.grids(), self.notes())
+        return as_text(self.grids(), self.notes())
 
     def _repr_html_(self) -> str:
-        return _text.as_html(self.grids(), self.notes())
+        return as_html(self.grids(), self.notes())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A report that was pickled without its evidence keeps the symmetric interval."""
@@ -134,9 +134,9 @@ def remarks(figures: dict[str, Any], notes: list[_notes.Note]) -> dict[str, Any]
 
 def json_value(value: Any) -> Any:
     if isinstance(value, float):
-        return _text.finite(value)
+        return finite(value)
     if isinstance(value, dict):
-        return dict(zip(_text.key_names(value), map(json_value, value.values()), strict=True))
+        return dict(zip(key_names(value), map(json_value, value.values()), strict=True))
     return value.to_dict() if hasattr(value, "to_dict") else value
 
 
@@ -246,7 +246,7 @@ def _probability_figures(summary: _Summary) -> dict[str, Any]:
 
 def _group_figures(groups: _Groups, count: type[float]) -> dict[str, Any]:
     values = groups["rows"], groups["positives"], groups["uniform"], groups["pairs"]
-    by_weighting = dict(zip(WEIGHTINGS, map(_text.finite, values), strict=True))
+    by_weighting = dict(zip(WEIGHTINGS, map(finite, values), strict=True))
     return {
         "gauc": by_weighting["rows"],
         "gauc_by_weighting": by_weighting,

@@ -8,18 +8,18 @@ from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from rocsweep._text import formats as _text
+from rocsweep._text.formats import Grid, amount, finite, fixed, score
 
 if TYPE_CHECKING:
     from rocsweep._core import _Bin, _Score
 
 _FORMATS: dict[str, Callable[[Any], str]] = {
-    "min_score": _text.score,
-    "max_score": _text.score,
-    "mean_score": _text.score,
-    "rows": _text.amount,
-    "positives": _text.amount,
-    "negatives": _text.amount,
+    "min_score": score,
+    "max_score": score,
+    "mean_score": score,
+    "rows": amount,
+    "positives": amount,
+    "negatives": amount,
 }
 
 
@@ -52,10 +52,10 @@ class Table:
         """The columns, for JSON, `pandas.DataFrame` or `polars.DataFrame`."""
         return self._new_columns()
 
-    def grid(self) -> _text.Grid:
+    def grid(self) -> Grid:
         """The printed cells."""
-        cells = [map(_FORMATS.get(name, _text.fixed), self[name]) for name in self._columns]
-        return _text.Grid("", list(self._columns), list(zip(*cells, strict=True)), left=0)
+        cells = [map(_FORMATS.get(name, fixed), self[name]) for name in self._columns]
+        return Grid("", list(self._columns), list(zip(*cells, strict=True)), left=0)
 
     def __getitem__(self, column: str) -> list[Any]:
         if column not in self._columns:
@@ -132,7 +132,7 @@ def _gains(rows: list[Any], positives: list[Any], negatives: list[Any]) -> dict[
 
 
 def ratio(top: float | None, bottom: float | None) -> float | None:
-    return _text.finite(top / bottom) if top is not None and bottom else None
+    return finite(top / bottom) if top is not None and bottom else None
 
 
 def _ratios(tops: Sequence[float | None], bottoms: Sequence[float | None]) -> list[float | None]:

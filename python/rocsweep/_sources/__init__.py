@@ -6,7 +6,6 @@ from typing import Any
 
 from rocsweep._input.containers import is_instance
 from rocsweep._sources import _frames
-from rocsweep._sources import vectors as _vectors
 from rocsweep._sources._frames import is_frame
 from rocsweep._sources.faults import RequestError, placed
 from rocsweep._sources.request import (
@@ -16,6 +15,7 @@ from rocsweep._sources.request import (
     Chunk,
     Request,
 )
+from rocsweep._sources.vectors import as_scores
 
 __all__ = ["Batch", "Progress", "Request", "RequestError", "feed", "is_frame", "split_memory"]
 
@@ -53,7 +53,7 @@ def feed(
             rows += (height := _height(chunk))
             if height:
                 with placed(chunk.place):
-                    consume(_vectors.as_scores(chunk, request).batch())
+                    consume(as_scores(chunk, request).batch())
             if progress:
                 progress(rows, chunk.done)
         if progress:
@@ -69,10 +69,10 @@ def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk]:
             "A sweep lives on one machine. For a Spark frame, use evaluate or compare; or, if its "
             "rows fit the driver, pass frame.select(...).toArrow()."
         )
-    from rocsweep._sources import parts as _parts
+    from rocsweep._sources.parts import is_paths
 
     is_lazy = is_instance(data, "polars", "LazyFrame")
-    if not (is_lazy or hasattr(data, "__arrow_c_stream__") or _parts.is_paths(data)):
+    if not (is_lazy or hasattr(data, "__arrow_c_stream__") or is_paths(data)):
         kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
         raise TypeError(
             "data must be a pandas or polars frame, an Arrow stream, or one or more paths, globs, "
@@ -85,7 +85,7 @@ def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk]:
 
     check_alive()
     plan = Plan(request, memory)
-    if _parts.is_paths(data):
+    if is_paths(data):
         yield from _files.read(data, plan)
     elif is_lazy:
         yield from _typed.read_lazy(data, plan)

@@ -11,11 +11,11 @@ from importlib import import_module
 from typing import Any
 
 from rocsweep._base.optional import require
-from rocsweep._sources import names as _names
 from rocsweep._sources._engine import FAILURES, pl
 from rocsweep._sources._plan import Plan
 from rocsweep._sources._typed import MOST_BATCH_ROWS, ODD_ZONE, Shape, chunks_of
 from rocsweep._sources.faults import first_line
+from rocsweep._sources.names import match_columns, require_columns
 from rocsweep._sources.parts import Part
 from rocsweep._sources.request import Chunk
 
@@ -31,7 +31,7 @@ _COMPRESSED = re.compile(rb"\0\0\0(\x04\x22\x4d\x18|\x28\xb5\x2f\xfd)")
 def read_stream(source: Any, plan: Plan) -> Iterator[Chunk]:
     """Anything with `__arrow_c_stream__`."""
     with _failures_named("The source"), pa.RecordBatchReader.from_stream(source) as reader:
-        positions = _names.require(plan.names, reader.schema.names, "The source")
+        positions = require_columns(plan.names, reader.schema.names, "The source")
         shape = _shape(reader.schema, positions, "The source")
         frames = _as_frames(reader, shape, plan.memory // 4)
         yield from chunks_of((frame.lazy() for frame in frames), shape, plan)
@@ -41,7 +41,7 @@ def open_shape(part: Part, plan: Plan) -> tuple[Shape, list[str]]:
     """The needed columns, and the names of all."""
     with _reader(part) as (reader, _):
         schema = reader.schema_arrow if part.format == "parquet" else reader.schema
-        shape = _shape(schema, _names.match(plan.names, schema.names, part.name), part.name)
+        shape = _shape(schema, match_columns(plan.names, schema.names, part.name), part.name)
         if part.format == "ipc" and reader.num_record_batches and _is_read_whole(part):
             rows = reader.count_rows() / reader.num_record_batches
             cause = f"{part.name} has batches of {rows:,.0f} rows, each of which is read whole"

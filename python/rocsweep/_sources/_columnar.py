@@ -12,7 +12,6 @@ from functools import partial
 from itertools import chain, groupby, islice
 from typing import NamedTuple
 
-from rocsweep._sources import names as _names
 from rocsweep._sources._ahead import ahead
 from rocsweep._sources._engine import FAILURES, pl
 from rocsweep._sources._plan import Plan
@@ -20,6 +19,7 @@ from rocsweep._sources._query import query
 from rocsweep._sources._typed import FEWEST_BATCH_BYTES, MOST_BATCH_ROWS, ODD_ZONE, Shape
 from rocsweep._sources._where import ROW, Types
 from rocsweep._sources.faults import IncomparableError, first_line
+from rocsweep._sources.names import match_columns
 from rocsweep._sources.parts import Part
 from rocsweep._sources.request import Chunk
 
@@ -92,7 +92,7 @@ def _polars_shape(part: Part, plan: Plan) -> tuple[Shape, list[str]] | None:
     except READ_FAILURES:
         return None
     names = schema.names()
-    return Shape.of(schema, _names.match(plan.names, names, part.name)), names
+    return Shape.of(schema, match_columns(plan.names, names, part.name)), names
 
 
 def scan(parts: list[Part], shape: Shape | None = None) -> pl.LazyFrame:

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from rocsweep._sources import _table_scans, _workbook
-from rocsweep._sources import parts as _parts
 from rocsweep._sources._columnar import Table, TableReader, open_table
 from rocsweep._sources._engine import FAILURES, pl
 from rocsweep._sources._keys import common_key_types
@@ -14,12 +13,12 @@ from rocsweep._sources._plan import Plan
 from rocsweep._sources._table_scans import LiveTable
 from rocsweep._sources._text import TextReader
 from rocsweep._sources.faults import RequestError
-from rocsweep._sources.parts import ChangedError, Part
+from rocsweep._sources.parts import ChangedError, Part, for_each, identified, list_parts
 from rocsweep._sources.request import Chunk
 
 
 def read(data: Any, plan: Plan) -> Iterator[Chunk]:
-    parts = _pruned(_parts.listed(data), plan)
+    parts = _pruned(list_parts(data), plan)
     is_pipe = any(part.size is None for part in parts)
     total = 0 if is_pipe else sum(part.weight for part in parts)
     done = 0
@@ -35,12 +34,12 @@ def read(data: Any, plan: Plan) -> Iterator[Chunk]:
         if not isinstance(error, ChangedError):
             _blame_change(parts)
         raise
-    _parts.each(Part.check_unchanged, parts)
+    for_each(Part.check_unchanged, parts)
 
 
 def _chunks(parts: list[Part], plan: Plan) -> Generator[Chunk]:
     # Every footer is read first, so that a bad part fails the run at its start.
-    opened = _parts.each(partial(_open, plan=plan), parts)
+    opened = for_each(partial(_open, plan=plan), parts)
     tables = [one for one in opened if isinstance(one, Table)]
     live = [one for one in opened if isinstance(one, LiveTable)]
     others = [one for one in opened if isinstance(one, Part)]
@@ -62,7 +61,7 @@ def _chunks(parts: list[Part], plan: Plan) -> Generator[Chunk]:
 def _blame_change(parts: list[Part]) -> None:
     """A file that changes under its reader looks damaged, so the change is named first."""
     with suppress(OSError):  # the failure at hand says more than a server that is still down
-        _parts.each(Part.check_unchanged, parts)
+        for_each(Part.check_unchanged, parts)
 
 
 def _place(parts: list[Part], place: Callable[[int], str], row: int) -> str:
@@ -111,7 +110,7 @@ def _only_in_path(part: Part, plan: Plan) -> set[str] | None:
 
 def _open(part: Part, plan: Plan) -> Part | Table | LiveTable:
     """Text and workbooks stay as they are until their turn."""
-    part = _parts.identified(part)
+    part = identified(part)
     if part.format == "sweep":
         raise RequestError(f"{part.name} is a saved sweep, with no columns. Use Sweep.load.")
     if part.is_table:

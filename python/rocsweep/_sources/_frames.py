@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import take_rows
 from rocsweep._input.containers import is_instance
-from rocsweep._sources import names as _names
 from rocsweep._sources.faults import placed
+from rocsweep._sources.names import require_columns
 from rocsweep._sources.request import Chunk, Request
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def read(frame: Any, request: Request) -> Chunk:
 
 
 def keep(chunk: Chunk, mask: NDArray[np.bool_]) -> Chunk:
-    columns = {role: _columns.take(column, mask) for role, column in chunk.columns.items()}
+    columns = {role: take_rows(column, mask) for role, column in chunk.columns.items()}
     return chunk._replace(
         columns=columns, place=lambda row: chunk.place(int(np.flatnonzero(mask)[row]))
     )
@@ -40,7 +40,7 @@ def keep(chunk: Chunk, mask: NDArray[np.bool_]) -> Chunk:
 
 def _pick(frame: Any, names: list[str]) -> dict[str, Any]:
     found = list(frame.columns)
-    return {name: frame[found[at]] for name, at in _names.require(names, found, SOURCE).items()}
+    return {name: frame[found[at]] for name, at in require_columns(names, found, SOURCE).items()}
 
 
 def _passing(frame: Any, request: Request) -> NDArray[np.bool_]:

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from rocsweep._sources import _values
-from rocsweep._sources import names as _names
 from rocsweep._sources._plan import Constants, Plan
 from rocsweep._sources.faults import ENCODING_ADVICE, RequestError
+from rocsweep._sources.names import match_columns, no_such_columns
 from rocsweep._sources.parts import Part
 
 MOST_TITLE_LINES = 100
@@ -34,7 +34,7 @@ def find_header(splits: Mapping[str, Sequence[Row]], plan: Plan, part: Part) -> 
     rows = [(separator, *row) for separator in splits for row in splits[separator]]
     # Spaces come last, since they would make a header of any title that mentions the columns.
     for separator, line, cells in sorted(rows, key=lambda row: (row[0] == " ", row[1])):
-        positions = _names.match(plan.names, cells, part.name)
+        positions = match_columns(plan.names, cells, part.name)
         if positions and all(name in positions for name in needed):
             constants = plan.constants(part, positions, cells)
             header = Header(separator, line, cells, positions, constants)
@@ -43,13 +43,13 @@ def find_header(splits: Mapping[str, Sequence[Row]], plan: Plan, part: Part) -> 
         if (closeness := (len(positions), separator != " " and len(cells) > 1)) > nearest[0]:
             nearest = closeness, cells
     found = [*nearest[1], *part.partition()]
-    lacking = [name for name in needed if name not in _names.match([name], found, part.name)]
+    lacking = [name for name in needed if name not in match_columns([name], found, part.name)]
     advice = ""
     if any("\0" in cell or "\ufffd" in cell for cell in found):
         advice = " " + ENCODING_ADVICE
     elif len(lacking) == len(needed):
         advice = " For a file with no header, use header=False and number the columns from 1."
-    raise _names.absent(lacking, found, part.name, advice)
+    raise no_such_columns(lacking, found, part.name, advice)
 
 
 def _refuse_rows_above(rows: Sequence[Row], header: Header, plan: Plan, part: Part) -> None:
@@ -74,5 +74,5 @@ def _numbered(splits: Mapping[str, Sequence[Row]], plan: Plan, part: Part) -> He
     even = [separator for separator in wide if len(set(widths[separator])) == 1]
     separator = (even or wide or sorted(splits, key=widths.__getitem__, reverse=True))[0]
     titles = [str(at + 1) for at in range(widths[separator][0])]
-    positions = _names.match(plan.names, titles, part.name)
+    positions = match_columns(plan.names, titles, part.name)
     return Header(separator, 0, titles, positions, plan.constants(part, positions, titles))

@@ -14,10 +14,10 @@ from itertools import groupby, islice
 
 from rocsweep import _core
 from rocsweep._sources import _values
-from rocsweep._sources import names as _names
 from rocsweep._sources._engine import pl
 from rocsweep._sources._plan import Constants, Plan
 from rocsweep._sources._streams import Piece
+from rocsweep._sources.names import MOST_LISTED, match_columns, no_such_columns
 from rocsweep._sources.parts import Part
 from rocsweep._sources.request import KEY_ROLES, Chunk
 
@@ -59,7 +59,7 @@ class JsonLines:
         """Call it after the last chunk, since any line may be the first to have a key."""
         if self._parts and (lacking := [n for n in self._plan.names if n not in self._present]):
             source = min(self._parts) if len(self._parts) == 1 else "The log"
-            raise _names.absent(lacking, list(self._keys), source)
+            raise no_such_columns(lacking, list(self._keys), source)
 
     def constants(self, first: Piece) -> Constants:
         """The needed columns that a part has in its path, and not in its first lines."""
@@ -88,7 +88,7 @@ class JsonLines:
             table[name] = column
         self._present.update(in_path)
         found = [*keys, *part.partition()]
-        if len(self._keys) <= _names.MOST_LISTED:
+        if len(self._keys) <= MOST_LISTED:
             self._keys.update(dict.fromkeys(found))
         return table, found
 
@@ -127,7 +127,7 @@ class JsonLines:
         if lacking := [name for name in dict.fromkeys(names) if not _spelt(name, tuple(keys))]:
             advice = " If the value is missing only from some lines, use skip_missing=True."
             source = f"{first.part.name}, at line {first.first_line},"
-            raise _names.absent(lacking, keys, source, advice)
+            raise no_such_columns(lacking, keys, source, advice)
 
 
 def _folder_of_whole(block: Piece) -> object:
@@ -152,7 +152,7 @@ def _read(block: Piece, wanted: dict[str, bool]) -> tuple[list[_core.ArrowColumn
 @lru_cache(maxsize=32)
 def _spelt(name: str, keys: tuple[str, ...]) -> list[str]:
     """The keys that are this name, in any case."""
-    return [key for key in keys if _names.match([name], [key], "")]
+    return [key for key in keys if match_columns([name], [key], "")]
 
 
 def _joined(columns: list[pl.Series]) -> pl.Series:

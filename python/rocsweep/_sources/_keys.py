@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import group_keys
 from rocsweep._sources import _operands
 from rocsweep._sources._engine import pl
 from rocsweep._sources._where import Types
@@ -70,7 +70,7 @@ def for_role(keys: pl.Series, role: str) -> pl.Series:
 
 
 def _refuse_rounded(floats: pl.Series) -> None:
-    _columns.keys(floats.set(floats.is_infinite().fill_null(False), None), floats.name)
+    group_keys(floats.set(floats.is_infinite().fill_null(False), None), floats.name)
 
 
 def as_text(keys: pl.Series) -> pl.Series:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from rocsweep import _core
 from rocsweep._base.budget import BudgetError
 from rocsweep._sources import _keys, _values
-from rocsweep._sources import names as _names
 from rocsweep._sources._engine import pl
 from rocsweep._sources._where import predicate_of
 from rocsweep._sources.faults import RequestError, placed
+from rocsweep._sources.names import match_columns, no_such_columns
 from rocsweep._sources.parts import Part
 from rocsweep._sources.request import (
     BUDGET_PER_READER_BYTE,
@@ -54,7 +54,7 @@ class Plan:
     def in_path(self, part: Part, names: Sequence[str]) -> dict[str, str | None]:
         partition = part.partition() if names else {}
         values = list(partition.values())
-        positions = _names.match(names, list(partition), part.name)
+        positions = match_columns(names, list(partition), part.name)
         return {name: values[at] for name, at in positions.items()}
 
     def constants(self, part: Part, present: Mapping[str, object], found: list[str]) -> Constants:
@@ -62,7 +62,7 @@ class Plan:
         others = [name for name in self.names if name not in present]
         values = self.in_path(part, others)
         if lacking := [name for name in others if name not in values]:
-            raise _names.absent(
+            raise no_such_columns(
                 lacking, list(dict.fromkeys([*found, *part.partition()])), part.name
             )
         return tuple(values.items())

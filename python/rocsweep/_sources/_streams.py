@@ -14,8 +14,8 @@ from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
 from rocsweep import _core
-from rocsweep._sources import parts as _parts
 from rocsweep._sources.faults import first_line
+from rocsweep._sources.parts import COMPRESSIONS, MAGIC_BYTES, Part, format_of
 
 LINE_LIMIT = 16 * 2**20
 # No budget changes the pieces, so none changes what a part's first piece shows.
@@ -23,7 +23,7 @@ PIECE_BYTES = 2**18
 
 
 class Piece(NamedTuple):
-    part: _parts.Part
+    part: Part
     first_line: int
     data: bytes
     weight: int
@@ -34,7 +34,7 @@ class Piece(NamedTuple):
         return self.first_line + _core.lines_above(self.data, offset)
 
 
-def read_pieces(part: _parts.Part, encoding: str | None) -> Generator[Piece]:
+def read_pieces(part: Part, encoding: str | None) -> Generator[Piece]:
     with part.open() as file:
         blocks = _as_utf8(_decompressed(_stored(part, file), part), encoding, part)
         line, reported = 1, 0
@@ -56,7 +56,7 @@ def read_pieces(part: _parts.Part, encoding: str | None) -> Generator[Piece]:
         yield Piece(part, line, b"".join(held), part.weight - reported, True)
 
 
-def _stored(part: _parts.Part, file: BinaryIO) -> Iterator[bytes]:
+def _stored(part: Part, file: BinaryIO) -> Iterator[bytes]:
     if part.size is not None or sys.platform == "win32":
         yield from iter(partial(file.read, PIECE_BYTES), b"")
         return
@@ -75,12 +75,12 @@ def _start(blocks: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
     return head[:size], chain([head[:size], head[size:]], blocks)
 
 
-def _decompressed(blocks: Iterator[bytes], part: _parts.Part) -> Iterator[bytes]:
-    head, blocks = _start(blocks, _parts.MAGIC_BYTES)
-    name = next((name for name, start in _parts.COMPRESSIONS.items() if re.match(start, head)), "")
+def _decompressed(blocks: Iterator[bytes], part: Part) -> Iterator[bytes]:
+    head, blocks = _start(blocks, MAGIC_BYTES)
+    name = next((name for name, start in COMPRESSIONS.items() if re.match(start, head)), "")
     if name:
-        head, blocks = _start(_streams(blocks, name, part), _parts.MAGIC_BYTES)
-    if _parts.format_of(head, part.name) != "text":
+        head, blocks = _start(_streams(blocks, name, part), MAGIC_BYTES)
+    if format_of(head, part.name) != "text":
         raise ValueError(
             f"{part.name} is not text. Other formats cannot be read from a pipe or from inside a "
             "compressed file: pass the plain file."
@@ -88,7 +88,7 @@ def _decompressed(blocks: Iterator[bytes], part: _parts.Part) -> Iterator[bytes]
     return blocks
 
 
-def _streams(blocks: Iterator[bytes], compression: str, part: _parts.Part) -> Iterator[bytes]:
+def _streams(blocks: Iterator[bytes], compression: str, part: Part) -> Iterator[bytes]:
     """`bz2.open` and `lzma.open` stop in silence at a later stream that they can't read."""
     new, failure, padding = _codec(compression)
     stream = new()
@@ -107,7 +107,7 @@ def _streams(blocks: Iterator[bytes], compression: str, part: _parts.Part) -> It
         raise _damaged(part, "its last stream has no end")
 
 
-def _damaged(part: _parts.Part, reason: str) -> ValueError:
+def _damaged(part: Part, reason: str) -> ValueError:
     return ValueError(f"{part.name} cannot be decompressed; it is damaged or cut short: {reason}.")
 
 
@@ -122,7 +122,7 @@ def _codec(compression: str) -> tuple[Callable[[], Any], type[Exception], bytes]
     return zstd.ZstdDecompressor, zstd.ZstdError, b""
 
 
-def _as_utf8(blocks: Iterator[bytes], encoding: str | None, part: _parts.Part) -> Iterator[bytes]:
+def _as_utf8(blocks: Iterator[bytes], encoding: str | None, part: Part) -> Iterator[bytes]:
     """With no byte-order mark, and with lines that end in a newline."""
     try:
         if encoding is not None:

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from rocsweep._base.errors import RowError
 from rocsweep._base.optional import require
 from rocsweep._sources import _credentials, _typed
-from rocsweep._sources import names as _names
 from rocsweep._sources._engine import pl
 from rocsweep._sources._plan import Plan
 from rocsweep._sources._where import Types
 from rocsweep._sources.faults import RequestError, first_line
+from rocsweep._sources.names import match_columns
 from rocsweep._sources.parts import Part
 from rocsweep._sources.request import Chunk
 
@@ -31,7 +31,7 @@ def open_live(part: Part, plan: Plan) -> LiveTable:
     with _failing_as(part):
         rows = _delta(part, purpose) if part.format == "delta" else _iceberg(part, purpose)
         schema = rows.collect_schema()
-    positions = _names.match(plan.names, schema.names(), part.name)
+    positions = match_columns(plan.names, schema.names(), part.name)
     constants = plan.constants(part, positions, schema.names())
     rows = rows.with_columns(pl.lit(value, pl.String).alias(name) for name, value in constants)
     types = {name: schema.dtypes()[at] for name, at in positions.items()}

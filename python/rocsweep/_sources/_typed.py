@@ -6,13 +6,13 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
-from rocsweep._sources import names as _names
 from rocsweep._sources._engine import FAILURES, batches, pl
 from rocsweep._sources._keys import common_key_types
 from rocsweep._sources._plan import Constants, Plan
 from rocsweep._sources._query import query
 from rocsweep._sources._where import Types
 from rocsweep._sources.faults import first_line
+from rocsweep._sources.names import require_columns
 from rocsweep._sources.request import Chunk
 
 MOST_BATCH_ROWS = 2**20
@@ -54,7 +54,7 @@ class Shape(NamedTuple):
 def read_lazy(source: pl.LazyFrame, plan: Plan, key_types: Types | None = None) -> Iterator[Chunk]:
     try:
         schema = source.collect_schema()
-        shape = Shape.of(schema, _names.require(plan.names, schema.names(), "The source"))
+        shape = Shape.of(schema, require_columns(plan.names, schema.names(), "The source"))
         yield from chunks_of(source, shape, plan, key_types)
     except FAILURES as error:
         raise ValueError(f"The source could not be read: {first_line(error)}") from error

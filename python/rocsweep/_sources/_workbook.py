@@ -9,13 +9,13 @@ from xml.etree.ElementTree import ParseError
 from rocsweep._base.errors import RowError, listed
 from rocsweep._base.optional import require
 from rocsweep._sources import _values
-from rocsweep._sources import names as _names
 from rocsweep._sources._engine import pl
 from rocsweep._sources._header import FIRST_ROWS, Header, Row, find_header
 from rocsweep._sources._plan import Plan
 from rocsweep._sources._sheets import Sheet, Workbook, check_fits
 from rocsweep._sources._totals import refuse_totals
 from rocsweep._sources.faults import RequestError, first_line, placed
+from rocsweep._sources.names import match_columns
 from rocsweep._sources.parts import Part
 from rocsweep._sources.request import Chunk
 
@@ -62,7 +62,7 @@ def _tables(book: Workbook, part: Part, plan: Plan) -> Iterator[tuple[Sheet, Par
             absences.append(error)
             continue
         found.append(name)
-        if not _names.match([SHEET], list(dict(header.constants)), source.name):
+        if not match_columns([SHEET], list(dict(header.constants)), source.name):
             only = sheet, source, header
         elif plan.predicate is None or not plan.predicate.excludes(dict(header.constants)):
             yield sheet, source, header

@@ -9,7 +9,7 @@ from rocsweep._sources.faults import RequestError
 MOST_LISTED = 50
 
 
-def match(names: Iterable[str], found: Sequence[Any], source: str) -> dict[str, int]:
+def match_columns(names: Iterable[str], found: Sequence[Any], source: str) -> dict[str, int]:
     """The position of each name that is present. An exact match beats one of another case."""
     positions = {}
     for name in names:
@@ -25,14 +25,14 @@ def match(names: Iterable[str], found: Sequence[Any], source: str) -> dict[str, 
     return positions
 
 
-def require(names: Sequence[str], found: Sequence[Any], source: str) -> dict[str, int]:
-    positions = match(names, found, source)
+def require_columns(names: Sequence[str], found: Sequence[Any], source: str) -> dict[str, int]:
+    positions = match_columns(names, found, source)
     if lacking := [name for name in names if name not in positions]:
-        raise absent(lacking, found, source)
+        raise no_such_columns(lacking, found, source)
     return positions
 
 
-def absent(
+def no_such_columns(
     lacking: Sequence[str], found: Sequence[Any], source: str, advice: str = ""
 ) -> RequestError:
     return RequestError(

@@ -15,7 +15,7 @@ from rocsweep._sources._ahead import ahead
 from rocsweep._sources._listing import Found, Lister
 from rocsweep._sources._stores import DISK, REQUESTS_AT_ONCE, Status, Store, components, is_url
 
-__all__ = ["STDIN", "Part", "find", "format_of", "is_paths", "is_url"]
+__all__ = ["STDIN", "Part", "find_parts", "format_of", "is_paths", "is_url"]
 
 Format = Literal[
     "parquet", "ipc", "ipc_stream", "text", "compressed", "workbook", "sweep", "delta", "iceberg"
@@ -113,12 +113,12 @@ def is_paths(data: Any) -> bool:
     return all(isinstance(item, (str, os.PathLike)) for item in items)
 
 
-def find(data: Any) -> list[Part]:
+def find_parts(data: Any) -> list[Part]:
     """Every table and non-empty file of the sources, once, in a fixed order."""
-    return each(identified, listed(data))
+    return for_each(identified, list_parts(data))
 
 
-def listed(data: Any) -> list[Part]:
+def list_parts(data: Any) -> list[Part]:
     """As `find`, without opening a file."""
     sources = [os.fsdecode(s) for s in (data if isinstance(data, (list, tuple)) else [data])]
     if not sources:
@@ -139,7 +139,7 @@ def listed(data: Any) -> list[Part]:
     return [part for part in parts.values() if part.size != 0]
 
 
-def each[Result](work: Callable[[Part], Result], parts: list[Part]) -> list[Result]:
+def for_each[Result](work: Callable[[Part], Result], parts: list[Part]) -> list[Result]:
     """A request to a server is mostly waiting, so several go at once."""
     if any(part.is_remote for part in parts):
         return list(ahead(work, parts, REQUESTS_AT_ONCE))

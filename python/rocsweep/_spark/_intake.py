@@ -13,7 +13,7 @@ import pyarrow as pa
 from rocsweep import _core
 from rocsweep._base.errors import RowError
 from rocsweep._engine.batches import Names, hand_over
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import as_numbers, group_keys
 from rocsweep._input.labels import Classes
 from rocsweep._input.skipped import Skipped, find_missing
 from rocsweep._input.slices import SliceNumbers
@@ -69,7 +69,7 @@ def take_in(checks: list[Check], job: Job, partition: int, batches: Iterator[Any
                 hand_over(batch, names, note.classes, _core.validate)
                 note.by_text = HASH in chunk.columns
                 if batch.groups is not None and not note.by_text:
-                    keys, ungrouped = _columns.keys(batch.groups, names.group)
+                    keys, ungrouped = group_keys(batch.groups, names.group)
                     note.has_ungrouped |= ungrouped is not None
                     note.has_far_keys |= bool(np.asarray(keys).min() < -(2**61))
             codes = np.zeros(len(kept), np.uint32) if batch.by is None else slices.of(batch.by)
@@ -116,6 +116,4 @@ def _apply(check: Check, sound: pa.ChunkedArray, note: Note) -> None:
 
 
 def _scores(batch: Batch, names: Names, rows: Any) -> list[Any]:
-    return [
-        column[rows] for column in map(_columns.numbers, batch.scores, names.scores, strict=True)
-    ]
+    return [column[rows] for column in map(as_numbers, batch.scores, names.scores, strict=True)]

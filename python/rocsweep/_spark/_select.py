@@ -10,10 +10,10 @@ from pyspark.sql import functions as sql
 from rocsweep._input.exact import DECIMALS_MERGE
 from rocsweep._input.missing import ALSO_NAMES, MISSING_WORDS
 from rocsweep._sources import Request, RequestError
-from rocsweep._sources import names as _names
-from rocsweep._sources import vectors as _vectors
 from rocsweep._sources.faults import first_line
+from rocsweep._sources.names import require_columns
 from rocsweep._sources.request import KEY_ROLES
+from rocsweep._sources.vectors import NOT_A_PAIR, positive_entry
 
 HASH = "hash"
 """Of a text key. It decides which task numbers that key."""
@@ -81,7 +81,7 @@ def _located(
 ) -> tuple[DataFrame, dict[str, tuple[Column, types.DataType]]]:
     """The rows that pass, and each requested column: by position, so that no name is parsed."""
     names, fields = list(request.roles().values()), frame.schema.fields
-    positions = _names.require(names, [field.name for field in fields], "The frame")
+    positions = require_columns(names, [field.name for field in fields], "The frame")
     frame = _passing(frame, request.where).toDF(*(f"c{at}" for at in range(len(fields))))
     return frame, {name: (sql.col(f"c{at}"), fields[at].dataType) for name, at in positions.items()}
 
@@ -141,5 +141,5 @@ def _score(column: Column, kind: types.DataType, name: str, request: Request) ->
         raise ValueError(
             f"{name} is {kind.simpleString()}, where real numbers are needed. Convert it first."
         )
-    entry = _vectors.positive_entry(name, request.pos_label)
-    return sql.get(column, entry), (sql.array_size(column) == 2, _vectors.NOT_A_PAIR)
+    entry = positive_entry(name, request.pos_label)
+    return sql.get(column, entry), (sql.array_size(column) == 2, NOT_A_PAIR)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep._base.errors import RowError, listed
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import as_numbers, check_aligned
 from rocsweep._input.labels import Labels
 
 AVERAGES = ("micro", "macro", "samples", "weighted", None)
@@ -34,9 +34,9 @@ def check_max_fpr(max_fpr: Any) -> float | None:
 
 def check_rows(y_true: Any, y_score: Any, sample_weight: Any) -> NDArray[Any] | None:
     """The weights, once the three arguments are known to pair up."""
-    if _columns.check_aligned(y_true=y_true, y_score=y_score, sample_weight=sample_weight) == 0:
+    if check_aligned(y_true=y_true, y_score=y_score, sample_weight=sample_weight) == 0:
         raise ValueError("y_true and y_score have no rows. At least one is needed.")
-    return None if sample_weight is None else _columns.numbers(sample_weight, "sample_weight")
+    return None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
 
 
 def check_some_weight(total: float) -> None:

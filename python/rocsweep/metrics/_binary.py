@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from rocsweep import _core
 from rocsweep._base.errors import RowError, listed
-from rocsweep._input import columns as _columns
-from rocsweep._input.columns import CORE_TYPES
+from rocsweep._input.columns import CORE_TYPES, as_numbers
 from rocsweep._input.containers import is_instance
 from rocsweep._input.labels import Labels
 from rocsweep.metrics._arguments import check_discrete, fraction_error
@@ -85,7 +84,7 @@ class Binary(NamedTuple):
     def read(cls, y_true: Any, y_score: Any, weights: NDArray[Any] | None) -> Binary:
         labels = Labels.read(y_true, "y_true", [weights])
         found = two_labels(labels)
-        return cls(labels, found, _columns.numbers(y_score, "y_score"))
+        return cls(labels, found, as_numbers(y_score, "y_score"))
 
     def greater_label(self) -> Any:
         try:

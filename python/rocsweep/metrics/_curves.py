@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rocsweep import _core
 from rocsweep._base.errors import RowError, warn, warn_undefined
 from rocsweep._base.options import check_flag
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import as_numbers, check_aligned
 from rocsweep.metrics._arguments import check_pos_label, check_rows, check_some_weight
 from rocsweep.metrics._binary import Binary
 
@@ -151,7 +151,7 @@ def det_curve(
 
 def auc(x: Any, y: Any) -> float:
     """The area under points joined by straight lines. `x` must only rise or only fall."""
-    if (count := _columns.check_aligned(x=x, y=y)) < 2:
+    if (count := check_aligned(x=x, y=y)) < 2:
         raise ValueError(f"An area needs two points or more, but x and y have {count}.")
     across, up = _floats(x, "x"), _floats(y, "y")
     areas = np.empty(count - 1, np.result_type(across, up))
@@ -174,5 +174,5 @@ def auc(x: Any, y: Any) -> float:
 
 def _floats(values: Any, name: str) -> NDArray[Any]:
     """Sums and differences of integers would wrap around."""
-    array = _columns.numbers(values, name)
+    array = as_numbers(values, name)
     return array if array.dtype.kind == "f" else array.astype(np.float64)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rocsweep import _core
 from rocsweep._base.errors import RowError, listed
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import CORE_TYPES, as_numbers, refuse_nulls
 from rocsweep._input.containers import Column, frame_columns, unpack
 from rocsweep._input.exact import to_core_type
 from rocsweep._input.labels import Labels
@@ -26,7 +26,7 @@ def read_any(values: Any, name: str, *, keep_codes: bool = False) -> Column:
     columns = frame_columns(values)
     if columns is None or len(columns) < 2:
         return unpack(values, name, keep_codes=keep_codes)
-    arrays = [_columns.numbers(column, name) for column in columns]
+    arrays = [as_numbers(column, name) for column in columns]
     stacked = np.stack(arrays)
     wide = [a for a in arrays if a.dtype.kind in "iu" and a.dtype.itemsize == 8]
     if stacked.dtype.kind == "f" and any(a.max() > 2**53 or a.min() < -(2**53) for a in wide):
@@ -40,9 +40,9 @@ def width(column: Column) -> int:
 
 
 def matrix(column: Column, name: str) -> NDArray[Any]:
-    _columns.refuse_nulls(column.nulls, name)
+    refuse_nulls(column.nulls, name)
     data: NDArray[Any] = column.data
-    if data.dtype in _columns.CORE_TYPES:
+    if data.dtype in CORE_TYPES:
         return data
     try:
         return to_core_type(data.ravel(), name).reshape(data.shape)

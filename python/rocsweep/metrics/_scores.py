@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from rocsweep import _core
 from rocsweep._base.errors import warn_undefined
-from rocsweep._input import columns as _columns
+from rocsweep._input.columns import as_column, as_numbers
 from rocsweep._input.labels import Classes
 from rocsweep.metrics._arguments import (
     AVERAGES,
@@ -88,7 +88,7 @@ def roc_auc_score(
     check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
     check_pos_label(pos_label)
     if labels is not None:
-        labels = _columns.flat(labels, "labels", keep_codes=True)
+        labels = as_column(labels, "labels", keep_codes=True)
     metric = Metric("auc", check_max_fpr(max_fpr))
     weights = check_rows(y_true, y_score, sample_weight)
     truth, scores = read_any(y_true, "y_true", keep_codes=True), read_any(y_score, "y_score")
@@ -161,7 +161,7 @@ def ks_score(
     if pos_label is None and (value := quick("ks", y_true, y_score, sample_weight)) is not None:
         return abs(value)
     weights = check_rows(y_true, y_score, sample_weight)
-    scores = _columns.numbers(y_score, "y_score")
+    scores = as_numbers(y_score, "y_score")
     value, positives, negatives = Classes(pos_label).apply(
         y_true, "y_true", lambda pair: _core.scalar("ks", pair, scores, weights), [weights]
     )

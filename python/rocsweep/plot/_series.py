@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rocsweep._results.comparison import Comparison, Difference
 from rocsweep._results.report import Report
-from rocsweep._text import formats as _text
+from rocsweep._text.formats import key_names
 from rocsweep.plot._chart import GREY, Chart, letters, shorten
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def all_series(results: Results) -> list[Series]:
             raise TypeError(f"results[{key!r}] must be a Report, not {type(report).__name__}")
     return [
         Series(name or '""', report, differences.get(key))
-        for name, (key, report) in zip(_text.key_names(results), results.items(), strict=True)
+        for name, (key, report) in zip(key_names(results), results.items(), strict=True)
     ]
 
 

@@ -11,12 +11,13 @@ if TYPE_CHECKING:
     from rocsweep import spark as spark
     from rocsweep._engine.groups import group_auc_score
     from rocsweep._engine.psi import psi
+    from rocsweep._engine.thresholds import Point
     from rocsweep._evaluate import compare, evaluate
     from rocsweep._results.comparison import Comparison, Difference
     from rocsweep._results.report import Report
     from rocsweep._results.table import Table
     from rocsweep._scorer import scorer
-    from rocsweep._sweep import Point, Sweep
+    from rocsweep._sweep import Sweep
     from rocsweep.metrics import (
         auc,
         average_precision_score,

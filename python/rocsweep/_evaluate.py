@@ -6,44 +6,63 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rocsweep import _core
-from rocsweep import _sources as sources
-from rocsweep._base.budget import check_share, parse_memory
+from rocsweep import _core, _sources
+from rocsweep._base.budget import Budget, Path, parse_memory
 from rocsweep._base.errors import listed
 from rocsweep._base.optional import require
 from rocsweep._base.options import Directions, directions
 from rocsweep._engine.batches import (
-    ARGUMENTS,
-    Names,
     check_any_rows,
-    feed_arrays,
+    feed,
     feed_source,
     hand_over,
     refuse_without_data,
     request_for,
 )
-from rocsweep._engine.state import Path, Tally
+from rocsweep._engine.state import SweepState
 from rocsweep._engine.study import Study
+from rocsweep._input.batch import Batch, Names
 from rocsweep._input.containers import is_instance
 from rocsweep._input.labels import Classes
 from rocsweep._input.skipped import Skipped
-from rocsweep._input.slices import SliceNumbers
+from rocsweep._input.slices import MAX_SLICES, SliceNumbers
 from rocsweep._results.comparison import Comparison, build_comparison
 from rocsweep._results.report import Report, warn_of_gaps
-from rocsweep._results.stowed import check_room, shelf_for
-from rocsweep._sources import Batch, Progress, Request
+from rocsweep._results.stowed import CurveFile
+from rocsweep._sources import Progress, Request
 
 if TYPE_CHECKING:
+    from polars import Expr
+
     from rocsweep._core import _Outcome
 
 
+class Settings(NamedTuple):
+    """The options that say nothing of which rows to read."""
+
+    lower_is_positive: list[bool]
+    memory: str | int | None
+    spill_dir: Path | None
+    progress: Progress
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(parse_memory(self.memory), self.spill_dir)
+
+    def study(self, memory: int, classes: Classes, names: Names, slices: SliceNumbers) -> Study:
+        core = _core.Study(self.lower_is_positive, memory, self.spill_dir)
+        return Study(core, classes, names, slices)
+
+    def check_slices(self, count: int) -> None:
+        self.budget.check_results(count, MAX_SLICES, len(self.lower_is_positive))
+
+
 class _Found(NamedTuple):
-    whole: _Outcome
+    """What the core found. The slices are worked out as they are taken."""
+
+    overall: _Outcome = ([], [])
     slices: Iterable[tuple[Hashable, _Outcome]] = ()
     slice_count: int = 0
-
-
-_NOTHING = _Found(([], []))
 
 
 def evaluate(
@@ -57,7 +76,7 @@ def evaluate(
     counts: Any = None,
     group: Any = None,
     by: Any = None,
-    where: str | None = None,
+    where: str | Expr | None = None,
     lower_is_positive: Directions = False,
     skip_missing: bool = False,
     memory: str | int | None = None,
@@ -80,7 +99,7 @@ def evaluate(
         by: A key of at most 10,000 values, such as the country. Adds a report for each.
         data: A pandas, polars or Spark frame, an Arrow stream, or paths, globs, folders and URLs.
         pos_label: The positive label, unless labels are {0, 1}, {-1, 1} or booleans.
-        where: A SQL predicate on the columns of `data`.
+        where: A predicate on the columns of `data`: SQL, or a polars expression.
         lower_is_positive: Low scores mean the positive class, as scorecard points do.
         skip_missing: Drop and count rows with a missing label, score or amount. The default is an
             error.
@@ -92,13 +111,14 @@ def evaluate(
         separator, quote, encoding, header: How the text files of `data` are written. `quote` is
             "standard" (a quote inside quotes is doubled), "backslash" or "none".
     """
-    models = ARGUMENTS.scores if data is None else [y_score]
+    names = Names()
+    models = names.scores if data is None else [y_score]
     comparison = _compare(
-        ARGUMENTS.scores,
+        names.scores,
         Batch(y_true, [y_score], sample_weight, trials, group, by, counts),
-        ARGUMENTS,
+        names,
         data,
-        _Options(directions(lower_is_positive, models), memory, spill_dir, progress),
+        Settings(directions(lower_is_positive, models), memory, spill_dir, progress),
         pos_label=pos_label,
         skip_missing=skip_missing,
         where=where,
@@ -122,7 +142,7 @@ def compare(
     counts: Any = None,
     group: Any = None,
     by: Any = None,
-    where: str | None = None,
+    where: str | Expr | None = None,
     lower_is_positive: Directions = False,
     skip_missing: bool = False,
     memory: str | int | None = None,
@@ -145,7 +165,7 @@ def compare(
         Batch(y_true, scores, sample_weight, trials, group, by, counts),
         Names(scores=[f"y_scores[{model!r}]" for model in models]),
         data,
-        _Options(directions(lower_is_positive, models), memory, spill_dir, progress),
+        Settings(directions(lower_is_positive, models), memory, spill_dir, progress),
         pos_label=pos_label,
         skip_missing=skip_missing,
         where=where,
@@ -156,47 +176,9 @@ def compare(
     )
 
 
-def run(
-    data: Any,
-    request: Request,
-    *,
-    lower_is_positive: Directions,
-    memory: str | int | None,
-    spill_dir: Path | None,
-    progress: Progress,
-    kept: Tally | None = None,
-) -> Comparison:
+def run(data: Any, request: Request, settings: Settings, kept: SweepState | None) -> Comparison:
     """The models of `request`, without warnings. The rows of a lone model also go to `kept`."""
-    options = _Options(directions(lower_is_positive, request.scores), memory, spill_dir, progress)
-    found, skipped = _read(data, request, options, kept)
-    return _results(request.scores, found, skipped, options, request.where)
-
-
-class _Options:
-    def __init__(
-        self,
-        lower_is_positive: list[bool],
-        memory: str | int | None,
-        spill_dir: Path | None,
-        progress: Progress,
-    ) -> None:
-        self.lower_is_positive = lower_is_positive
-        self.memory = parse_memory(memory)
-        self.memory_is_set = memory is not None
-        self.spill_dir = spill_dir
-        self.progress = progress
-
-    def for_sweep(self, memory: int) -> tuple[bool, int, Path | None]:
-        return self.lower_is_positive[0], check_share(memory, self.memory), self.spill_dir
-
-    def check_slices(self, count: int) -> None:
-        check_room(count, len(self.lower_is_positive), self.memory)
-
-    def study(
-        self, memory: int, classes: Classes, names: Names, slices: SliceNumbers | None = None
-    ) -> Study:
-        core = _core.Study(self.lower_is_positive, *self.for_sweep(memory)[1:])
-        return Study(core, classes, names, slices)
+    return _results(request.scores, *_read(data, request, settings, kept), settings, request.where)
 
 
 def _models(y_scores: Any, *, named_columns: bool) -> tuple[list[str], list[Any]]:
@@ -220,98 +202,98 @@ def _models(y_scores: Any, *, named_columns: bool) -> tuple[list[str], list[Any]
 
 
 def _compare(
-    models: Sequence[str], batch: Batch, names: Names, data: Any, options: _Options, **reading: Any
+    models: Sequence[str], batch: Batch, names: Names, data: Any, settings: Settings, **reading: Any
 ) -> Comparison:
-    where = reading["where"]
     if data is None:
-        classes, skip_missing = Classes(reading.pop("pos_label")), reading.pop("skip_missing")
-        refuse_without_data(**reading)
-        outcomes = [_NOTHING]
-        skipped = feed_arrays(
-            batch,
-            names,
-            skip_missing,
-            classes.positive,
-            lambda kept: outcomes.append(_one_batch(kept, names, classes, options)),
-        )
-        found = outcomes.pop()
+        found, skipped = _read_arrays(batch, names, settings, **reading)
     else:
         read = _read_spark if is_instance(data, "pyspark.sql", "DataFrame") else _read
-        found, skipped = read(data, request_for(batch, **reading), options)
-    comparison = _results(models, found, skipped, options, where)
+        found, skipped = read(data, request_for(batch, **reading), settings)
+    comparison = _results(models, found, skipped, settings, reading["where"])
     warn_of_gaps(comparison.reports[models[0]])
     return comparison
 
 
-def _one_batch(batch: Batch, names: Names, classes: Classes, options: _Options) -> _Found:
-    if len(batch.scores) == 1 and batch.groups is None and batch.by is None:
-        summary = hand_over(
-            batch,
-            names,
-            classes,
-            lambda labels, scores, amounts: _core.summarize(
-                labels, scores[0], amounts, *options.for_sweep(options.memory)
-            ),
-        )
-        return _Found(([summary], []))
-    study = options.study(options.memory, classes, names)
-    study.add(batch, only_batch=True)
-    options.check_slices(study.slice_count)
-    return _Found(*study.finish(), study.slice_count)
-
-
-def _read(
-    data: Any, request: Request, options: _Options, kept: Tally | None = None
+def _read_arrays(
+    batch: Batch,
+    names: Names,
+    settings: Settings,
+    pos_label: Any,
+    skip_missing: bool,
+    **for_data: Any,
 ) -> tuple[_Found, Skipped]:
-    names = Names.of(request)
-    for_reader, for_core = sources.split_memory(options.memory)
-    study = tally = None
-    numbers = SliceNumbers(names.by, meanings=None if sources.is_frame(data) else sources.meanings)
-    if len(request.scores) > 1 or request.group is not None or request.by is not None:
-        for_core //= 1 if kept is None else 2
-        study = options.study(for_core, Classes(request.pos_label), names, numbers)
-    if kept is not None:
-        tally = kept.stage(check_share(for_core, options.memory))
-    elif study is None:
-        tally = Tally.empty(Classes(request.pos_label), *options.for_sweep(for_core))
+    refuse_without_data(**for_data)
+    batch.check_aligned(names)
+    classes, budget, found = Classes(pos_label), settings.budget, _Found()
 
-    def consume(batch: Batch) -> None:
-        if study is not None:
-            study.add(batch, only_batch=sources.is_frame(data))
-            options.check_slices(study.slice_count)
-        if tally is not None:
-            tally.add(batch, names)
+    def summarize(labels: Any, scores: list[Any], amounts: Any) -> _Found:
+        [lower], [score] = settings.lower_is_positive, scores
+        return _Found(([_core.summarize(labels, score, amounts, lower, *budget)], []))
 
-    skipped = feed_source(data, request, consume, memory=for_reader, progress=options.progress)
-    if study is not None:
-        found = _Found(*study.finish(), study.slice_count)
-        skipped = skipped.renamed(numbers.slices_of(skipped.slices))
-    elif tally is not None:
-        found = _Found(([tally.core.summarize(False)], []))
-    if kept is not None and tally is not None:
-        tally.skipped = replace(skipped, slices={})
-        kept.absorb(tally)
+    def consume(kept: Batch) -> None:
+        nonlocal found
+        if len(kept.scores) == 1 and kept.groups is None and kept.by is None:
+            found = hand_over(kept, names, classes, summarize)
+        else:
+            study = settings.study(budget.total, classes, names, SliceNumbers(names.by))
+            study.add(kept, only_batch=True)
+            settings.check_slices(study.slice_count)
+            found = _Found(*study.finish(), study.slice_count)
+
+    skipped = feed(batch, names, skip_missing, classes.positive, consume)
     return found, skipped
 
 
-def _read_spark(frame: Any, request: Request, options: _Options) -> tuple[_Found, Skipped]:
+def _read(
+    data: Any, request: Request, settings: Settings, kept: SweepState | None = None
+) -> tuple[_Found, Skipped]:
+    names, classes, budget = request.names(), Classes(request.pos_label), settings.budget
+    is_frame = _sources.is_frame(data)
+    slices = SliceNumbers(names.by, meanings=None if is_frame else _sources.meanings)
+    needs_study = len(request.scores) > 1 or request.group is not None or request.by is not None
+    memory = budget.beside_reader(sweeps=2 if needs_study and kept is not None else 1)
+    study = settings.study(memory, classes, names, slices) if needs_study else None
+    state = None if kept is None else kept.stage(memory)
+    if study is None and state is None:
+        state = SweepState.empty(classes, settings.lower_is_positive[0], memory, budget.spill_dir)
+
+    def consume(batch: Batch) -> None:
+        if study is not None:
+            study.add(batch, only_batch=is_frame)
+            settings.check_slices(study.slice_count)
+        if state is not None:
+            state.add(batch, names)
+
+    skipped = feed_source(data, request, consume, memory=budget.total, progress=settings.progress)
+    if study is not None:
+        found = _Found(*study.finish(), study.slice_count)
+        skipped = skipped.renamed(slices.slices_of(skipped.slices))
+    elif state is not None:
+        found = _Found(([state.core.summarize(False)], []))
+    if kept is not None and state is not None:
+        state.skipped = replace(skipped, slices={})
+        kept.absorb(state)
+    return found, skipped
+
+
+def _read_spark(frame: Any, request: Request, settings: Settings) -> tuple[_Found, Skipped]:
     require("pyspark", "A Spark frame")
     from rocsweep import _spark
 
-    memory = options.memory if options.memory_is_set else None
-    job = _spark.Job(request, options.lower_is_positive, memory, options.spill_dir)
-    whole, slices, skipped = _spark.read(frame, job)
-    return _Found(whole, (slices or {}).items()), skipped
+    memory = None if settings.memory is None else settings.budget.total
+    job = _spark.Job(request, settings.lower_is_positive, memory, settings.spill_dir)
+    overall, slices, skipped = _spark.read(frame, job)
+    return _Found(overall, (slices or {}).items()), skipped
 
 
 def _results(
-    models: Sequence[str], found: _Found, skipped: Skipped, options: _Options, where: str | None
+    models: Sequence[str], found: _Found, skipped: Skipped, settings: Settings, where: object
 ) -> Comparison:
-    whole, slices, slice_count = found
-    summaries, _ = whole
+    overall, slices, count = found
     rows, weight = 0, 0.0
-    if summaries:  # a study that met no batch knows of no model
+    if summaries := overall[0]:  # a study that met no batch knows of no model
         rows, weight = summaries[0]["rows"], summaries[0]["positives"] + summaries[0]["negatives"]
     check_any_rows(rows, weight, skipped.rows, where)
-    shelf = shelf_for(slice_count, len(models), options.memory, options.spill_dir)
-    return build_comparison(models, options.lower_is_positive, whole, slices, skipped, shelf)
+    fits = not count or settings.budget.holds_curves(count * len(models))
+    file = None if fits else CurveFile(settings.spill_dir)
+    return build_comparison(models, settings.lower_is_positive, overall, slices, skipped, file)

@@ -1,30 +1,31 @@
 """`Sweep`: one model's exact state, to add rows to and to question."""
 
+from __future__ import annotations
+
 import copy
 import os
-from typing import Any, Literal
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
-from rocsweep import _sources as sources
-from rocsweep._base.budget import check_share, parse_memory
+from rocsweep._base.budget import Budget, Path, parse_memory
 from rocsweep._base.options import check_flag, check_number
 from rocsweep._engine.batches import (
-    ARGUMENTS,
-    Names,
     check_any_rows,
-    feed_arrays,
+    feed,
     feed_source,
     refuse_without_data,
     request_for,
 )
 from rocsweep._engine.bins import Bins, as_threshold, cut
-from rocsweep._engine.state import Path, Tally
+from rocsweep._engine.state import SweepState
 from rocsweep._engine.thresholds import Constraints, Goal, Point, best_point, check_search, point_at
+from rocsweep._input.batch import Batch, Names
 from rocsweep._input.labels import Classes
 from rocsweep._results.report import Report, absent_class, build_report, warn_of_gaps
 from rocsweep._results.table import Table
-from rocsweep._sources import Batch
 
-__all__ = ["Point", "Sweep"]
+if TYPE_CHECKING:
+    from polars import Expr
 
 
 class Sweep:
@@ -58,20 +59,20 @@ class Sweep:
         self._memory = memory  # as given, so that a pickle takes the default of where it lands
         budget = parse_memory(memory)
         lower_is_positive = check_flag("lower_is_positive", lower_is_positive)
-        self._tally = Tally.empty(Classes(pos_label), lower_is_positive, budget, spill_dir)
+        self._state = SweepState.empty(Classes(pos_label), lower_is_positive, budget, spill_dir)
         if any(column is not None for column in (y_true, y_score, sample_weight, trials, counts)):
             self.update(y_true, y_score, sample_weight=sample_weight, trials=trials, counts=counts)
 
     @property
     def lower_is_positive(self) -> bool:
-        with self._tally.lock:
-            return self._tally.core.lower_is_positive
+        with self._state.lock:
+            return self._state.core.lower_is_positive
 
     @property
     def rows(self) -> int:
         """How many input rows have been added, each as many times as `counts` says."""
-        with self._tally.lock:
-            return self._tally.core.totals()[0]
+        with self._state.lock:
+            return self._state.core.totals()[0]
 
     def update(
         self,
@@ -82,7 +83,7 @@ class Sweep:
         trials: Any = None,
         counts: Any = None,
         data: Any = None,
-        where: str | None = None,
+        where: str | Expr | None = None,
         skip_missing: bool = False,
         separator: str | None = None,
         quote: str | None = None,
@@ -95,62 +96,55 @@ class Sweep:
         row stands for that many equal ones.
         """
         batch = Batch(y_true, [y_score], sample_weight, trials, None, None, counts)
-        tally = self._tally
+        state = self._state
         if data is None:
             refuse_without_data(where, separator, quote, encoding, header)
-            with tally.lock:
-                skipped = feed_arrays(
-                    batch,
-                    ARGUMENTS,
-                    skip_missing,
-                    tally.classes.positive,
-                    lambda kept: tally.add(kept, ARGUMENTS),
-                )
-                tally.skipped.add(skipped)
+            batch.check_aligned(names := Names())
+            with state.lock:
+                positive = state.classes.positive
+                add = partial(state.add, names=names)
+                state.skipped.add(feed(batch, names, skip_missing, positive, add))
             return self
 
         request = request_for(
             batch,
             where=where,
-            pos_label=tally.classes.pos_label,
+            pos_label=state.classes.pos_label,
             skip_missing=skip_missing,
             separator=separator,
             quote=quote,
             encoding=encoding,
             header=header,
         )
-        names = Names.of(request)
-        total = parse_memory(self._memory)
-        for_reader, for_core = sources.split_memory(total)
-        stage = tally.stage(check_share(for_core, total))
-        stage.skipped = feed_source(
-            data, request, lambda read: stage.add(read, names), memory=for_reader, progress=None
-        )
-        tally.absorb(stage)
+        budget = Budget(parse_memory(self._memory))
+        stage = state.stage(budget.beside_reader())
+        add = partial(stage.add, names=request.names())
+        stage.skipped = feed_source(data, request, add, memory=budget.total)
+        state.absorb(stage)
         return self
 
     def merge(self, other: Sweep) -> Sweep:
         """Add the rows of `other`, which stays as it is. Direction and labels must agree."""
         if not isinstance(other, Sweep):
             raise TypeError(f"merge takes a Sweep, not {type(other).__name__}.")
-        self._tally.absorb(other._tally)
+        self._state.absorb(other._state)
         return self
 
     def report(self) -> Report:
         """Every figure of the rows so far."""
-        tally = self._tally
-        with tally.lock:
+        state = self._state
+        with state.lock:
             self._require_rows()
-            summary, skipped = tally.core.summarize(True), copy.deepcopy(tally.skipped)
+            summary, skipped = state.core.summarize(True), copy.deepcopy(state.skipped)
         report = build_report(summary, self.lower_is_positive, skipped)
         warn_of_gaps(report)
         return report
 
     def at(self, threshold: float) -> Point:
         """The counts and rates of flagging at `threshold`, which need not be an observed score."""
-        with self._tally.lock:
+        with self._state.lock:
             self._require_rows()
-            return point_at(self._tally.core, as_threshold(threshold))
+            return point_at(self._state.core, as_threshold(threshold))
 
     def best(
         self,
@@ -179,9 +173,9 @@ class Sweep:
         limits = Constraints.checked(min_precision, min_recall, max_fpr, max_flagged)
         fp_cost, fn_cost = check_number("fp_cost", fp_cost), check_number("fn_cost", fn_cost)
         check_search(goal, fp_cost, fn_cost)
-        with self._tally.lock:
+        with self._state.lock:
             self._require_both_classes("The best threshold")
-            return best_point(self._tally.core, goal, limits, fp_cost, fn_cost)
+            return best_point(self._state.core, goal, limits, fp_cost, fn_cost)
 
     def partial_auc(self, max_fpr: float, *, min_fpr: float = 0.0) -> float:
         """The raw area under the ROC curve between two false positive rates."""
@@ -190,9 +184,9 @@ class Sweep:
             raise ValueError(
                 f"The range needs 0 <= min_fpr <= max_fpr <= 1, not {min_fpr!r} to {max_fpr!r}."
             )
-        with self._tally.lock:
+        with self._state.lock:
             self._require_both_classes("The partial AUC")
-            return self._tally.core.partial_auc(min_fpr, max_fpr)
+            return self._state.core.partial_auc(min_fpr, max_fpr)
 
     def gains(self, bins: Bins = 10) -> Table:
         """The gains table: a count of equal bins that never split a tie, or a table's `edges`."""
@@ -205,10 +199,10 @@ class Sweep:
         return self._table("calibration", bins)
 
     def _table(self, kind: Literal["gains", "calibration"], bins: Bins) -> Table:
-        with self._tally.lock:
+        with self._state.lock:
             self._require_rows()
-            found, edges = cut(self._tally.core, bins, of_probabilities=kind == "calibration")
-            exact = self._tally.core.totals()[3]
+            found, edges = cut(self._state.core, bins, of_probabilities=kind == "calibration")
+            exact = self._state.core.totals()[3]
         table = Table(kind, found, exact, edges, self.lower_is_positive)
         lowest, highest = table.score_range()
         if kind == "calibration" and (lowest < 0 or highest > 1):
@@ -218,18 +212,18 @@ class Sweep:
         return table
 
     def _require_rows(self) -> None:
-        rows, positives, negatives, _ = self._tally.core.totals()
-        check_any_rows(rows, positives + negatives, self._tally.skipped.rows)
+        rows, positives, negatives, _ = self._state.core.totals()
+        check_any_rows(rows, positives + negatives, self._state.skipped.rows)
 
     def _require_both_classes(self, wanted: str) -> None:
         self._require_rows()
-        if reason := absent_class(*self._tally.core.totals()[1:3]):
+        if reason := absent_class(*self._state.core.totals()[1:3]):
             raise ValueError(f"{wanted} needs both classes, but there are {reason}.")
 
     def save(self, path: Path) -> None:
         """Write the state to a file. An earlier file stays whole until the new one is complete."""
-        with self._tally.lock:
-            self._tally.core.save(os.fsdecode(path), self._tally.note())
+        with self._state.lock:
+            self._state.core.save(os.fsdecode(path), self._state.note())
 
     @classmethod
     def load(
@@ -241,21 +235,21 @@ class Sweep:
         return sweep
 
     def __getstate__(self) -> tuple[bytes, str | int | None, Path | None]:
-        tally = self._tally
-        with tally.lock:
-            return tally.core.to_bytes(tally.note()), self._memory, tally.spill_dir
+        state = self._state
+        with state.lock:
+            return state.core.to_bytes(state.note()), self._memory, state.spill_dir
 
     def __setstate__(self, state: tuple[bytes | str, str | int | None, Path | None]) -> None:
         source, self._memory, spill_dir = state
-        self._tally = Tally.load(source, parse_memory(self._memory), spill_dir)
+        self._state = SweepState.load(source, parse_memory(self._memory), spill_dir)
 
     def __copy__(self) -> Sweep:
         """Unlike a pickle, a copy need not hold a spilled state in memory."""
         twin = type(self)(
-            pos_label=self._tally.classes.pos_label,
+            pos_label=self._state.classes.pos_label,
             lower_is_positive=self.lower_is_positive,
             memory=self._memory,
-            spill_dir=self._tally.spill_dir,
+            spill_dir=self._state.spill_dir,
         )
         return twin.merge(self)
 
@@ -267,6 +261,6 @@ class Sweep:
         return f"<Sweep of {self.rows:,} rows{direction}>"
 
 
-def tally_of(sweep: Sweep) -> Tally:
+def state_of(sweep: Sweep) -> SweepState:
     """For a reader that fills a sweep beside its own results. No part of the public interface."""
-    return sweep._tally
+    return sweep._state

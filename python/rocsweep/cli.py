@@ -90,8 +90,8 @@ def rocsweep(
         list[str],
         typer.Argument(
             metavar="SOURCE",
-            help="Parquet, CSV, TSV, Hive text, JSON Lines or Arrow files, plain or compressed; "
-            "folders, globs or s3:// URLs of them; - for standard input; or saved sweeps.",
+            help="Parquet, CSV, TSV, Hive text, JSON Lines, Arrow or xlsx files; folders, globs or "
+            "s3:// URLs of them; Delta or Iceberg tables; - for standard input; or saved sweeps.",
         ),
     ],
     label: Annotated[
@@ -179,9 +179,10 @@ def rocsweep(
     ] = False,
 ) -> None:
     """Exact AUC, KS, precision-recall and calibration of the scores in logs of any size."""
+    from rocsweep._base.errors import RequestError
     from rocsweep._command import run as _command
     from rocsweep._command.outputs import Outputs
-    from rocsweep._sources import Request, RequestError
+    from rocsweep._sources import Request
 
     try:
         request = Request(
@@ -206,7 +207,7 @@ def rocsweep(
     except BrokenPipeError:
         raise
     except (ValueError, OSError, MemoryError, ImportError) as error:
-        print(f"rocsweep: {_command.reworded(error)}", file=sys.stderr)
+        print(f"rocsweep: {_command.described(error)}", file=sys.stderr)
         is_wrong_call = isinstance(error, (RequestError, FileNotFoundError, ImportError))
         raise typer.Exit(WRONG_CALL if is_wrong_call else BAD_DATA) from None
 

@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 
 from rocsweep import _core
-from rocsweep._input.labels import Classes
+from rocsweep._input.labels import Classes, Labels
 
 
 def totals(classes, labels, scores=None):
     scores = np.zeros(len(labels)) if scores is None else np.array(scores)
-    return classes.apply(labels, "y", lambda pair: _core.scalar("auc", pair, scores, None))[1:]
+    return classes.apply(
+        Labels.read(labels, "y"), lambda pair: _core.scalar("auc", pair, scores, None)
+    )[1:]
 
 
 def test_the_negative_is_learnt_from_the_first_batch_that_has_one():

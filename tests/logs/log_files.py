@@ -10,7 +10,7 @@ import polars as pl
 from rocsweep import _sources as sources
 from rocsweep._engine.batches import feed_source
 
-SMALL_BUDGET = 1_000_000  # pieces and batches at their smallest, so that a short log has several
+SMALL_BUDGET = 4_000_000  # pieces and batches at their smallest, so that a short log has several
 
 CLEAN = """\
 user,click,pctr,country

@@ -8,6 +8,7 @@ import pytest
 from log_files import log, pairs, rows_of, write
 
 import rocsweep
+from rocsweep._base.errors import RequestError
 
 FRAME = (
     log(300)
@@ -104,7 +105,7 @@ def test_text_that_where_cannot_compare_is_an_error(form, tmp_path):
     ],
 )
 def test_a_bad_predicate_is_refused(form, where, message, tmp_path):
-    with pytest.raises(rocsweep._sources.RequestError, match=message):
+    with pytest.raises(RequestError, match=message):
         rows_of(FORMS[form](FRAME, tmp_path), where=where)
 
 

@@ -9,7 +9,7 @@ import pytest
 from log_files import SMALL_BUDGET, rows_of, write
 
 import rocsweep
-from rocsweep._sources import RequestError
+from rocsweep._base.errors import RequestError
 
 ROWS = [{"y": y, "s": s} for y, s in [(0, 0.1), (1, 0.2), (0, 0.3), (1, 0.4)]]
 FILLER = "x" * 4_000  # so that a hundred lines fill several blocks

@@ -12,7 +12,7 @@ import pytest
 from log_files import write
 
 from rocsweep import _sources as sources
-from rocsweep._sources import RequestError
+from rocsweep._base.errors import RequestError
 
 START = datetime.datetime(2026, 12, 30)
 FIRST_ID = 2**62

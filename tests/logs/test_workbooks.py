@@ -12,7 +12,7 @@ import xlsxwriter
 from log_files import rows_of
 
 import rocsweep
-from rocsweep._sources import RequestError
+from rocsweep._base.errors import RequestError
 
 HEADER = ["y", "s", "user"]
 ROWS = [[0, 0.1, "ann"], [1, 0.2, "ann"], [0, 0.3, "bo"], [1, 0.4, "bo"]]

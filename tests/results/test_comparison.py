@@ -13,7 +13,7 @@ from scipy.stats import norm
 
 from rocsweep import Sweep, _evaluate, compare, evaluate, group_auc_score
 from rocsweep._sources import Request
-from rocsweep._sweep import tally_of
+from rocsweep._sweep import state_of
 
 Y = [0, 1, 0, 1]
 S = [0.1, 0.2, 0.3, 0.4]
@@ -118,8 +118,8 @@ def test_a_frames_columns_can_be_the_models():
 def test_one_read_can_also_fill_a_sweep(group):
     data, sweep = sample(1000).with_columns(pl.col("old").shift()), Sweep()
     request = Request("y", ("old",), group=group, skip_missing=True)
-    options = {"lower_is_positive": False, "memory": None, "spill_dir": None, "progress": None}
-    found = _evaluate.run(data, request, kept=tally_of(sweep), **options).reports["old"]
+    settings = _evaluate.Settings([False], None, None, None)
+    found = _evaluate.run(data, request, settings, state_of(sweep)).reports["old"]
     assert found == evaluate("y", "old", data=data, group=group, skip_missing=True)
     assert sweep.report() == evaluate("y", "old", data=data, skip_missing=True)
 

@@ -170,8 +170,8 @@ def test_a_copy_is_independent(duplicate):
 def test_a_pickle_takes_the_default_budget_of_where_it_lands(monkeypatch):
     default, chosen = pickle.dumps(Sweep(Y, S)), pickle.dumps(Sweep(Y, S, memory="1GB"))
     monkeypatch.setattr(_core, "default_memory", lambda: 123_000_000)
-    assert pickle.loads(default)._tally.memory == 123_000_000
-    assert pickle.loads(chosen)._tally.memory == 10**9
+    assert pickle.loads(default)._state.memory == 123_000_000
+    assert pickle.loads(chosen)._state.memory == 10**9
 
 
 def test_tied_state_grows_with_the_distinct_scores(tmp_path):

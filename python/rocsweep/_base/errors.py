@@ -1,23 +1,52 @@
-"""The error that names a bad row, and warnings that point at the caller's line."""
+"""Errors that carry their facts, and warnings that point at the caller's line."""
 
 from __future__ import annotations
 
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from string.templatelib import Interpolation, Template, convert
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from rocsweep._core import BadRow
 
+type Message = str | Template
+
+
+class Option(NamedTuple):
+    """An option that a message names. Python and the command line each spell it their own way."""
+
+    name: str
+    value: str | bool | None = None
+
+    def __str__(self) -> str:
+        value = f'"{self.value}"' if isinstance(self.value, str) else self.value
+        return self.name if value is None else f"{self.name}={value}"
+
+
+def worded(part: Message | Interpolation[Any], spell: Callable[[Option], str] = str) -> str:
+    if isinstance(part, str):
+        return part
+    if isinstance(part, Template):
+        return "".join(worded(piece, spell) for piece in part)
+    if isinstance(part.value, Option):
+        return spell(part.value)
+    if isinstance(part.value, Template):
+        return worded(part.value, spell)
+    return format(convert(part.value, part.conversion), part.format_spec)
+
+
+POS_LABEL = Option("pos_label")
+SKIP_MISSING = Option("skip_missing", True)
 MISSING = (
-    "the value is missing (NaN, null or masked). Drop or fill such rows; "
-    "evaluate and compare drop them with skip_missing=True."
+    t"the value is missing (NaN, null or masked). Drop or fill such rows, "
+    t"or evaluate with {SKIP_MISSING}, which drops and counts them."
 )
 
-_PROBLEMS = {
+_PROBLEMS: dict[str, Message] = {
     "missing": MISSING,
     "infinite": "the value is infinite. Drop such rows, or clip them to a finite value.",
     "negative": "the value is negative. Weights and counts must be zero or more.",
@@ -27,17 +56,38 @@ _PROBLEMS = {
 }
 
 
-class RowError(ValueError):
-    """The first bad row of an argument. `row` counts from 0; `problem` says what to do."""
+class InputError(ValueError):
+    """An error whose message may name options."""
 
-    def __init__(self, argument: str, row: int, problem: str) -> None:
-        super().__init__(argument, row, problem)
-        self.argument = argument
-        self.row = row
-        self.problem = problem
+    def message(self) -> Message:
+        return self.args[0]  # type: ignore[no-any-return]
 
     def __str__(self) -> str:
-        return f"{self.argument}, row {self.row}: {self.problem}"
+        return worded(self.message())
+
+
+class RequestError(InputError):
+    """The request is at fault, not the data: a misspelt column, or a predicate that isn't SQL."""
+
+
+class RowError(InputError):
+    """The first bad row of an argument or column.
+
+    `row` counts from 0 within one batch. `place` names the file and line, where there is one.
+    """
+
+    def __init__(self, argument: str, row: int, problem: Message, place: str | None = None) -> None:
+        super().__init__(argument, row, problem, place)
+        self.argument, self.row, self.problem, self.place = argument, row, problem, place
+
+    def at(self, row: int, place: str | None = None) -> RowError:
+        """The same fault, once the caller knows better where it lies."""
+        return type(self)(self.argument, row, self.problem, place)
+
+    def message(self) -> Message:
+        if self.place is None:
+            return t"{self.argument}, row {self.row}: {self.problem}"
+        return t"{self.place}, column {self.argument!r}: {self.problem}"
 
     @classmethod
     def from_core(

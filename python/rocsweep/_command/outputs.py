@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from rocsweep import _core
+from rocsweep._base.errors import RequestError
 from rocsweep._base.optional import require
 from rocsweep._results.comparison import Comparison
 from rocsweep._results.json_stream import json_pieces
-from rocsweep._sources import RequestError
 from rocsweep._sweep import Sweep
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp", ".eps", ".tif", ".tiff")

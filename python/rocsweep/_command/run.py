@@ -6,16 +6,16 @@ import sys
 import warnings
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
 
 from rocsweep import _core, _evaluate
 from rocsweep._base.budget import BudgetError, parse_memory
-from rocsweep._base.errors import listed
+from rocsweep._base.errors import InputError, Option, RequestError, listed, worded
+from rocsweep._base.options import directions
 from rocsweep._command.outputs import Outputs, check_writable
 from rocsweep._results.comparison import Comparison
-from rocsweep._sources import Progress, Request, RequestError
+from rocsweep._sources import Progress, Request
 from rocsweep._sources.parts import STDIN, find_parts, is_url
-from rocsweep._sweep import Sweep, tally_of
+from rocsweep._sweep import Sweep, state_of
 from rocsweep._text.formats import printable
 
 # What the process holds beside its data: Python, NumPy, polars, and the allocators' free pages.
@@ -24,18 +24,8 @@ THREAD_BYTES = 3_000_000
 DRAWING_BYTES = 100_000_000
 LEAST_DATA_BYTES = 64_000_000
 
-OPTIONS = {
-    "evaluate and compare drop them with skip_missing=True": "--skip-missing drops and counts them",
-    "with pos_label.": "with --positive.",
-    " pos_label is ": " --positive is ",
-    "with encoding=.": "with --encoding.",
-    'quote="standard"': "--quote standard",
-    'quote="backslash"': "--quote backslash",
-    'quote="none"': "--quote none",
-    "use header=False": "use --no-header",
-    "memory must be": "--memory must be",
-}
-"""The library's advice, in the command line's words."""
+_FLAGS = {"pos_label": "--positive", "header": "--no-header"}
+"""These are the flags that differ from their option's name."""
 
 
 def run(
@@ -72,17 +62,21 @@ def run(
             results = Comparison({(*request.scores, "score")[0]: sweep.report()}, [])
     else:
         _check_columns(request, outputs)
-        settings: dict[str, Any] = {"memory": budget, "spill_dir": spill_dir}
+        lower = directions(lower_is_positive, request.scores)
         if outputs.save is not None:
-            lower = bool(lower_is_positive)
-            sweep = Sweep(pos_label=request.pos_label, lower_is_positive=lower, **settings)
-        kept = None if sweep is None else tally_of(sweep)
-        settings["lower_is_positive"] = lower_is_positive
+            sweep = Sweep(
+                pos_label=request.pos_label,
+                lower_is_positive=lower[0],
+                memory=budget,
+                spill_dir=spill_dir,
+            )
         try:
             with _progress() as progress:
-                results = _evaluate.run(sources, request, progress=progress, kept=kept, **settings)
+                settings = _evaluate.Settings(lower, budget, spill_dir, progress)
+                kept = None if sweep is None else state_of(sweep)
+                results = _evaluate.run(sources, request, settings, kept)
         except BudgetError as error:
-            raise RequestError(error.advice("--memory", _process_bytes(outputs))) from None
+            raise BudgetError(error.cause, error.needed + _process_bytes(outputs)) from None
     outputs.write(results, sweep)
 
 
@@ -121,13 +115,18 @@ def parse_separator(text: str | None) -> str | None:
     return None if text is None else spelt.get(text, text)
 
 
-def reworded(error: BaseException) -> str:
-    message = str(error) or type(error).__name__
+def described(error: BaseException) -> str:
+    """The error in the command line's words."""
+    if isinstance(error, InputError):
+        return printable(worded(error.message(), _flag))
     if isinstance(error, OSError) and error.filename is not None:
-        message = f"{error.filename}: {error.strerror}"
-    for ours, theirs in OPTIONS.items():
-        message = message.replace(ours, theirs)
-    return printable(message)
+        return printable(f"{error.filename}: {error.strerror}")
+    return printable(str(error) or type(error).__name__)
+
+
+def _flag(option: Option) -> str:
+    flag = _FLAGS.get(option.name, "--" + option.name.replace("_", "-"))
+    return f"{flag} {option.value}" if isinstance(option.value, str) else flag
 
 
 def _remark(message: str) -> None:
@@ -145,15 +144,11 @@ def _share_threads(threads: int | None) -> None:
 
 
 def _data_budget(memory: str | None, outputs: Outputs) -> int:
-    try:
-        whole = parse_memory(memory)
-    except ValueError as error:
-        raise RequestError(str(error)) from None
-    fixed = _process_bytes(outputs)
-    if whole < fixed + LEAST_DATA_BYTES and memory is not None:
-        too_small = BudgetError("Python and its libraries do not fit the budget", LEAST_DATA_BYTES)
-        raise RequestError(too_small.advice("--memory", fixed))
-    return max(whole - fixed, LEAST_DATA_BYTES)
+    total, fixed = parse_memory(memory), _process_bytes(outputs)
+    if total < fixed + LEAST_DATA_BYTES and memory is not None:
+        cause = "Python and its libraries do not fit the budget"
+        raise BudgetError(cause, fixed + LEAST_DATA_BYTES)
+    return max(total - fixed, LEAST_DATA_BYTES)
 
 
 def _process_bytes(outputs: Outputs) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from rocsweep import _core
 from rocsweep._base.errors import warn_undefined
 from rocsweep._input.columns import as_numbers, check_aligned, group_keys
-from rocsweep._input.labels import Classes
+from rocsweep._input.labels import Classes, Labels
 
 if TYPE_CHECKING:
     from rocsweep._core import _Groups, _Labels
@@ -50,7 +50,8 @@ def group_auc_score(
     def sweep_groups(labels: _Labels) -> _Groups:
         return _core.group_auc(labels, scores, weights, keys)
 
-    value = Classes(pos_label).apply(y_true, "y_true", sweep_groups, [weights])[weighting]
+    labels = Labels.read(y_true, "y_true", [weights])
+    value = Classes(pos_label).apply(labels, sweep_groups)[weighting]
     if math.isnan(value):
         warn_undefined("Group AUC is undefined: no group holds both classes.")
     return value

@@ -12,18 +12,17 @@ from collections import Counter
 from typing import TYPE_CHECKING, NoReturn
 
 from rocsweep import _core
-from rocsweep._engine.batches import Names, hand_over
+from rocsweep._base.budget import Path
+from rocsweep._engine.batches import hand_over
+from rocsweep._input.batch import Batch, Names
 from rocsweep._input.labels import Classes
 from rocsweep._input.skipped import Skipped
-from rocsweep._sources import Batch
 
 if TYPE_CHECKING:
     from rocsweep._core import _Amounts, _Array, _Labels
 
-Path = str | os.PathLike[str]
 
-
-class Tally:
+class SweepState:
     """The core's sweep, the label pair and the skipped rows. They change together, under `lock`."""
 
     def __init__(
@@ -35,28 +34,28 @@ class Tally:
         self.memory = memory
         self.spill_dir = spill_dir
         self.lock: threading.RLock | _Abandoned = threading.RLock()
-        _TALLIES.add(weakref.ref(self, _TALLIES.discard))
+        _STATES.add(weakref.ref(self, _STATES.discard))
 
     @classmethod
     def empty(
         cls, classes: Classes, lower_is_positive: bool, memory: int, spill_dir: Path | None
-    ) -> Tally:
+    ) -> SweepState:
         return cls(_core.Sweep(lower_is_positive, memory, spill_dir), classes, memory, spill_dir)
 
     @classmethod
-    def load(cls, source: Path | bytes, memory: int, spill_dir: Path | None) -> Tally:
+    def load(cls, source: Path | bytes, memory: int, spill_dir: Path | None) -> SweepState:
         core, note = _core.Sweep.load(source, memory, spill_dir)
         try:
             remembered = json.loads(note)
-            tally = cls(core, Classes.from_state(remembered["labels"]), memory, spill_dir)
+            state = cls(core, Classes.from_state(remembered["labels"]), memory, spill_dir)
             causes = Counter(dict(remembered.get("skipped_by_column", {})))
             positives, negatives = map(float, remembered.get("skipped_by_class", (0, 0)))
-            tally.skipped = Skipped(
+            state.skipped = Skipped(
                 int(remembered["skipped_rows"]), causes, {}, (positives, negatives)
             )
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError("This saved sweep does not record its labels.") from error
-        return tally
+        return state
 
     def note(self) -> str:
         remembered = {"labels": self.classes.state(), "skipped_rows": self.skipped.rows}
@@ -72,8 +71,8 @@ class Tally:
     def _update(self, labels: _Labels, scores: list[_Array], amounts: _Amounts) -> None:
         self.core.update(labels, scores[0], amounts)
 
-    def stage(self, memory: int) -> Tally:
-        """An empty tally for several batches, which `absorb` then takes all at once or not at all.
+    def stage(self, memory: int) -> SweepState:
+        """An empty state for several batches, which `absorb` then takes all at once or not at all.
 
         The two share one lock and one budget, which first shrinks to `memory` to leave room for
         a reader.
@@ -84,11 +83,11 @@ class Tally:
                 smaller.merge(self.core)
                 self.core, self.memory = smaller, memory
             classes = copy.copy(self.classes)
-            stage = Tally(self.core.empty_like(), classes, self.memory, self.spill_dir)
+            stage = SweepState(self.core.empty_like(), classes, self.memory, self.spill_dir)
             stage.lock = self.lock
             return stage
 
-    def absorb(self, other: Tally) -> None:
+    def absorb(self, other: SweepState) -> None:
         # One order for all threads, so that a.absorb(b) beside b.absorb(a) cannot deadlock.
         first, second = sorted((self.lock, other.lock), key=id)
         with first, second:
@@ -123,17 +122,17 @@ class _Abandoned:
     def __exit__(self, *_: object) -> None: ...
 
 
-def _refuse_abandoned_tallies() -> None:
-    for tally in [reference() for reference in list(_TALLIES)]:
-        if tally is None or isinstance(tally.lock, _Abandoned):
+def _refuse_abandoned_states() -> None:
+    for state in [reference() for reference in list(_STATES)]:
+        if state is None or isinstance(state.lock, _Abandoned):
             continue
-        if tally.lock.acquire(blocking=False):
-            tally.lock.release()
+        if state.lock.acquire(blocking=False):
+            state.lock.release()
         else:
-            tally.lock = _Abandoned()
+            state.lock = _Abandoned()
 
 
-# A WeakSet runs Python code as a tally dies, and a Ctrl-C that lands there is lost.
-_TALLIES: set[weakref.ref[Tally]] = set()
+# A WeakSet runs Python code as a state dies, and a Ctrl-C that lands there is lost.
+_STATES: set[weakref.ref[SweepState]] = set()
 if sys.platform != "win32":
-    os.register_at_fork(after_in_child=_refuse_abandoned_tallies)
+    os.register_at_fork(after_in_child=_refuse_abandoned_states)

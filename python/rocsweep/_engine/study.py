@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rocsweep import _core
-from rocsweep._engine.batches import Names, hand_over
+from rocsweep._engine.batches import hand_over
+from rocsweep._input.batch import Batch, Names
 from rocsweep._input.columns import group_keys
 from rocsweep._input.labels import Classes
 from rocsweep._input.slices import SliceNumbers
-from rocsweep._sources import Batch
 
 if TYPE_CHECKING:
     from rocsweep._core import _Outcome

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep import _core
-from rocsweep._base.errors import MISSING, RowError, listed
+from rocsweep._base.errors import MISSING, POS_LABEL, InputError, Message, RowError, listed
 from rocsweep._input.columns import MOST_CODES, as_column, as_numbers, distinct_values, refuse_nulls
 from rocsweep._input.exact import to_core_type
 
@@ -106,6 +106,14 @@ class Labels(NamedTuple):
             found.append(self.checked(row))
         return found
 
+    def first_two(self) -> list[Any]:
+        """The labels of a column that has two at most. The core finds any third."""
+        # Rows sorted by class show both at their ends, where a search would read half of them.
+        first, last = self.checked(0), self.at(-1)
+        differ = first != last and last == last and last not in (np.inf, -np.inf)
+        count = all(amount is None or (amount[0] and amount[-1]) for amount in self.amounts)
+        return [first, last] if differ and count else self.first_labels(2)
+
     def checked(self, row: int) -> Any:
         label = self.at(row)
         if label != label:
@@ -114,21 +122,27 @@ class Labels(NamedTuple):
             raise RowError(self.name, row, "the label is infinite. Drop or relabel such rows.")
         return label
 
-    def for_core(self, positive: Any, negative: Any = None) -> _Labels:
-        """With no `negative`, every other label is negative."""
-        return self.array, self.code(positive), None if negative is None else self.code(negative)
+
+class LabelError(RowError):
+    """A label is neither of the two classes."""
 
 
 class Classes:
     """The two labels of one evaluation, which must stay the same from batch to batch.
 
-    {0, 1}, {-1, 1} and booleans need no `pos_label`. Any other pair does.
+    In {0, 1}, {-1, 1} and booleans, 1 is positive. For any other pair without a `pos_label`,
+    `policy` decides: "named" refuses it, and "greater" takes the greater label, as models do.
     """
 
-    def __init__(self, pos_label: Any = None) -> None:
-        if isinstance(pos_label, (list, tuple, set, dict)) or np.ndim(pos_label):
+    def __init__(
+        self, pos_label: Any = None, policy: Literal["named", "greater"] = "named"
+    ) -> None:
+        if isinstance(pos_label, (list, tuple, set, dict)) or (
+            pos_label is not None and np.ndim(pos_label)
+        ):
             raise ValueError(f"pos_label must be one label, not {listed([pos_label])}.")
         self.pos_label = _plain(pos_label)
+        self.policy = policy
         self.negative: Any = None  # until a batch shows it
         self._lock = threading.Lock()
 
@@ -161,66 +175,81 @@ class Classes:
         pos_label = other.pos_label if self.pos_label is None else self.pos_label
         return Classes.from_state({"pos_label": pos_label, "negative": (*negatives, None)[0]})
 
-    def apply[T](
-        self,
-        values: Any,
-        name: str,
-        call: Callable[[_Labels], T],
-        amounts: Sequence[NDArray[Any] | None] = (),
-        **names: Any,
-    ) -> T:
+    def apply[T](self, labels: Labels, call: Callable[[_Labels], T], **names: Any) -> T:
         """The result of `call` on the core's labels. A failed call teaches nothing.
 
-        `amounts` are those of `Labels`. Any `BadRow` from `call` becomes a `RowError`; `names` are
-        those of `RowError.from_core`.
+        Any `BadRow` from `call` becomes a `RowError`; `names` are those of `RowError.from_core`.
         """
-        labels = Labels.read(values, name, amounts)
         if labels.values is not None:
             labels = labels._replace(values=[_plain(value) for value in labels.values])
         with self._lock:  # two threads must not each settle on a negative of their own
             if self.negative is None:
-                negative = self._find_negative(labels)
-                result = self._run(labels, negative, call, names)
+                positive, negative = self.resolve(labels)
+                result = self._run(labels, positive, negative, call, names)
                 self.negative = negative
                 return result
-        return self._run(labels, self.negative, call, names)
+        return self._run(labels, self.positive, self.negative, call, names)
 
-    def _find_negative(self, labels: Labels) -> Any:
-        row = labels.first_row_without([self.positive])
-        if row is None:
-            return None
-        negative = labels.checked(row)
-        if self.pos_label is None and negative not in (0, -1):
-            raise self._refusal(labels, row, None)
-        return negative
+    def resolve(self, labels: Labels) -> tuple[Any, Any]:
+        """The positive and the negative label. The negative is None where no row shows it."""
+        found = labels.first_two() if len(labels.array) else []
+        positive = self._positive_among(found)
+        negative = next((label for label in found if label != positive), None)
+        if len(found) == 2 and positive not in found:
+            raise self._refusal(labels)
+        if self.pos_label is None and self.policy == "named" and negative not in (None, 0, -1):
+            raise self._refusal(labels)
+        return positive, negative
+
+    def _positive_among(self, found: list[Any]) -> Any:
+        if self.pos_label is not None or self.policy == "named" or found in ([], [0], [-1]):
+            return self.positive
+        try:
+            return max(found)
+        except TypeError:
+            raise InputError(
+                t"The labels {listed(found)} have no order. Name the positive with {POS_LABEL}."
+            ) from None
 
     def _run[T](
-        self, labels: Labels, negative: Any, call: Callable[[_Labels], T], names: dict[str, Any]
+        self,
+        labels: Labels,
+        positive: Any,
+        negative: Any,
+        call: Callable[[_Labels], T],
+        names: dict[str, Any],
     ) -> T:
-        pair = labels.for_core(self.positive, negative)
+        code = None if negative is None else labels.code(negative)
         # The core reads a negative of None as "all the rest", which would let a third label in.
-        if pair[2] is None and (row := labels.first_row_without([self.positive])) is not None:
-            raise self._refusal(labels, row, negative)
+        if code is None and labels.first_row_without([positive]) is not None:
+            raise self._refusal(labels)
         try:
-            return call(pair)
+            return call((labels.array, labels.code(positive), code))
         except _core.BadRow as error:
             if error.args[3] == "unknown":
-                raise self._refusal(labels, error.args[2], negative) from None
+                raise self._refusal(labels) from None
             raise RowError.from_core(error, label=labels.name, **names) from None
 
-    def _refusal(self, labels: Labels, row: int, negative: Any) -> RowError:
-        label = labels.checked(row)
+    def _refusal(self, labels: Labels) -> LabelError:
+        """It names the first row that has neither the positive label nor a fitting negative."""
         found = labels.first_labels(7)
+        positive, negative = self._positive_among(found[:2]), self.negative
+        others = [label for label in found if label != positive]
+        is_free = self.pos_label is not None or self.policy == "greater"
+        if negative is None and others and (is_free or others[0] in (0, -1)):
+            negative = others[0]
+        row = labels.first_row_without([positive, negative]) or 0
+        advice: Message = t"{POS_LABEL} is {listed([self.pos_label])}, but must be one of them."
         if negative is not None and negative not in found:
             advice = f"The negative label of earlier rows is {listed([negative])}: keep to it."
         elif len(found) > 2:
             advice = "There must be two at most: drop the other rows, or map them to a class."
         elif self.pos_label is None:
-            advice = "Name the positive one with pos_label."
-        else:
-            advice = f"pos_label is {listed([self.pos_label])}, but must be one of them."
-        problem = f"unexpected label {listed([label])}. The labels found are {listed(found)}."
-        return RowError(labels.name, row, f"{problem} {advice}")
+            advice = t"Name the positive one with {POS_LABEL}."
+        problem = f"unexpected label {listed([labels.checked(row)])}."
+        return LabelError(
+            labels.name, row, t"{problem} The labels found are {listed(found)}. {advice}"
+        )
 
 
 def _plain(label: Any) -> Any:

@@ -1,23 +1,18 @@
 """`skip_missing`: which rows it drops, and their count by slice and by cause."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import or_
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rocsweep._input.batch import Batch, Names
 from rocsweep._input.columns import MOST_CODES, as_numbers, distinct_values, missing_rows, take_rows
 from rocsweep._input.slices import codes_and_keys
-
-if TYPE_CHECKING:
-    from rocsweep._engine.batches import Names
-    from rocsweep._sources import Batch
 
 
 @dataclass

@@ -54,7 +54,7 @@ class SliceNumbers:
         try:
             numbers = self.of_keys(keys)
         except RowError as error:
-            raise RowError(self._name, int((codes == error.row).argmax()), error.problem) from None
+            raise error.at(int((codes == error.row).argmax())) from None
         same = numbers == list(range(len(numbers)))
         return codes if same else np.array(numbers, np.uint32)[codes]
 

@@ -30,7 +30,7 @@ from rocsweep._text.formats import Grid, as_html, as_text
 
 if TYPE_CHECKING:
     from rocsweep._core import _Contrast, _Outcome, _Summary
-    from rocsweep._results.stowed import Shelf
+    from rocsweep._results.stowed import CurveFile
 
 _SUM_ROUNDING = 1e-12
 
@@ -155,12 +155,14 @@ def build_comparison(
     outcome: _Outcome,
     slice_outcomes: Iterable[tuple[Hashable, _Outcome]],
     skipped: Skipped,
-    shelf: Shelf | None = None,
+    curve_file: CurveFile | None = None,
 ) -> Comparison:
     """Turn what the core yields, for all rows and for each slice, into results."""
 
     def of_slice(key: Hashable, own: _Outcome) -> Comparison:
-        return _build(names, lower_is_positive, own, {}, skipped.slices.get(key, Skipped()), shelf)
+        return _build(
+            names, lower_is_positive, own, {}, skipped.slices.get(key, Skipped()), curve_file
+        )
 
     slices = {key: of_slice(key, own) for key, own in slice_outcomes}
     # A slice whose rows were all skipped never reached the core.
@@ -176,7 +178,7 @@ def _build(
     outcome: _Outcome,
     slices: dict[Hashable, Comparison],
     skipped: Skipped,
-    shelf: Shelf | None,
+    curve_file: CurveFile | None,
 ) -> Comparison:
     summaries, contrasts = outcome
     reports = {
@@ -185,7 +187,7 @@ def _build(
             lower,
             skipped,
             {key: part.reports[name] for key, part in slices.items()} or None,
-            shelf,
+            curve_file,
         )
         for name, lower, summary in zip(names, lower_is_positive, summaries, strict=True)
     }

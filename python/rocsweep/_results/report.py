@@ -22,7 +22,7 @@ from rocsweep._text.formats import Grid, as_html, as_text, finite, key_names
 
 if TYPE_CHECKING:
     from rocsweep._core import _Groups, _Summary
-    from rocsweep._results.stowed import Shelf
+    from rocsweep._results.stowed import CurveFile
 
 WEIGHTINGS = ("rows", "positives", "uniform", "pairs")
 _UNKNOWN = Evidence((0.0, 0.0), (math.nan, math.nan), None, math.nan)
@@ -145,7 +145,7 @@ def build_report(
     lower_is_positive: bool,
     skipped: Skipped,
     slices: dict[Hashable, Report] | None = None,
-    shelf: Shelf | None = None,
+    curve_file: CurveFile | None = None,
 ) -> Report:
     exact = summary["exact"]
     count = int if exact else float
@@ -154,8 +154,8 @@ def build_report(
         reason = "all rows skipped"
     figures: dict[str, Any] = {"reason": reason} if reason else _ranking_figures(summary)
     curve, bins = (
-        shelf.stow(summary)
-        if shelf
+        curve_file.stow(summary)
+        if curve_file
         else (Curve(*summary["curve"], *summary["curve_error"]), summary["bins"])
     )
     if probable := _probability_figures(summary):

@@ -13,32 +13,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rocsweep import _core
-from rocsweep._base.budget import BudgetError
-from rocsweep._input.slices import MAX_SLICES
 from rocsweep._results.curve import Curve
 
 if TYPE_CHECKING:
+    from rocsweep._base.budget import Path
     from rocsweep._core import _Bin, _Summary
-    from rocsweep._engine.state import Path
-
-# What one model's results on one slice take, as measured: in any case, and with curve and bins.
-_LEAST_BYTES = 3_200
-_FULL_BYTES = 16_000
 
 
-def check_room(slices: int, models: int, memory: int) -> None:
-    """Results may take the reader's share and the core's working half, both idle by then."""
-    share = 2 / 3
-    if slices * models * _LEAST_BYTES > share * memory:
-        cause = f"The results of {slices:,} slices or more do not fit the memory budget"
-        raise BudgetError(cause, MAX_SLICES * models * _LEAST_BYTES / share)
-
-
-def shelf_for(slices: int, models: int, memory: int, spill_dir: Path | None) -> Shelf | None:
-    return Shelf(spill_dir) if slices * models * _FULL_BYTES > memory / 4 else None
-
-
-class Shelf:
+class CurveFile:
     """A file with no name, which goes when the last result that is on it does."""
 
     def __init__(self, spill_dir: Path | None) -> None:
@@ -63,13 +45,13 @@ class Shelf:
 
 
 class _StowedBins(Sequence["_Bin"]):
-    __slots__ = ("_shelf", "_start")
+    __slots__ = ("_file", "_start")
 
-    def __init__(self, shelf: Shelf, start: int) -> None:
-        self._shelf, self._start = shelf, start
+    def __init__(self, file: CurveFile, start: int) -> None:
+        self._file, self._start = file, start
 
     def fetch(self) -> tuple[list[bytes], list[_Bin]]:
-        return self._shelf.fetch(self._start)  # type: ignore[no-any-return]
+        return self._file.fetch(self._start)  # type: ignore[no-any-return]
 
     def __getitem__(self, at: Any) -> Any:
         return self.fetch()[1][at]

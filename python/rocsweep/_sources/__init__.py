@@ -4,29 +4,18 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack, closing
 from typing import Any
 
+from rocsweep._input.batch import Batch
 from rocsweep._input.containers import is_instance
 from rocsweep._sources import _frames
 from rocsweep._sources._frames import is_frame
-from rocsweep._sources.faults import RequestError, placed
-from rocsweep._sources.request import (
-    BUDGET_PER_READER_BYTE,
-    MOST_READER_BYTES,
-    Batch,
-    Chunk,
-    Request,
-)
+from rocsweep._sources.faults import placed
+from rocsweep._sources.request import Chunk, Request
 from rocsweep._sources.vectors import as_scores
 
-__all__ = ["Batch", "Progress", "Request", "RequestError", "feed", "is_frame", "split_memory"]
+__all__ = ["Progress", "Request", "feed", "is_frame", "meanings"]
 
 Progress = bool | Callable[[int, float | None], object] | None
 """True draws a bar. A function is told the rows so far, and the share read where it is known."""
-
-
-def split_memory(total: int) -> tuple[int, int]:
-    """The most that the reader may take of a budget, and the core's share."""
-    reader = total // BUDGET_PER_READER_BYTE
-    return reader, total - min(reader, MOST_READER_BYTES)
 
 
 def feed(
@@ -39,7 +28,7 @@ def feed(
 ) -> None:
     """Give `consume` every row that passes `where`.
 
-    `memory` is the reader's share. No batch is empty. A RowError from `consume` gains its place.
+    `memory` is the whole budget. No batch is empty. A RowError from `consume` gains its place.
     """
     if not (progress is None or isinstance(progress, bool) or callable(progress)):
         raise ValueError(f"progress must be True, False or a function, not {progress!r}.")

@@ -45,7 +45,9 @@ def open_shape(part: Part, plan: Plan) -> tuple[Shape, list[str]]:
         if part.format == "ipc" and reader.num_record_batches and _is_read_whole(part):
             rows = reader.count_rows() / reader.num_record_batches
             cause = f"{part.name} has batches of {rows:,.0f} rows, each of which is read whole"
-            plan.check_room(cause, min(reader.num_record_batches, 2) * rows * shape.row_bytes())
+            plan.budget.check_read_whole(
+                cause, min(reader.num_record_batches, 2) * rows * shape.row_bytes()
+            )
     return shape, schema.names
 
 
@@ -56,7 +58,9 @@ def largest_row_group(part: Part, shape: Shape, plan: Plan) -> int:
     # A dictionary is held as a page and again decoded, beside the one that came before it.
     held = 3 * max((sum(map(_dictionary_bytes, columns)) for columns in groups), default=0)
     if held > _USUAL_DICTIONARY_BYTES:
-        plan.check_room(f"{part.name} has large dictionaries, each of which is read whole", held)
+        plan.budget.check_read_whole(
+            f"{part.name} has large dictionaries, each of which is read whole", held
+        )
     return max(map(_decompressed_bytes, groups), default=0)
 
 

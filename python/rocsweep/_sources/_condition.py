@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import lru_cache, partial, reduce
 from typing import Any, cast
 
-from rocsweep._base.errors import RowError
+from rocsweep._base.errors import RowError, worded
 from rocsweep._input.missing import ALSO_NAMES, MISSING_WORDS
 from rocsweep._sources import _operands, _terms
 from rocsweep._sources._engine import FAILURES, pl
@@ -535,7 +535,7 @@ def _quoted_time(text: str) -> date:
     try:
         time = _operands.times(pl.Series([text]), in_utc=True).item()
     except RowError as error:
-        raise PredicateError(error.problem) from None
+        raise PredicateError(worded(error.problem)) from None
     if time is None:
         raise PredicateError(f"{text!r} is not a date")
     is_zoned = re.search(_operands.ZONED, text)

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain
 
 from rocsweep import _core
+from rocsweep._base.errors import InputError, Option
 from rocsweep._sources import _values
 from rocsweep._sources._dialect import Layout, first_rows, settle
 from rocsweep._sources._engine import pl
@@ -14,16 +15,17 @@ from rocsweep._sources._totals import TOTALS, refuse_totals
 from rocsweep._sources.faults import ENCODING_ADVICE, placed
 from rocsweep._sources.request import Chunk
 
+STANDARD, BACKSLASH, NONE = (Option("quote", style) for style in ("standard", "backslash", "none"))
 QUOTE_ADVICE = (
-    'If quotes are ordinary characters in this file, use quote="none"; if a quote inside quotes '
-    'has a backslash before it, use quote="backslash".'
+    t" If quotes are ordinary characters in this file, use {NONE}; if a quote inside quotes "
+    t"has a backslash before it, use {BACKSLASH}."
 )
 PROBLEMS = {
-    "encoding": f"holds bytes that are not text. {ENCODING_ADVICE}",
-    "quote": "cannot be split into fields: a quote opens one, and does not close at its end. "
-    f"The file may be cut short. {QUOTE_ADVICE}",
-    "ambiguous": "is ambiguous: a quote opens there and closes on a later line, but the lines look "
-    'like rows. If they are, use quote="none"; if they are one value, use quote="standard".',
+    "encoding": t"holds bytes that are not text. {ENCODING_ADVICE}",
+    "quote": t"cannot be split into fields: a quote opens one, and does not close at its end. "
+    t"The file may be cut short.{QUOTE_ADVICE}",
+    "ambiguous": t"is ambiguous: a quote opens there and closes on a later line, but the lines "
+    t"look like rows. If they are, use {NONE}; if they are one value, use {STANDARD}.",
 }
 
 
@@ -105,12 +107,12 @@ def _place(stop: _core.BadText, pieces: list[Piece]) -> str:
 def _refusal(stop: _core.BadText, pieces: list[Piece], layout: Layout) -> ValueError:
     kind, _, _, fields, is_quoted = stop.args
     if kind in PROBLEMS:
-        return ValueError(f"{_place(stop, pieces)} {PROBLEMS[kind]}")
+        return InputError(t"{_place(stop, pieces)} {PROBLEMS[kind]}")
     expected = layout.width if fields != layout.width else layout.named_width
     advice = "It may be cut short, or be a note: complete it, or remove it."
     if fields > expected:
         advice = f"A value that holds {chr(layout.syntax.separator)!r} must be in double quotes."
-    return ValueError(
-        f"{_place(stop, pieces)} has {fields} field{'s' * (fields != 1)} instead of {expected}. "
-        f"{advice} {QUOTE_ADVICE * is_quoted}".rstrip()
+    return InputError(
+        t"{_place(stop, pieces)} has {fields} field{'s' * (fields != 1)} instead of {expected}. "
+        t"{advice}{QUOTE_ADVICE if is_quoted else ''}"
     )

@@ -5,12 +5,12 @@ from statistics import mode
 from typing import NamedTuple
 
 from rocsweep import _core
+from rocsweep._base.errors import RequestError
 from rocsweep._input.missing import MISSING_WORDS
 from rocsweep._sources import _values
 from rocsweep._sources._header import FIRST_ROWS, Header, Row, find_header
 from rocsweep._sources._plan import Constants, Plan
 from rocsweep._sources._streams import Piece
-from rocsweep._sources.faults import RequestError
 
 # The least likely to occur inside a field come first.
 SEPARATORS = "\x01\t;|, "

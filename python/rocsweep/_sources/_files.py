@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
+from rocsweep._base.errors import RequestError
 from rocsweep._sources import _table_scans, _workbook
 from rocsweep._sources._columnar import Table, TableReader, open_table
 from rocsweep._sources._engine import FAILURES, pl
@@ -12,7 +13,6 @@ from rocsweep._sources._keys import common_key_types
 from rocsweep._sources._plan import Plan
 from rocsweep._sources._table_scans import LiveTable
 from rocsweep._sources._text import TextReader
-from rocsweep._sources.faults import RequestError
 from rocsweep._sources.parts import ChangedError, Part, for_each, identified, list_parts
 from rocsweep._sources.request import Chunk
 

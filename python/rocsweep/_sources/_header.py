@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from rocsweep._base.errors import Message, Option, RequestError
 from rocsweep._sources import _values
 from rocsweep._sources._plan import Constants, Plan
-from rocsweep._sources.faults import ENCODING_ADVICE, RequestError
+from rocsweep._sources.faults import ENCODING_ADVICE
 from rocsweep._sources.names import match_columns, no_such_columns
 from rocsweep._sources.parts import Part
 
@@ -44,11 +45,12 @@ def find_header(splits: Mapping[str, Sequence[Row]], plan: Plan, part: Part) -> 
             nearest = closeness, cells
     found = [*nearest[1], *part.partition()]
     lacking = [name for name in needed if name not in match_columns([name], found, part.name)]
-    advice = ""
+    advice: Message = ""
     if any("\0" in cell or "\ufffd" in cell for cell in found):
-        advice = " " + ENCODING_ADVICE
+        advice = t" {ENCODING_ADVICE}"
     elif len(lacking) == len(needed):
-        advice = " For a file with no header, use header=False and number the columns from 1."
+        option = Option("header", False)
+        advice = t" For a file with no header, use {option} and number the columns from 1."
     raise no_such_columns(lacking, found, part.name, advice)
 
 

@@ -13,6 +13,7 @@ from functools import lru_cache, partial
 from itertools import groupby, islice
 
 from rocsweep import _core
+from rocsweep._base.errors import SKIP_MISSING
 from rocsweep._sources import _values
 from rocsweep._sources._engine import pl
 from rocsweep._sources._plan import Constants, Plan
@@ -125,7 +126,7 @@ class JsonLines:
         """These rows would stop the run as missing values, but a misspelt name is likelier."""
         names = [name for role, name in self._plan.roles.items() if role not in KEY_ROLES]
         if lacking := [name for name in dict.fromkeys(names) if not _spelt(name, tuple(keys))]:
-            advice = " If the value is missing only from some lines, use skip_missing=True."
+            advice = t" If the value is missing only from some lines, use {SKIP_MISSING}."
             source = f"{first.part.name}, at line {first.first_line},"
             raise no_such_columns(lacking, keys, source, advice)
 

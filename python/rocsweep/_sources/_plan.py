@@ -3,17 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from rocsweep import _core
-from rocsweep._base.budget import BudgetError
+from rocsweep._base.budget import Budget
+from rocsweep._base.errors import RequestError
 from rocsweep._sources import _keys, _values
 from rocsweep._sources._engine import pl
 from rocsweep._sources._where import predicate_of
-from rocsweep._sources.faults import RequestError, placed
+from rocsweep._sources.faults import placed
 from rocsweep._sources.names import match_columns, no_such_columns
 from rocsweep._sources.parts import Part
 from rocsweep._sources.request import (
-    BUDGET_PER_READER_BYTE,
     KEY_ROLES,
-    MOST_READER_BYTES,
     Chunk,
     Request,
 )
@@ -26,8 +25,8 @@ class Plan:
     def __init__(self, request: Request, memory: int) -> None:
         _check_text_options(request)
         self.request = request
-        self.memory = min(memory, MOST_READER_BYTES)
-        self._most_memory = memory
+        self.budget = Budget(memory)
+        self.memory = self.budget.for_reader()
         self.threads = _core.get_threads()
         self.roles = {role: str(name) for role, name in request.roles().items()}
         self.dialect = _values.Dialect()
@@ -45,11 +44,6 @@ class Plan:
         if self.predicate is not None:
             names |= set(self.tested) - self.predicate.float_names
         return frozenset(names)
-
-    def check_room(self, cause: str, size: float) -> None:
-        """Refuse something that must be read whole, and takes `size` bytes then."""
-        if size > self._most_memory:
-            raise BudgetError(cause, size * BUDGET_PER_READER_BYTE)
 
     def in_path(self, part: Part, names: Sequence[str]) -> dict[str, str | None]:
         partition = part.partition() if names else {}

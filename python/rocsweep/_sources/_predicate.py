@@ -6,7 +6,7 @@ from functools import cached_property, partial, reduce
 from operator import and_
 from typing import NamedTuple
 
-from rocsweep._base.errors import RowError
+from rocsweep._base.errors import RequestError, RowError
 from rocsweep._sources import _values
 from rocsweep._sources._condition import COMPARISONS, Translator
 from rocsweep._sources._engine import FAILURES, pl
@@ -14,7 +14,7 @@ from rocsweep._sources._operands import FLOATS_EXACT_BELOW, repeats
 from rocsweep._sources._syntax import Node, PredicateError, exp, names_in, operands, parse
 from rocsweep._sources._terms import BOOLEAN, Term, joined
 from rocsweep._sources._values import Dialect
-from rocsweep._sources.faults import RequestError, first_line, unplaced
+from rocsweep._sources.faults import first_line, unplaced
 
 MOST_SHOWN = 200
 MOST_PUSHED = 16  # polars' planning grows with the square of a filter's ANDs

@@ -151,7 +151,7 @@ class Workbook:
 
 def check_fits(source: str, size: int, plan: Plan) -> None:
     """Saving the sheet as CSV avoids this, since text is read in pieces."""
-    plan.check_room(f"{source}, whose sheet is read whole unlike a CSV file,", size)
+    plan.budget.check_read_whole(f"{source}, whose sheet is read whole unlike a CSV file,", size)
 
 
 def _area(xml: bytes) -> int:

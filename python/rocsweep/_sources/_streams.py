@@ -14,6 +14,7 @@ from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
 from rocsweep import _core
+from rocsweep._base.errors import InputError, Option
 from rocsweep._sources.faults import first_line
 from rocsweep._sources.parts import COMPRESSIONS, MAGIC_BYTES, Part, format_of
 
@@ -134,4 +135,4 @@ def _as_utf8(blocks: Iterator[bytes], encoding: str | None, part: Part) -> Itera
         yield from blocks
     except UnicodeError as error:
         problem = f"{part.name} is not {encoding} text ({error})."
-        raise ValueError(f"{problem} Name its encoding with encoding=.") from None
+        raise InputError(t"{problem} Name its own with {Option('encoding')}.") from None

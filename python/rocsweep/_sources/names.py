@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rocsweep._base.errors import listed
-from rocsweep._sources.faults import RequestError
+from rocsweep._base.errors import Message, RequestError, listed
 
 MOST_LISTED = 50
 
@@ -33,11 +32,11 @@ def require_columns(names: Sequence[str], found: Sequence[Any], source: str) -> 
 
 
 def no_such_columns(
-    lacking: Sequence[str], found: Sequence[Any], source: str, advice: str = ""
+    lacking: Sequence[str], found: Sequence[Any], source: str, advice: Message = ""
 ) -> RequestError:
     return RequestError(
-        f"{source} has no column {listed(lacking)}. "
-        f"The columns found are {listed(found, MOST_LISTED) or 'none'}.{advice}"
+        t"{source} has no column {listed(lacking)}. "
+        t"The columns found are {listed(found, MOST_LISTED) or 'none'}.{advice}"
     )
 
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from rocsweep._input.batch import Batch, Names
+
 
 @dataclass(frozen=True)
 class Request:
@@ -16,13 +18,17 @@ class Request:
     group: str | None = None
     by: str | None = None
     counts: str | None = None
-    where: str | None = None
+    where: Any = None
     pos_label: Any = None
     skip_missing: bool = False
     separator: str | None = None
     quote: str | None = None
     encoding: str | None = None
     header: bool = True
+
+    def names(self) -> Names:
+        others = self.weight, self.trials, self.group, self.by, self.counts
+        return Names(self.label, self.scores, *map(str, others))
 
     def roles(self) -> dict[str, str]:
         """The column of each role in use. One column may serve several."""
@@ -39,22 +45,6 @@ class Request:
 
 
 KEY_ROLES = ("group", "by")
-
-BUDGET_PER_READER_BYTE = 4
-MOST_READER_BYTES = 2**30
-"""More makes reading no faster. Only what must be read whole may take more."""
-
-
-class Batch(NamedTuple):
-    """Columns of equal length, as NumPy, pandas or polars holds them."""
-
-    labels: Any
-    scores: list[Any]
-    weights: Any
-    trials: Any
-    groups: Any
-    by: Any
-    counts: Any
 
 
 class Chunk(NamedTuple):

@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from rocsweep._base.errors import RowError
+from rocsweep._base.errors import POS_LABEL, InputError, RowError
 from rocsweep._input.containers import is_instance
 from rocsweep._sources.request import Chunk, Request
 
@@ -13,9 +13,9 @@ NOT_A_PAIR = "the vector does not hold two classes. Pass one class's scores as a
 
 def positive_entry(name: str, pos_label: Any) -> int:
     if pos_label not in (None, 0, 1):
-        raise ValueError(
-            f"{name} holds the scores of classes 0 and 1, and pos_label is neither. "
-            "Pass the label column that the model was fitted to, or one class's scores."
+        raise InputError(
+            t"{name} holds the scores of classes 0 and 1, and {POS_LABEL} is neither. "
+            t"Pass the label column that the model was fitted to, or one class's scores."
         )
     return int(pos_label != 0)
 

@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from rocsweep import _core
 from rocsweep._base.errors import RowError
-from rocsweep._engine.batches import Names, hand_over
+from rocsweep._engine.batches import hand_over
+from rocsweep._input.batch import Batch, Names
 from rocsweep._input.columns import as_numbers, group_keys
 from rocsweep._input.labels import Classes
 from rocsweep._input.skipped import Skipped, find_missing
 from rocsweep._input.slices import SliceNumbers
-from rocsweep._sources import Batch
 from rocsweep._sources.faults import placed
 from rocsweep._sources.request import Chunk
 from rocsweep._spark._job import Job
@@ -48,7 +48,7 @@ class Note:
 
 
 def take_in(checks: list[Check], job: Job, partition: int, batches: Iterator[Any]) -> Sent:
-    names, note = Names.of(job.request), Note(partition, Classes(job.request.pos_label))
+    names, note = job.request.names(), Note(partition, Classes(job.request.pos_label))
     slices, random, start = SliceNumbers(names.by), np.random.default_rng(partition), 0
     for table in joined(pa.table(batch) for batch in batches if batch.num_rows):
         chunk = as_chunk(table, partition, start)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pyspark import TaskContext
 
 from rocsweep import _core
-from rocsweep._engine.state import Path
+from rocsweep._base.budget import Path
 from rocsweep._sources import Request
 
 DEFAULT_MEMORY = 512_000_000

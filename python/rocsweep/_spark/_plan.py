@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rocsweep._base.errors import listed
-from rocsweep._engine.batches import Names
 from rocsweep._input.labels import Classes
 from rocsweep._input.skipped import Skipped
 from rocsweep._input.slices import MAX_SLICES, SliceNumbers
@@ -43,7 +42,7 @@ class Plan:
 
 
 def make_plan(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
-    request, names = job.request, Names.of(job.request)
+    request, names = job.request, job.request.names()
     plan, slices = Plan(Classes(request.pos_label)), SliceNumbers(names.by)
     rows, samples = np.zeros(MAX_SLICES, np.int64), []
     for parcel in parcels:

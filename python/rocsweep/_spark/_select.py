@@ -7,9 +7,10 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, types
 from pyspark.sql import functions as sql
 
+from rocsweep._base.errors import RequestError
 from rocsweep._input.exact import DECIMALS_MERGE
 from rocsweep._input.missing import ALSO_NAMES, MISSING_WORDS
-from rocsweep._sources import Request, RequestError
+from rocsweep._sources import Request
 from rocsweep._sources.faults import first_line
 from rocsweep._sources.names import require_columns
 from rocsweep._sources.request import KEY_ROLES

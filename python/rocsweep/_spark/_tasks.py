@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from rocsweep import _core
-from rocsweep._engine.batches import Names
 from rocsweep._engine.study import Study
 from rocsweep._input.slices import SliceNumbers
 from rocsweep._spark._intake import as_chunk, joined, pack, unpack
@@ -50,7 +49,7 @@ def outcomes(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
 
 
 def _studied(plan: Plan, job: Job, address: int, parcels: Iterator[bytes]) -> _core.Study:
-    names, core = Names.of(job.request), job.study()
+    names, core = job.request.names(), job.study()
     study = Study(core, copy.copy(plan.classes), names, SliceNumbers(names.by, plan.slices))
     for table in joined(map(unpack, parcels)):
         study.add(as_chunk(table, address).batch())

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep import _core
-from rocsweep._base.errors import RowError, warn, warn_undefined
+from rocsweep._base.errors import RowError, listed, warn, warn_undefined
 from rocsweep._base.options import check_flag
 from rocsweep._input.columns import as_numbers, check_aligned
+from rocsweep._input.labels import Classes
 from rocsweep.metrics._arguments import check_pos_label, check_rows, check_some_weight
-from rocsweep.metrics._binary import Binary
+from rocsweep.metrics._binary import against_rest, read_labels
 
 if TYPE_CHECKING:
-    from rocsweep._core import _Floats
+    from rocsweep._core import _Floats, _Labels
 
 
 class _Curve(NamedTuple):
@@ -42,20 +43,21 @@ def _curve(
     check_pos_label(pos_label)
     drop = check_flag("drop_intermediate", drop_intermediate)
     weights = check_rows(y_true, y_score, sample_weight)
-    rows = Binary.read(y_true, y_score, weights)
-    if two_classes and len(rows.found) < 2:
-        raise rows.refusal("A DET curve needs two classes.")
-    curve = _Curve(
-        *rows.run(
-            lambda pair: _core.curve(shape, pair, rows.scores, weights, drop),
-            rows.usual_label() if pos_label is None else pos_label,
-            against_rest=pos_label is not None and not two_classes,
-        )
-    )
+    labels, scores = read_labels(y_true, weights), as_numbers(y_score, "y_score")
+    if two_classes and len(found := labels._replace(amounts=()).first_two()) < 2:
+        raise ValueError(f"y_true holds only {listed(found)}. A DET curve needs two classes.")
+
+    def trace(pair: _Labels) -> _Curve:
+        return _Curve(*_core.curve(shape, pair, scores, weights, drop))
+
+    if pos_label is None or two_classes:
+        curve = Classes(pos_label).apply(labels, trace)
+    else:
+        curve = against_rest(labels, pos_label, trace)
     check_some_weight(curve.positives + curve.negatives)
     if shape == "roc":
         return curve
-    return curve._replace(thresholds=curve.thresholds.astype(rows.scores.dtype, copy=False))
+    return curve._replace(thresholds=curve.thresholds.astype(scores.dtype, copy=False))
 
 
 def roc_curve(

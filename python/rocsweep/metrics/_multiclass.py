@@ -89,9 +89,10 @@ def _check_probabilities(scores: NDArray[Any]) -> None:
         close = np.isclose(1, sums)
     row = int(close.argmin())
     try:
-        _core.scalar("auc", (np.zeros(scores.shape[1], np.bool_), 1, 0), scores[row], None)
+        blank = np.zeros(scores.shape[1], np.bool_)
+        _core.validate((blank, 1, 0), [scores[row]], (None, None, None))
     except _core.BadRow as error:
-        raise RowError("y_score", row, RowError.from_core(error).problem) from None
+        raise RowError.from_core(error).at(row) from None
     raise RowError(
         "y_score",
         row,

@@ -12,9 +12,8 @@ from rocsweep._base.errors import RowError, listed
 from rocsweep._input.columns import CORE_TYPES, as_numbers, refuse_nulls
 from rocsweep._input.containers import Column, frame_columns, unpack
 from rocsweep._input.exact import to_core_type
-from rocsweep._input.labels import Labels
-from rocsweep.metrics._arguments import check_some_weight
-from rocsweep.metrics._binary import is_usual, two_labels
+from rocsweep._input.labels import Classes, Labels
+from rocsweep.metrics._arguments import check_discrete, check_some_weight
 from rocsweep.metrics._metric import Metric
 
 if TYPE_CHECKING:
@@ -59,19 +58,13 @@ def multilabel(
             "Each label needs a score column of its own."
         )
     truth = matrix(y_true, "y_true")
+    cells = Labels(truth.ravel("K"), None, "y_true")
     try:
-        found = two_labels(Labels(truth.ravel("K"), None, "y_true"))
+        check_discrete(cells, cells.first_two())
+        _, label = Classes(None if metric.name == "auc" else 1).resolve(cells)
     except RowError:
         raise _not_indicators(truth) from None
-    if len(found) == 2 and metric.name == "auc" and not is_usual(found):
-        raise _not_indicators(truth)
-    if len(found) == 2 and 1 not in found:
-        # No row is positive, so the core would have no pair by which to know a third label.
-        if ((truth != found[0]) & (truth != found[1])).any():
-            raise _not_indicators(truth)
-        negative = None
-    else:
-        negative = next((int(label) for label in found if label != 1), None)
+    negative = None if label is None else int(label)
     return averaged(metric, (truth, 1, negative), matrix(y_score, "y_score"), weights, average)
 
 
@@ -84,25 +77,22 @@ def averaged(
 ) -> float | _Floats:
     try:
         if average == "micro":
-            by_column = labels[0].flags.f_contiguous and scores.flags.f_contiguous
-            return _pooled(metric, labels, scores, weights, "F" if by_column else "C")
+            return _pooled(metric, labels, scores, weights)
         if average == "samples":
             return _by_row(metric, labels, scores, weights)
         values, positives = metric.of_columns(labels, scores, weights, "Label column")
     except _core.BadRow:
-        raise _first_bad_row(metric, labels, scores, weights) from None
+        raise _first_bad_row(labels, scores, weights) from None
     if average is None:
         return values
     return _mean(values, positives if average == "weighted" else None)
 
 
 def _pooled(
-    metric: Metric,
-    labels: _Labels,
-    scores: NDArray[Any],
-    weights: NDArray[Any] | None,
-    order: Literal["C", "F"],
+    metric: Metric, labels: _Labels, scores: NDArray[Any], weights: NDArray[Any] | None
 ) -> float:
+    by_column = labels[0].flags.f_contiguous and scores.flags.f_contiguous
+    order: Literal["C", "F"] = "F" if by_column else "C"
     if weights is not None:
         weights = np.broadcast_to(weights[:, None], scores.shape).ravel(order)
     return metric.of_column((labels[0].ravel(order), *labels[1:]), scores.ravel(order), weights)
@@ -112,9 +102,8 @@ def _by_row(
     metric: Metric, labels: _Labels, scores: NDArray[Any], weights: NDArray[Any] | None
 ) -> float:
     if weights is not None:
-        # These weights enter only the mean, so a sweep of blank rows has the core check them.
-        blank = np.zeros(len(weights), np.bool_)
-        check_some_weight(_core.scalar("auc", (blank, 1, 0), blank, weights)[2])
+        blank = np.zeros(len(weights), np.bool_)  # these weights enter only the mean
+        check_some_weight(_core.validate((blank, 1, 0), [blank], (weights, None, None)))
     values, _ = metric.of_columns((labels[0].T, *labels[1:]), scores.T, None, "Row")
     return _mean(values, weights)
 
@@ -131,11 +120,12 @@ def _mean(values: _Floats, weights: NDArray[Any] | None) -> float:
 
 
 def _first_bad_row(
-    metric: Metric, labels: _Labels, scores: NDArray[Any], weights: NDArray[Any] | None
+    labels: _Labels, scores: NDArray[Any], weights: NDArray[Any] | None
 ) -> ValueError:
-    """Columns fail in any order. Sweeping the cells row by row shows which row is the first."""
+    """Columns fail in any order. Checking the cells row by row shows which row is the first."""
+    each = None if weights is None else np.repeat(weights, scores.shape[1])
     try:
-        _pooled(metric, labels, scores, weights, "C")
+        _core.validate((labels[0].ravel(), *labels[1:]), [scores.ravel()], (each, None, None))
     except _core.BadRow as error:
         if error.args[3] == "unknown":
             return _not_indicators(labels[0])
@@ -155,4 +145,4 @@ def _not_indicators(truth: NDArray[Any]) -> ValueError:
 
 
 def _in_matrix(error: RowError, columns: int) -> RowError:
-    return RowError(error.argument, error.row // columns, error.problem)
+    return error.at(error.row // columns)

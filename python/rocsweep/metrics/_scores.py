@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from rocsweep import _core
 from rocsweep._base.errors import warn_undefined
 from rocsweep._input.columns import as_column, as_numbers
-from rocsweep._input.labels import Classes
+from rocsweep._input.labels import Classes, Labels
 from rocsweep.metrics._arguments import (
     AVERAGES,
     check_choice,
@@ -16,7 +16,7 @@ from rocsweep.metrics._arguments import (
     check_rows,
     check_some_weight,
 )
-from rocsweep.metrics._binary import Binary, quick
+from rocsweep.metrics._binary import quick, read_labels
 from rocsweep.metrics._metric import Metric
 from rocsweep.metrics._multiclass import multiclass_auc, one_vs_rest
 from rocsweep.metrics._multilabel import matrix, multilabel, read_any, width
@@ -97,9 +97,7 @@ def roc_auc_score(
         if width(truth) > 1:
             return multilabel(metric, truth, scores, weights, average)
         return multiclass_auc(metric, truth, scores, weights, average, multi_class, labels)
-    rows = Binary.read(truth, scores, weights)
-    positive = rows.greater_label() if pos_label is None else rows.named_label(pos_label)
-    return rows.run(lambda pair: metric.of_column(pair, rows.scores, weights), positive)
+    return _of_one_column(metric, Classes(pos_label, "greater"), truth, scores, weights)
 
 
 @overload
@@ -145,9 +143,14 @@ def average_precision_score(
         if width(truth) > 1:
             return multilabel(metric, truth, scores, weights, average)
         return one_vs_rest(metric, truth, matrix(scores, "y_score"), weights, average)
-    rows = Binary.read(truth, scores, weights)
-    positive = rows.named_label(pos_label)
-    return rows.run(lambda pair: metric.of_column(pair, rows.scores, weights), positive)
+    return _of_one_column(metric, Classes(pos_label), truth, scores, weights)
+
+
+def _of_one_column(
+    metric: Metric, classes: Classes, truth: Any, scores: Any, weights: Any
+) -> float:
+    labels, scores = read_labels(truth, weights), as_numbers(scores, "y_score")
+    return classes.apply(labels, lambda pair: metric.of_column(pair, scores, weights))
 
 
 def ks_score(
@@ -163,7 +166,8 @@ def ks_score(
     weights = check_rows(y_true, y_score, sample_weight)
     scores = as_numbers(y_score, "y_score")
     value, positives, negatives = Classes(pos_label).apply(
-        y_true, "y_true", lambda pair: _core.scalar("ks", pair, scores, weights), [weights]
+        Labels.read(y_true, "y_true", [weights]),
+        lambda pair: _core.scalar("ks", pair, scores, weights),
     )
     check_some_weight(positives + negatives)
     if positives == 0 or negatives == 0:

@@ -87,6 +87,7 @@ ORDINARY = {
     "a title that names the columns": "y against s\n" + table("y,s", "{y},{s}"),
     "a wrapped title": table('y,"long\nname",s', "{y},x,{s}"),
     "the brand Total": table("brand,y,s", "b{n},{y},{s}").replace("b4", "Total"),
+    "joined files with byte-order marks": "\ufeffy,s\n0,0.1\n1,0.2\n\ufeffy,s\n0,0.3\n1,0.4\n",
     "the query sum": table("query,y,s", "q{n},{y},{s}").replace("q4", "sum"),
 }
 
@@ -116,6 +117,8 @@ REFUSED = {
     "tied integers": (f"y,s\n0,{2**53}\n1,{2**53 + 1}\n", "line 3, column 's'.* more digits"),
     "totals": ("id,y,s\na,0,0.1\nb,1,0.2\nc,1,0.3\nTotal,2,0.2\n", "line 5 is a row of totals"),
     "totals of one positive": ("id,y,s\na,0,0.1\nb,1,0.2\nc,0,0.3\nSum,1,0.6\n", "row of totals"),
+    "pandas' margins": ("y,s,id\n0,0.1,a\n1,0.2,b\n0,0.3,c\n1,0.6,All\n", "row of totals"),
+    "zeros after a crash": ("y,s\n0,0.1\n1,0.2\n" + "\0" * 4096, "line 4 has 1 field"),
     "totals above empty rows": (
         "id,y,s\n" + "a,1,0.5\n" * 50_000 + "Total,50000,0.5\n" + ",,\n" * 200_000,
         "line 50002 is a row of totals",
@@ -127,6 +130,13 @@ REFUSED = {
 def test_a_fault_is_named(fault, read):
     with pytest.raises(ValueError, match=REFUSED[fault][1]):
         read(REFUSED[fault][0])
+
+
+@pytest.mark.parametrize("name", ["", "Gesamt"])
+def test_sums_of_trials_are_totals_under_any_name(name, tmp_path):
+    text = f"ad,y,n,s\na,1,10,0.1\nb,4,10,0.4\nc,2,10,0.3\n{name},7,30,0.27\n"
+    with pytest.raises(ValueError, match="line 5 is a row of totals"):
+        rocsweep.evaluate("y", "s", trials="n", data=write(tmp_path / "ads.csv", text))
 
 
 def test_large_scores_that_a_float_holds_are_read(read):

@@ -325,7 +325,11 @@ class Translator:
             found = found._replace(shortcut=passes)
         times = [_quoted_time(text) for text in texts if re.match(_operands.ISO_TIME, text)]
         if not times:
-            return found
+            # Eight digits may be a date or a code, so they meet dates as one and all else as text.
+            if not (days := list(filter(None, map(_compact_day, texts)))):
+                return found
+            by_day = self._against_times(compare, term, days, "(?s:.)").expr
+            return Term(by_day.fill_null(found.expr), BOOLEAN)
         # Text such as 2027-01-31-09, which is no time, still sorts among those that are.
         by_time = self._against_times(compare, term, times, r"^\d{4}-" if ranks else "(?s:.)")
         hint = by_time.hint if len(times) == len(texts) else None
@@ -528,6 +532,13 @@ def _is_aggregate(call: str) -> bool:
         return not pl.sql_expr(call).meta.is_row_separable()
     except FAILURES:  # polars can't tell for an operation that awaits its types
         return False
+
+
+def _compact_day(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text) if re.fullmatch(r"(19|20)\d{6}", text) else None
+    except ValueError:
+        return None
 
 
 @lru_cache(2**14)

@@ -39,7 +39,7 @@ def split(head: Piece, rest: Iterator[Piece], plan: Plan) -> Iterator[tuple[Layo
         yield layout, piece
     start = filled.data.rstrip(blank).rfind(b"\n") + 1
     for last in _core.first_rows(filled.data[start:], layout.syntax, filled.line_at(start), 1):
-        if any(map(TOTALS.fullmatch, last[1])):
+        if "trials" in plan.roles or any(map(TOTALS.fullmatch, last[1])):
             above = first_rows(body, layout.syntax, len(body.data))
             positions = dict(zip(layout.names, layout.positions, strict=True))
             refuse_totals(last, above, positions, plan, head.part.name)

@@ -13,7 +13,7 @@ ToFloats = Callable[[pl.Series], pl.Series]
 FLOATS_EXACT_BELOW = 2**53
 TIME = pl.Datetime("us")
 
-_DAY = r"\d{4}-\d\d-\d\d|\d{4}/\d\d?/\d\d?"
+_DAY = r"\d{4}-\d\d?-\d\d?|\d{4}/\d\d?/\d\d?"
 _CLOCK = r"[T ]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
 _ZONE = r" ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)"
 ISO_TIME = rf"^(?:{_DAY})(?:{_CLOCK}(?:{_ZONE})?)?$"

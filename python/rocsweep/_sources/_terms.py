@@ -254,11 +254,13 @@ def time_hint(compare: Operator, term: Term, times: Sequence[date]) -> pl.Expr |
     slack = timedelta(days=1) if is_local else timedelta(milliseconds=1)
     first, last, column = first - slack, last + slack, term.expr
     if term.is_text:
-        # Only text that starts like 2027-01-31 sorts by time. Any other must be read.
-        after = f"{last + slack:%Y-%m-%d}"
+        # Only text such as 2027-01-31 sorts by time. 2027-01-5 sorts later in its month, and
+        # 2027-1-5, 2027/01/05 and 20270105 later in their year.
+        year = last.year
         from_first = (column >= f"{first:%Y-%m-%d}") | (column < "2000")
-        rest_of_year = (column >= f"{last.year}.") & (column < str(last.year + 1))
-        to_last = (column < after) | rest_of_year | (column >= "21")
+        to_last = (column < f"{last:%Y-%m}.") | (column >= "21")
+        to_last |= (column >= f"{year}-1-") & (column < f"{year}-1.")
+        to_last |= (column >= f"{year}-2") & (column < str(year + 1))
     else:
         zoned = (time.replace(tzinfo=UTC) if term.is_zoned else time for time in (first, last))
         low, high = pl.Series(list(zoned)).cast(term.dtype)

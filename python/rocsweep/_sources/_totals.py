@@ -8,7 +8,7 @@ from rocsweep._sources._header import Row
 from rocsweep._sources._plan import Plan
 from rocsweep._sources.request import KEY_ROLES
 
-TOTALS = re.compile(r"((grand|sub)[ -]?)?totals?:?|sum:?|合计|总计", re.IGNORECASE)
+TOTALS = re.compile(r"((grand|sub)[ -]?)?totals?\b.*|sum:?|all|合计|总计", re.IGNORECASE)
 
 
 def refuse_totals(
@@ -16,11 +16,20 @@ def refuse_totals(
 ) -> None:
     """Total is also a brand, so the word alone is not enough: the row has a gap, or a sum."""
     line, cells = last
-    word = next(filter(None, cells), "")
-    if not TOTALS.fullmatch(word):
-        return
     above = [row for number, row in first_rows if number < line and len(row) == len(cells)]
     columns = list(zip(*above, strict=True)) or [("",)] * len(cells)
+    refusal = ValueError(
+        f"{source}, line {line} is a row of totals, not an observation. Remove it."
+    )
+    # Whatever the row is called, two exact sums are no coincidence.
+    counted = [positions.get(plan.roles.get(role, "")) for role in ("label", "trials")]
+    if len(above) > 2 and all(
+        at is not None and _amount(cells[at]) == sum(map(_amount, columns[at])) > 1
+        for at in counted
+    ):
+        raise refusal
+    if (word := next(filter(TOTALS.fullmatch, cells), None)) is None:
+        return
     signs = [not cell and all(column) for cell, column in zip(cells, columns, strict=True)]
     for role, name in plan.roles.items():
         if role not in KEY_ROLES and (at := positions.get(name, len(cells))) < len(cells):
@@ -30,9 +39,7 @@ def refuse_totals(
             else:
                 signs.append(value >= total > 1)
     if any(signs) and word not in columns[cells.index(word)]:
-        raise ValueError(
-            f"{source}, line {line} is a row of totals ({word!r}), not an observation. Remove it."
-        )
+        raise refusal
 
 
 def _amount(cell: str) -> float:

@@ -18,6 +18,9 @@ use quotes::{MARK, Syntax, trim};
 
 create_exception!(rocsweep._core, BadText, PyValueError);
 
+/// Where files were joined, each of their headers may start with this.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// Visits the records that are not blank, each with the offset at which the one before it ends.
 #[inline]
 fn each_record<E>(
@@ -28,7 +31,8 @@ fn each_record<E>(
     let mut builder = ZeroCopyReaderBuilder::with_capacity(1 << 14);
     builder.delimiter(separator).quote(MARK).has_headers(false).flexible(true);
     let mut reader = builder.from_reader(marked);
-    let is_text = |&byte: &u8| byte > b' ' && byte != separator && byte != MARK;
+    // A crash can leave zeros in place of a file's end, which must not pass for a blank line.
+    let is_text = |&byte: &u8| (byte > b' ' || byte == 0) && byte != separator && byte != MARK;
     loop {
         let offset = reader.position() as usize;
         // Moving the record out of its result would stall the processor on every row.
@@ -108,7 +112,10 @@ pub fn read_delimited(
             }
             let is_aligned = aligned.len() == width;
             let field = |at| record.get(if is_aligned { aligned[at] } else { at }).unwrap_or(&[]);
-            let is_title = |(&at, title): (&usize, &String)| trim(field(at)) == title.as_bytes();
+            let is_title = |(&at, title): (&usize, &String)| {
+                let cell = field(at);
+                trim(cell.strip_prefix(BYTE_ORDER_MARK).unwrap_or(cell)) == title.as_bytes()
+            };
             if field(positions[0]).len() >= shortest && positions.iter().zip(&titles).all(is_title)
             {
                 return Ok(());

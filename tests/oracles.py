@@ -110,7 +110,7 @@ def assert_as_scikit_learn(name, *args, **options):
     expected, expected_warnings = outcome(theirs, *args, **options)
     # Without weights, scikit-learn rounds its counts to the type of the scores.
     is_narrow = len(args) > 1 and str(getattr(args[1], "dtype", "")) in ("float16", "float32")
-    if is_narrow and options.get("sample_weight") is None:
+    if is_narrow and "auc" not in name and options.get("sample_weight") is None:
         ones = np.ones(len(args[1]))
         expected, _ = outcome(theirs, *args, **options | {"sample_weight": ones})
     actual, actual_warnings = outcome(getattr(rocsweep, name), *args, **options)

@@ -1,4 +1,4 @@
-"""Each page's Python examples run, top to bottom, in a fresh process and an empty directory."""
+"""Each page's Python examples pass mypy, and run in a fresh process and an empty directory."""
 
 import os
 import re
@@ -40,3 +40,13 @@ def test_examples_run(page, tmp_path):
         timeout=300,
     )
     assert result.returncode == 0, result.stderr
+
+
+def test_examples_pass_mypy(tmp_path):
+    for page in PAGES:
+        script = tmp_path / ("page_" + re.sub(r"\W", "_", page.stem) + ".py")
+        script.write_text(program(page), encoding="utf-8")
+    options = ["--ignore-missing-imports", f"--cache-dir={ROOT / '.mypy_cache' / 'docs'}"]
+    command = [sys.executable, "-m", "mypy", *options, "."]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr

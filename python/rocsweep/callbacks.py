@@ -8,28 +8,27 @@ frames that call it.
 import json
 import sys
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rocsweep import metrics
-from rocsweep._base.errors import listed
 from rocsweep._base.optional import require
-from rocsweep._engine.groups import Weighting, check_weighting, group_auc_score
+from rocsweep._engine.groups import Weighting
+from rocsweep._input.batch import Batch
 from rocsweep._input.columns import as_numbers, check_aligned
-from rocsweep._input.labels import Labels
+from rocsweep._input.labels import Classes, Labels
+from rocsweep._selection import SELECTABLE, figure_named, objective
 
 __all__ = ["LightGBMMetric", "XGBoostMetric"]
 
-Name = Literal["roc_auc", "average_precision", "ks", "group_auc"]
+# A figure is logged under its own name, unless that clashes with a library's built-in metric.
+_LOGGED_AS = {"auc": "roc_auc", "gauc": "group_auc"}
 
-# XGBoost minimizes a metric unless its name starts with "auc", "pre" or a few others. These names
-# make early stopping go the right way unasked, and don't clash with its built-in ones.
+# XGBoost minimizes a metric unless its name starts with "auc", "pre" or a few others.
 _XGBOOST_NAMES = {
     "roc_auc": "auc_roc",
     "average_precision": "precision_average",
-    "ks": "prefer_high_ks",
     "group_auc": "auc_group",
 }
 
@@ -40,46 +39,47 @@ _XGBOOST_DECISIONS = ("multi:softmax", "binary:hinge")
 class _Metric:
     def __init__(
         self,
-        name: Name = "roc_auc",
+        name: str = "roc_auc",
         *,
         groups: Sequence[tuple[Any, Any]] = (),
         weighting: Weighting = "rows",
     ) -> None:
-        """`name` is "roc_auc", "average_precision", "ks" or "group_auc".
+        """`name` is that of a figure of `Report`, such as "auc", "ks" or "log_loss".
 
         For "group_auc", `groups` holds a pair (labels, keys) for each evaluation set, in any order:
         the libraries pass no keys to a metric, so a set is recognized by its labels. Without
         `groups`, the set's own query groups are used. `weighting` is that of `group_auc_score`.
         """
-        if name not in _XGBOOST_NAMES:
-            raise ValueError(f"There is no metric {name!r}. Choose from {list(_XGBOOST_NAMES)}.")
+        figure = figure_named(name, weighting)
         if not isinstance(groups, (list, tuple)) or any(
             not isinstance(pair, (list, tuple)) or len(pair) != 2 for pair in groups
         ):
             raise TypeError("groups must be a list of (labels, keys) pairs, one for each set.")
-        if groups and name != "group_auc":
+        if groups and figure.needs != "groups":
             raise ValueError(f"groups is for 'group_auc', and would not change {name!r}.")
-        check_weighting(weighting, name)
-        self.name, self.weighting = name, weighting
+        self.name, self.weighting = _LOGGED_AS.get(name, name), weighting
         self._sets = [_read_set(labels, keys) for labels, keys in groups]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r})"
 
+    @property
+    def _is_gain(self) -> bool:
+        return SELECTABLE[self.name].better == "higher"
+
+    @property
+    def _title(self) -> str:
+        return self.name + "_error" * (SELECTABLE[self.name].better == "nearer 1")
+
     def _value(self, labels: Any, scores: Any, weights: Any, query_sizes: Any) -> float:
-        scores = self._one_column(scores, len(labels))
+        figure, scores = SELECTABLE[self.name], self._one_column(scores, len(labels))
+        check_aligned(labels=labels, weights=weights)
+        weights = None if weights is None else as_numbers(weights, "weights")
         column = Labels.read(labels, "labels")
-        labels = _positives(column, weights)
-        if self.name == "group_auc":
-            keys = self._keys(column, query_sizes)
-            return group_auc_score(
-                labels, scores, keys, weighting=self.weighting, sample_weight=weights
-            )
-        if self.name == "ks":
-            return metrics.ks_score(labels, scores, sample_weight=weights)
-        if self.name == "roc_auc":
-            return float(metrics.roc_auc_score(labels, scores, sample_weight=weights))
-        return float(metrics.average_precision_score(labels, scores, sample_weight=weights))
+        # Both libraries score the greater class.
+        is_positive, _ = Classes(policy="greater").positive_rows(column._replace(amounts=[weights]))
+        keys = self._keys(column, query_sizes) if figure.needs == "groups" else None
+        return objective(figure, Batch(is_positive, [scores], weights, groups=keys), self.weighting)
 
     def _one_column(self, scores: Any, rows: int) -> Any:
         """Two outputs that add up to 1 are the probabilities of the two classes."""
@@ -134,26 +134,6 @@ def _variables_of(module: str, function: str) -> dict[str, Any] | None:
     return None
 
 
-def _positives(column: Labels, weights: Any) -> NDArray[np.bool_]:
-    """The rows of the greater class, which is the one that both libraries score."""
-    if weights is not None:
-        check_aligned(labels=column.array, weights=weights)
-        present = as_numbers(weights, "weights") != 0
-        if not present.all():
-            # A row of no weight is absent, so it borrows a label and cannot add a class.
-            borrowed = column.array[present.argmax()]
-            column = column._replace(array=np.where(present, column.array, borrowed))
-    classes = column.first_labels(3)
-    if len(classes) > 2:
-        raise ValueError(
-            f"The labels include {listed(classes)}, but these metrics need two classes. Soft and"
-            " graded labels must be cut at a threshold first."
-        )
-    if classes in ([0], [-1]):
-        return np.zeros(len(column.array), np.bool_)
-    return np.asarray(column.array == column.code(max(classes)))
-
-
 def _ranks(column: Labels) -> NDArray[Any]:
     """Each label's place in their order, which stays the same when a library encodes them."""
     classes = column.first_labels(3)
@@ -188,19 +168,19 @@ class LightGBMMetric(_Metric):
             weights, query_sizes = second.get_weight(), second.get_group()
         if np.shape(scores) == (2 * len(labels),):  # LightGBM 3 puts one class after the other
             scores = np.reshape(scores, (2, -1)).T
-        name = self._log_name(self.name, _variables_of("lightgbm.basic", "__inner_eval"))
-        return name, self._value(labels, scores, weights, query_sizes), True
+        name = self._log_name(self._title, _variables_of("lightgbm.basic", "__inner_eval"))
+        return name, self._value(labels, scores, weights, query_sizes), self._is_gain
 
 
 class XGBoostMetric(_Metric):
     """For `xgboost.train(custom_metric=...)`, `xgboost.cv` and `XGBClassifier(eval_metric=...)`.
 
-    XGBoost logs it under `__name__`, from which it knows that higher is better.
+    XGBoost logs it under `__name__`, from which it knows whether higher is better.
     """
 
     @property
     def __name__(self) -> str:
-        return _XGBOOST_NAMES[self.name]
+        return _XGBOOST_NAMES.get(self.name, "prefer_high_" * self._is_gain + self._title)
 
     def __call__(
         self, first: Any, second: Any, sample_weight: Any = None

@@ -1,7 +1,5 @@
 """An exact evaluator for `pyspark.ml`'s `CrossValidator` and `TrainValidationSplit`."""
 
-import math
-
 from pyspark.ml import evaluation
 from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.ml.param.shared import HasLabelCol, HasWeightCol
@@ -9,11 +7,10 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 
 from rocsweep._evaluate import evaluate
+from rocsweep._results.figures import FIGURES, Figure
+from rocsweep._selection import figure_named
 
 __all__ = ["Evaluator"]
-
-_GAINS = ("auc", "gini", "ks", "average_precision", "best_f1", "gauc")
-_LOSSES = ("log_loss", "normalized_entropy", "brier")
 
 
 def _text_param(name: str, doc: str) -> Param[str]:
@@ -30,13 +27,12 @@ class Evaluator(
     """One figure of `evaluate`'s report. It is NaN, with a warning, where a class is absent.
 
     Args:
-        metricName: "auc", "gini", "ks", "average_precision", "best_f1" or "gauc"; or one of the
-            losses "log_loss", "normalized_entropy" and "brier", which need probabilities.
+        metricName: A figure of `Report`, such as "auc" or "log_loss". "pcoc" gives |PCOC - 1|.
         scoreCol: Numbers, or a vector of two classes such as "rawPrediction".
         groupCol: A key such as the user, for "gauc".
     """
 
-    metricName = _text_param("metricName", ", ".join(_GAINS + _LOSSES))
+    metricName = _text_param("metricName", ", ".join(FIGURES))
     scoreCol = _text_param("scoreCol", "scores, or a vector of the two classes' scores")
     groupCol = _text_param("groupCol", "the key of the groups, for gauc")
 
@@ -58,7 +54,7 @@ class Evaluator(
             scoreCol=scoreCol,
             **{name: column for name, column in optional.items() if column is not None},
         )
-        self._metric()  # a misspelt name must not wait for the first fit
+        self._figure()  # a misspelt name must not wait for the first fit
 
     def setParams(self, **params: str) -> Evaluator:
         return self._set(**params)
@@ -88,26 +84,25 @@ class Evaluator(
         return self.getOrDefault(self.groupCol)
 
     def isLargerBetter(self) -> bool:
-        return self._metric() in _GAINS
+        return self._figure().better == "higher"
 
     def _evaluate(self, dataset: DataFrame) -> float:
-        metric, scores = self._metric(), self.getScoreCol()
+        figure, scores = self._figure(), self.getScoreCol()
         report = evaluate(
             self.getLabelCol(),
             scores,
             data=dataset,
             sample_weight=(self.isSet(self.weightCol) and self.getWeightCol()) or None,
-            group=self.getGroupCol() if metric == "gauc" else None,
+            group=self.getGroupCol() if figure.needs == "groups" else None,
         )
-        if metric in _LOSSES and report.brier is None:
-            raise ValueError(f"{metric} needs probabilities, but {scores} goes outside [0, 1].")
-        value: float | None = getattr(report, metric)
-        return math.nan if value is None else value
+        if figure.needs == "probabilities" and report.calibration is None:
+            raise ValueError(
+                f"{figure.name} needs probabilities, but {scores} goes outside [0, 1]."
+            )
+        return figure.objective(getattr(report, figure.name))
 
-    def _metric(self) -> str:
-        metric = self.getMetricName()
-        if metric not in _GAINS + _LOSSES:
-            raise ValueError(f"metricName must be one of {self.metricName.doc}, not {metric!r}.")
-        if metric == "gauc" and not self.isSet(self.groupCol):
-            raise ValueError("gauc needs groupCol, a key such as the user.")
-        return metric
+    def _figure(self) -> Figure:
+        figure = figure_named(self.getMetricName())
+        if figure.needs == "groups" and not self.isSet(self.groupCol):
+            raise ValueError(f"{figure.name} needs groupCol, a key such as the user.")
+        return figure

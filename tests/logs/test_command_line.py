@@ -112,7 +112,7 @@ def test_rows_must_pass_every_where():
 def test_advice_names_the_command_lines_options(folder):
     write(folder / "wide.csv", CLEAN.encode("utf-16"))
     write(folder / "bare.csv", "0,0.1\n1,0.2\n")
-    assert "with --encoding." in call("wide.csv", *COLUMNS)[2]
+    assert "with the --encoding option" in call("wide.csv", *COLUMNS)[2]
     assert "use --no-header" in call("bare.csv", *COLUMNS)[2]
     assert "--lower-is-positive" in call("log.parquet", *COLUMNS, "--positive", "0")[1]
 

@@ -65,7 +65,7 @@ def test_an_encoding_is_named_not_guessed(encoding, tmp_path):
     path = write(tmp_path / "log.csv", "点击,pctr,国家\n1,0.5,中国\n".encode(encoding))
     assert rows_of(path, "点击", by="国家", encoding=encoding) == [(1, 0.5, "中国")]
     if encoding != "utf-8-sig":
-        with pytest.raises(ValueError, match="with encoding="):
+        with pytest.raises(ValueError, match="with the encoding option"):
             rows_of(path, "点击", by="国家")
 
 
@@ -87,7 +87,7 @@ REFUSED = {
     ),
     "sorted header": (BODY + CLEAN, "line 1 is a row, but the header is below it"),
     "twin columns": (CLEAN.replace("country", "pctr"), "2 columns named 'pctr'"),
-    "not utf-8": (CLEAN.encode() + b"8,1,0.3,\xe9\n", "line 6 .* with encoding="),
+    "not utf-8": (CLEAN.encode() + b"8,1,0.3,\xe9\n", "line 6 .* with the encoding option"),
     "cut gzip": (AS_CLEAN["gzip"][:-9], "cut short"),
     "cut zstd": (AS_CLEAN["zstd"][:-5], "cut short"),
     "workbook": (b"PK\x03\x04....", "Excel workbook"),

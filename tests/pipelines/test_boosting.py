@@ -8,6 +8,8 @@ import pytest
 import xgboost
 from sklearn import metrics
 
+import rocsweep
+from rocsweep._results.figures import FIGURES
 from rocsweep.callbacks import LightGBMMetric, XGBoostMetric
 
 NAMES = ["roc_auc", "average_precision", "ks", "group_auc"]
@@ -55,7 +57,7 @@ def lightgbm_native(metric, weights):
     ]
     callbacks = [lightgbm.early_stopping(PATIENCE, verbose=False), lightgbm.record_evaluation(log)]
     model = lightgbm.train(LIGHTGBM, train, MOST_ROUNDS, sets, feval=metric, callbacks=callbacks)
-    return [one[metric.name] for one in log.values()], model.best_iteration - 1, model.predict
+    return [[*one.values()][-1] for one in log.values()], model.best_iteration - 1, model.predict
 
 
 def lightgbm_classifier(metric, weights):
@@ -128,6 +130,25 @@ def test_training_stops_at_the_highest_value(kind, train, tolerance, name, weigh
     for history, s, w in zip(histories, SETS, weights, strict=True):
         expected = oracle(name, s.labels, predict(s.features), w, s.users)
         assert history[best] == pytest.approx(expected, abs=tolerance)
+
+
+@pytest.mark.parametrize("name", [name for name in FIGURES if name != "gauc"])
+@pytest.mark.parametrize(
+    ("kind", "train"), [(LightGBMMetric, lightgbm_native), (XGBoostMetric, xgboost_classifier)]
+)
+def test_every_figure_stops_training_at_its_best(kind, train, name):
+    histories, best, predict = train(kind(name), [s.weights for s in SETS])
+    choose = np.argmax if FIGURES[name].better == "higher" else np.argmin
+    assert any(choose(history) == best for history in histories)
+    for history, s in zip(histories, SETS, strict=True):
+        report = rocsweep.evaluate(s.labels, predict(s.features), sample_weight=s.weights)
+        value = getattr(report, name)
+        assert history[best] == pytest.approx(abs(value - (name == "pcoc")), abs=1e-6)
+
+
+def test_a_loss_of_margins_is_refused():
+    with pytest.raises(ValueError, match="log_loss needs probabilities"):
+        XGBoostMetric("log_loss")([0, 1], np.array([-2.0, 3.0]))
 
 
 def test_query_groups_serve_as_groups():
@@ -301,7 +322,7 @@ def test_a_row_of_no_weight_may_have_any_label(interface, stray, name):
         return light[0][name], xgboost_log(interface, XGBOOST, metric, valid)[metric.__name__]
 
     assert logs(dirty) == logs(clean)
-    with pytest.raises(ValueError, match="need two classes"):
+    with pytest.raises(ValueError, match="must be two at most"):
         logs(dirty._replace(weights=SETS[0].weights))
 
 
@@ -397,8 +418,8 @@ def test_no_set_is_scored_with_the_groups_of_another():
 
 
 def test_wrong_calls_are_explained():
-    with pytest.raises(ValueError, match="no metric 'auc'"):
-        LightGBMMetric("auc")
+    with pytest.raises(ValueError, match="no figure 'accuracy'"):
+        LightGBMMetric("accuracy")
     with pytest.raises(TypeError, match="pairs"):
         LightGBMMetric("group_auc", groups=TRAIN.users)
     with pytest.raises(ValueError, match="groups is for"):
@@ -407,7 +428,7 @@ def test_wrong_calls_are_explained():
         XGBoostMetric("group_auc", groups=[([0, 1], ["a", None])])
     with pytest.raises(ValueError, match="two classes"):
         XGBoostMetric()(np.arange(3), np.eye(3))
-    with pytest.raises(ValueError, match="Soft and graded labels"):
+    with pytest.raises(ValueError, match="must be two at most"):
         XGBoostMetric("ks")(np.array([0.1, 0.5, 0.9]), np.arange(3))
     with pytest.raises(ValueError, match="weighting must be"):
         LightGBMMetric("group_auc", weighting="users")

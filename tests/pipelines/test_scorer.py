@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -20,6 +21,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
 import rocsweep
+from rocsweep._results.figures import FIGURES
 
 X, Y = make_classification(600, n_informative=4, weights=[0.8], flip_y=0.1, random_state=0)
 WEIGHTS = np.random.default_rng(0).exponential(size=600)
@@ -73,6 +75,37 @@ def test_symmetric_scorers_need_no_positive_label(name, labels):
     assert_allclose(ours, scores(LinearSVC(), Y, REFERENCES[name]), 1e-9)
 
 
+@pytest.mark.parametrize("name", [name for name in FIGURES if name != "gauc"])
+@pytest.mark.parametrize("labels", [Y, WORDS], ids=["numbers", "the lesser word"])
+def test_every_figure_is_a_scorer(name, labels):
+    model, positive = GaussianNB().fit(X, labels), labels[Y == 1][0]
+    chances = model.predict_proba(X)[:, list(model.classes_).index(positive)]
+    value = getattr(rocsweep.evaluate(Y, chances), name)
+    expected = {"higher": value, "lower": -value, "nearer 1": -abs(value - 1)}[FIGURES[name].better]
+    assert rocsweep.scorer(name, pos_label=positive)(model, X, labels) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("name", "theirs"), [("log_loss",) * 2, ("brier", "brier_score")])
+def test_losses_match_scikit_learn_for_any_labels(name, theirs):
+    expected = scores(LogisticRegression(), Y, f"neg_{theirs}")
+    assert_allclose(scores(LogisticRegression(), WORDS, rocsweep.scorer(name)), expected, 1e-6)
+
+
+def test_a_loss_is_refused_where_one_class_hides_whose_probability_it_has():
+    with pytest.raises(ValueError, match="needs both classes"):
+        rocsweep.scorer("log_loss")(GaussianNB().fit(X, WORDS), X[Y == 1], WORDS[Y == 1])
+
+
+def test_pickles_of_the_first_release_open():
+    path = Path(__file__).parents[1] / "results" / "fixtures" / "objects-v1.pickle"
+    saved, model = pickle.loads(path.read_bytes()), GaussianNB().fit(X, Y)
+    assert saved["sweep"].report().auc == 0.75
+    assert saved["callback"]([0, 1, 0, 1], np.array([0.1, 0.2, 0.3, 0.4])) == 0.5
+    del saved["scorers"]["group_auc"]
+    for name, scorer in saved["scorers"].items():
+        assert scorer(model, X, Y) == rocsweep.scorer(name)(model, X, Y) > 0.1
+
+
 def test_scorers_of_opposite_classes_share_one_search():
     scoring = {
         "auc": rocsweep.scorer("roc_auc"),
@@ -120,8 +153,8 @@ def test_tuning_a_threshold_for_the_lesser_class(dtype):
 @pytest.mark.parametrize(
     ("scorer", "labels", "message"),
     [
-        (rocsweep.scorer("average_precision"), WORDS, "name the positive one"),
-        (rocsweep.scorer("roc_auc", pos_label="Bad"), WORDS, "not one of the labels"),
+        (rocsweep.scorer("average_precision"), WORDS, "Name the positive one"),
+        (rocsweep.scorer("roc_auc", pos_label="Bad"), WORDS, "must be one of them"),
         (rocsweep.scorer("ks"), np.arange(600) % 3, "two classes"),
         (rocsweep.scorer("roc_auc"), np.arange(600) % 3, "use roc_auc_ovr"),
         (rocsweep.scorer("group_auc"), Y, "received no groups"),
@@ -133,7 +166,7 @@ def test_what_cannot_be_scored_is_explained(scorer, labels, message):
 
 
 def test_a_wrong_call_fails_before_any_fit():
-    with pytest.raises(ValueError, match="roc_auc, average_precision, ks"):
+    with pytest.raises(ValueError, match="auc, gini, average_precision"):
         rocsweep.scorer("accuracy")
     with pytest.raises(ValueError, match="no pos_label"):
         rocsweep.scorer("roc_auc_ovr", pos_label=1)

@@ -11,7 +11,7 @@ import pytest
 from chart_samples import AWKWARD_NAMES, clicks, comparison
 
 import rocsweep
-from rocsweep._command import _page
+from rocsweep.plot.page import render
 
 
 def cells(page):
@@ -31,16 +31,18 @@ def result():
 
 @pytest.fixture(scope="module")
 def page(result):
-    return _page.render(result)
+    return render(result)
 
 
 def test_the_page_holds_the_figures_the_comparison_and_the_slices(result, page):
     rows, (base, new), (d,) = cells(page), result.reports.values(), result.differences
-    assert ["AUC", f"{base.auc:.4f}", f"{new.auc:.4f}"] in rows
+    # The page and the terminal render the same tables.
+    printed = [list(row) for grid in result.grids()[1:3] for row in grid.rows]
+    assert len(printed) > 15
+    assert all(row in rows for row in printed)
     assert ["Group AUC", f"{base.gauc:.4f}", f"{new.gauc:.4f}"] in rows
-    assert ["AUC difference", f"{d.auc_difference:+.4f}"] in rows
     for key in AWKWARD_NAMES:
-        of_base, of_new = [row for row in rows if row[0] == key]
+        of_base, _, of_new = [row for row in rows if row[0] == key]
         assert f"{base.slices[key].auc:.4f}" in of_base
         assert f"{d.slices[key].auc_difference:+.4f}" in of_new
     assert len(pictures(page)) == 9
@@ -57,15 +59,15 @@ def test_the_page_refers_to_nothing_else_and_names_stay_text(page):
 
 def test_the_chinese_page_has_no_english_labels(cjk_font):
     result = comparison(["甲", "乙"], by=np.arange(4_000) % 3, group=np.arange(4_000) % 49)
-    body = _page.render(result, language="zh").partition("<body>")[2].partition("<script>")[0]
+    body = render(result, language="zh").partition("<body>")[2].partition("<script>")[0]
     words = set(re.findall("[A-Za-z]{2,}", unescape(re.sub("(?s)<.*?>", " ", body))))
     assert words == {"AUC", "AP", "KS", "PCOC", "Brier", "ROC", "PR"}
 
 
 def test_one_class_gives_a_page_that_says_so():
     with pytest.warns(UserWarning, match="positive"):
-        report = rocsweep.evaluate([0, 0, 0], [1.0, 2.0, 3.0])
-    page = _page.render(report)
+        result = rocsweep.compare([0, 0, 0], {"new": [1.0, 2.0, 3.0]})
+    page = render(result)
     assert "The AUC is undefined: no positive rows." in page
     assert pictures(page) == []
 
@@ -88,9 +90,10 @@ document.body.textContent = JSON.stringify(seen);
 def test_thousands_of_slices_can_be_paged_sorted_and_filtered(tmp_path):
     labels, logits = clicks(60_000)
     keys = np.char.add("site ", np.r_[np.full(2_000, 7), np.arange(58_000) % 2_000].astype(str))
-    report = rocsweep.evaluate(labels, logits, by=keys)
+    result = rocsweep.compare(labels, {"new": logits}, by=keys)
+    report = result.reports["new"]
     path = tmp_path / "page.html"
-    path.write_text(_page.render(report) + USE_THE_TABLE, encoding="utf-8")
+    path.write_text(render(result) + USE_THE_TABLE, encoding="utf-8")
     browser = ["chromium", "--headless", "--no-sandbox", f"--user-data-dir={tmp_path / 'profile'}"]
     offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
     dom = subprocess.run(

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from results_oracle import Oracle, cases, check_same, close
 
 from rocsweep import Sweep, compare, evaluate, group_auc_score
-from rocsweep._command import _page
+from rocsweep.plot.page import render
 
 Y = [0, 1, 0, 1]
 S = [0.1, 0.2, 0.3, 0.4]
@@ -187,7 +187,7 @@ def test_the_page_has_every_note_that_is_printed(language):
     from markupsafe import escape
 
     *_, comparison = awkward_comparisons()
-    page = _page.render(comparison, language=language)
+    page = render(comparison, language=language)
     assert page.count('class="warning"') == len(comparison.notes()) > 5
     assert all((escape(note) in page) == (language == "en") for note in comparison.notes())
 

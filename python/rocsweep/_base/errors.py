@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
@@ -108,11 +107,8 @@ class RowError(InputError):
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the nearest line outside this package."""
-    package = os.path.dirname(__file__) + os.sep
-    frame, level = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(package):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    package = os.path.dirname(os.path.dirname(__file__)) + os.sep
+    warnings.warn(message, category, skip_file_prefixes=(package,), stacklevel=2)
 
 
 def warn_undefined(message: str) -> None:

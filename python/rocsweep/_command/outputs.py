@@ -52,9 +52,7 @@ class Outputs(NamedTuple):
             if option not in existing or path.is_file():
                 check_writable(path.resolve().parent, f"{option} {path}")
         if self.draws:
-            from rocsweep.plot._chart import require_matplotlib
-
-            require_matplotlib()
+            require("matplotlib", "A chart")
         if self.html is not None:
             require("jinja2", "--html")
 
@@ -98,9 +96,9 @@ class Outputs(NamedTuple):
         return picture.getvalue()
 
     def _page(self, results: Comparison) -> bytes:
-        from rocsweep._command import _page
+        from rocsweep.plot import page
 
-        return _page.render(results, language=self.language).encode()
+        return page.render(results, language=self.language).encode()
 
 
 def _write_file(path: Path, render: Callable[[], bytes]) -> None:

@@ -16,7 +16,7 @@ from rocsweep._results.comparison import Comparison
 from rocsweep._sources import Progress, Request
 from rocsweep._sources.parts import STDIN, find_parts, is_url
 from rocsweep._sweep import Sweep, state_of
-from rocsweep._text.formats import printable
+from rocsweep._text.grid import printable
 
 # What the process holds beside its data: Python, NumPy, polars, and the allocators' free pages.
 PROCESS_BYTES = 200_000_000

@@ -57,9 +57,7 @@ def group_auc_score(
     return value
 
 
-def check_weighting(weighting: str, metric: str = "group_auc") -> None:
+def check_weighting(weighting: str) -> None:
     if weighting not in get_args(Weighting):
         choices = ", ".join(get_args(Weighting))
         raise ValueError(f"weighting must be one of {choices}, not {weighting!r}.")
-    if weighting != "rows" and metric != "group_auc":
-        raise ValueError(f"weighting is for 'group_auc', and would not change {metric!r}.")

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from rocsweep import _core
 from rocsweep._base.options import check_number
-from rocsweep._results.report import f1
-from rocsweep._results.table import ratio
+from rocsweep._results.figures import f1, ratio
 from rocsweep._text.formats import finite
 
 if TYPE_CHECKING:

@@ -56,6 +56,10 @@ class Labels(NamedTuple):
             refuse_nulls(codes == labels.index(None), name)
         return cls(codes, labels, name)
 
+    def plain(self) -> Labels:
+        """The same labels, spelt so that they compare with those of other batches."""
+        return self if self.values is None else self._replace(values=[*map(_plain, self.values)])
+
     def at(self, row: int) -> Any:
         item = self.array.item(row)
         return item if self.values is None else self.values[item]
@@ -180,8 +184,7 @@ class Classes:
 
         Any `BadRow` from `call` becomes a `RowError`; `names` are those of `RowError.from_core`.
         """
-        if labels.values is not None:
-            labels = labels._replace(values=[_plain(value) for value in labels.values])
+        labels = labels.plain()
         with self._lock:  # two threads must not each settle on a negative of their own
             if self.negative is None:
                 positive, negative = self.resolve(labels)
@@ -200,6 +203,16 @@ class Classes:
         if self.pos_label is None and self.policy == "named" and negative not in (None, 0, -1):
             raise self._refusal(labels)
         return positive, negative
+
+    def positive_rows(self, labels: Labels) -> tuple[NDArray[np.bool_], bool]:
+        """Which rows are positive, and whether theirs is the lesser of two labels."""
+        labels = labels.plain()
+        positive, negative = self.resolve(labels)
+        if labels.first_row_without([positive, negative]) is not None:
+            raise self._refusal(labels)
+        code = labels.code(positive)
+        rows = np.zeros(len(labels.array), np.bool_) if code is None else labels.array == code
+        return rows, negative is not None and code is not None and positive < negative
 
     def _positive_among(self, found: list[Any]) -> Any:
         if self.pos_label is not None or self.policy == "named" or found in ([], [0], [-1]):

@@ -9,15 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from rocsweep._input.skipped import Skipped
 from rocsweep._input.slices import in_order
-from rocsweep._results import _notes, _uncertainty, _verdicts
+from rocsweep._results import _uncertainty, _verdicts, layout
 from rocsweep._results.curve import Curve
-from rocsweep._results.layout import (
-    MAX_SLICES,
-    comparison_grids,
-    difference_grid,
-    difference_summary,
-)
+from rocsweep._results.notes import Note, absences_of_difference, of_comparison, of_difference
 from rocsweep._results.report import (
+    MaybeNone,
     Report,
     build_report,
     json_value,
@@ -26,7 +22,7 @@ from rocsweep._results.report import (
     standard_error,
     summary_of_no_rows,
 )
-from rocsweep._text.formats import Grid, as_html, as_text
+from rocsweep._text.grid import Grid, as_html, as_text
 
 if TYPE_CHECKING:
     from rocsweep._core import _Contrast, _Outcome, _Summary
@@ -45,23 +41,23 @@ class Difference:
 
     model: str
     baseline: str
-    auc_difference: float | None = None
-    se: float | None = None
-    low: float | None = None
-    high: float | None = None
-    z: float | None = None
-    p_value: float | None = None
-    relative_improvement: float | None = None
-    gauc_difference: float | None = None
-    gauc_se: float | None = None
-    gauc_low: float | None = None
-    gauc_high: float | None = None
-    gauc_z: float | None = None
-    gauc_p_value: float | None = None
-    slices: dict[Hashable, Difference] | None = None
+    auc_difference: float | MaybeNone = None
+    se: float | MaybeNone = None
+    low: float | MaybeNone = None
+    high: float | MaybeNone = None
+    z: float | MaybeNone = None
+    p_value: float | MaybeNone = None
+    relative_improvement: float | MaybeNone = None
+    gauc_difference: float | MaybeNone = None
+    gauc_se: float | MaybeNone = None
+    gauc_low: float | MaybeNone = None
+    gauc_high: float | MaybeNone = None
+    gauc_z: float | MaybeNone = None
+    gauc_p_value: float | MaybeNone = None
+    slices: dict[Any, Difference] | MaybeNone = None
     _curves: tuple[Curve, Curve] | None = None
     _effective_rows: tuple[float, float] | None = field(default=None, compare=False)
-    _absences: tuple[_notes.Note, ...] = ()
+    _absences: tuple[Note, ...] = ()
 
     @cached_property
     def roc_dominance(self) -> _verdicts.Dominance | None:
@@ -94,21 +90,21 @@ class Difference:
             "roc_dominance": self.roc_dominance,
             "pr_dominance": self.pr_dominance,
         }
-        return figures | remarks(figures, _notes.of_difference(self))
+        return figures | remarks(figures, of_difference(self))
 
     def notes(self) -> list[str]:
         """Why figures are absent, here and in the slices."""
-        return [note.said() for note in _notes.of_difference(self)]
+        return [note.said() for note in of_difference(self)]
 
     def summary(self) -> list[tuple[str, str]]:
         """The printed figures, as (label, text)."""
-        return difference_summary(self)
+        return list(layout.difference_lines(self).items())
 
     def __repr__(self) -> str:
-        return as_text([difference_grid(self)], self.notes())
+        return as_text([layout.difference_grid(self)], self.notes())
 
     def _repr_html_(self) -> str:
-        return as_html([difference_grid(self)], self.notes())
+        return as_html([layout.difference_grid(self)], self.notes())
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,7 +113,7 @@ class Comparison:
 
     reports: dict[str, Report]
     differences: list[Difference]
-    slices: dict[Hashable, Comparison] | None = None
+    slices: dict[Any, Comparison] | MaybeNone = None
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON. Slices stand inside each report and each difference."""
@@ -136,11 +132,11 @@ class Comparison:
 
     def notes(self) -> list[str]:
         """What a reader should know before trusting the figures."""
-        return [note.said() for note in _notes.of_comparison(self)]
+        return [note.said() for note in of_comparison(self)]
 
-    def grids(self, max_slices: int | None = MAX_SLICES) -> list[Grid]:
+    def grids(self, max_slices: int | None = layout.MAX_SLICES) -> list[Grid]:
         """The printed tables: the models side by side, then each difference with its slices."""
-        return comparison_grids(self, max_slices)
+        return layout.comparison_grids(self, max_slices)
 
     def __repr__(self) -> str:
         return as_text(self.grids(), self.notes())
@@ -199,7 +195,7 @@ def _build(
                 model=name,
                 baseline=names[0],
                 slices={key: part.differences[at] for key, part in slices.items()} or None,
-                _absences=_notes.absences_of_difference(figures, baseline),
+                _absences=absences_of_difference(figures, baseline),
                 **figures,
             )
         )

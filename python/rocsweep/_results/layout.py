@@ -1,224 +1,211 @@
-"""What a report and a comparison say when printed."""
+"""Results as tables of text, in either language, for the terminal, notebooks and the page."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from rocsweep._results._verdicts import LEAST_KS
+from rocsweep._results.figures import FIGURES, Figure
 from rocsweep._text.formats import (
     UNDEFINED,
-    Grid,
     amount,
     finite,
     fixed,
     key_names,
+    p_value,
     percent,
-    span,
     threshold,
 )
+from rocsweep._text.grid import Grid
+from rocsweep._text.words import ENGLISH, Words
 
 if TYPE_CHECKING:
     from rocsweep._results.comparison import Comparison, Difference
     from rocsweep._results.report import Report
 
 MAX_SLICES = 40
-NO_TEST = "no test"
+
+type Lines = dict[str, str]
+"""Each text stands under its label."""
 
 
-def report_summary(report: Report) -> list[tuple[str, str]]:
-    return _data_lines(report) + _model_lines(report)
-
-
-def _data_lines(report: Report) -> list[tuple[str, str]]:
+def data_lines(report: Report, say: Words = ENGLISH) -> Lines:
     """What all models on the same rows share."""
     total = report.positives + report.negatives
-    lines = [("Rows", amount(report.rows))]
+    lines = {"Rows": amount(report.rows)}
     if report.skipped_rows:
-        lines.append(("Skipped rows", _skipped_text(report)))
+        causes = "; ".join(f"{name}: {amount(n)}" for name, n in report.skipped_by_column.items())
+        lines["Skipped rows"] = amount(report.skipped_rows) + (f" ({causes})" if causes else "")
     share = f" ({percent(report.positives / total)})" if total else ""
-    lines.append(("Positives", amount(report.positives) + share))
-    lines.append(("Negatives", amount(report.negatives)))
+    lines["Positives"] = amount(report.positives) + share
+    lines["Negatives"] = amount(report.negatives)
     if report.groups is not None and total:
-        used = percent((report.group_rows_used or 0) / total)
-        both = f"{amount(report.groups_used)} with both classes, holding {used} of rows"
-        lines.append(("Groups", f"{amount(report.groups)} ({both})"))
+        lines["Groups"] = say(
+            "{count} ({used} with both classes, holding {share} of rows)",
+            count=amount(report.groups),
+            used=amount(report.groups_used),
+            share=percent(report.group_rows_used / total),
+        )
     if report.ungrouped_rows:
-        lines.append(("Rows with no group", f"{amount(report.ungrouped_rows)} (not in group AUC)"))
-    return lines
+        count = amount(report.ungrouped_rows)
+        lines["Rows with no group"] = say("{count} (not in group AUC)", count=count)
+    return {say(label): text for label, text in lines.items()}
 
 
-def _skipped_text(report: Report) -> str:
-    """The count, with that of each column that caused any."""
-    causes = "; ".join(f"{name}: {amount(rows)}" for name, rows in report.skipped_by_column.items())
-    return amount(report.skipped_rows) + (f" ({causes})" if causes else "")
-
-
-def ks_band_text(report: Report) -> str:
-    """A wide gap is in no band where so few rows could give it by chance."""
-    is_chance = report.ks_band == "none" and (report.ks or 0) >= LEAST_KS
-    return "none (within chance)" if is_chance else str(report.ks_band)
-
-
-def _model_lines(report: Report) -> list[tuple[str, str]]:
-    lines = []
+def figure_lines(report: Report, say: Words = ENGLISH) -> Lines:
+    lines = {}
     if report.reason:
-        lines.append(("AUC", f"undefined: {report.reason}"))
-    else:
-        lines += [
-            ("AUC", fixed(report.auc) + _interval(*report.auc_interval() or (None, None))),
-            ("Gini", fixed(report.gini)),
-            ("Average precision", fixed(report.average_precision)),
-            ("KS", f"{fixed(report.ks)} at {_flagging(report, report.ks_threshold)}"),
-            ("KS band", ks_band_text(report)),
-            (
-                "Best F1",
-                f"{fixed(report.best_f1)} at {_flagging(report, report.best_f1_threshold)}",
-            ),
-            ("Break-even", fixed(report.break_even)),
-        ]
-    if report.groups is not None:
-        lines.append(("Group AUC", fixed(report.gauc)))
-    if report.log_loss is not None:
-        lines += [
-            ("Log loss", fixed(report.log_loss)),
-            ("Normalized entropy", fixed(report.normalized_entropy)),
-            ("Brier", fixed(report.brier)),
-            ("PCOC", fixed(report.pcoc)),
-        ]
+        lines[FIGURES["auc"].label(say)] = say("undefined: {reason}", reason=say(report.reason))
+    for figure in FIGURES.values():
+        if figure.shown != "never" and figure.needs in report._needs_met:
+            lines[figure.label(say)] = _value(report, figure) + _detail(report, figure, say)
+            if figure.name == "ks":
+                # A wide gap is in no band where so few rows could give it by chance.
+                is_chance = report.ks_band == "none" and report.ks >= LEAST_KS
+                lines[say("KS band")] = say("none (within chance)" if is_chance else report.ks_band)
     return lines
 
 
-def _flagging(report: Report, value: float | None) -> str:
+def _value(report: Report, figure: Figure) -> str:
+    return figure.format(getattr(report, figure.name))
+
+
+def _detail(report: Report, figure: Figure, say: Words) -> str:
+    """A figure may have an interval, or a threshold at which it is reached."""
+    if figure.name == "auc":
+        return _interval(say, *report.auc_interval())
+    if not hasattr(report, field := f"{figure.name}_threshold"):
+        return ""
+    value = threshold(getattr(report, field), report.lower_is_positive)
     sign = "<=" if report.lower_is_positive else ">="
-    return f"score {sign} {threshold(value, report.lower_is_positive)}"
+    return say(" at score {sign} {threshold}", sign=sign, threshold=value)
 
 
-def _interval(low: float | None, high: float | None, sign: str = "") -> str:
-    return "" if finite(low) is None else f" (95%: {span(low, high, sign)})"
+def _interval(say: Words, low: float | None, high: float | None, sign: str = "") -> str:
+    return "" if finite(low) is None else f" (95%: {_span(say, low, high, sign)})"
+
+
+def _span(say: Words, low: float | None, high: float | None, sign: str = "") -> str:
+    if finite(low) is None:
+        return UNDEFINED
+    return say("{low} to {high}", low=fixed(low, sign=sign), high=fixed(high, sign=sign))
+
+
+def difference_lines(d: Difference, say: Words = ENGLISH) -> Lines:
+    if d.auc_difference is None:
+        return {say("AUC difference"): say("undefined: a class is absent")}
+    lines = {"AUC difference": _tested(say, d.auc_difference, d.low, d.high, d.p_value)}
+    if d.relative_improvement is not None:
+        share = percent(d.relative_improvement, "+")
+        lines["Relative improvement"] = say("{share} in AUC above 0.5", share=share)
+    if d.gauc_difference is not None:
+        test = d.gauc_difference, d.gauc_low, d.gauc_high, d.gauc_p_value
+        lines["Group AUC difference"] = _tested(say, *test)
+    verdicts = {
+        "model": say("{name} is above", name=d.model),
+        "baseline": say("{name} is above", name=d.baseline),
+        "cross": say("they cross"),
+        "equal": say("no clear gap"),
+        None: say("no test"),
+    }
+    lines |= {"ROC curves": verdicts[d.roc_dominance], "PR curves": verdicts[d.pr_dominance]}
+    return {say(label): text for label, text in lines.items()}
+
+
+def _tested(say: Words, value: float, low: float, high: float, p: float | None) -> str:
+    text = fixed(value, sign="+") + _interval(say, low, high, "+")
+    return f"{text}, {say('no test') if p is None else p_value(p, named=True)}"
 
 
 def report_grids(report: Report, max_slices: int | None) -> list[Grid]:
-    grids = [Grid("", (), report_summary(report), left=2)]
-    if report.slices:
-        columns: dict[str, Callable[[Report], str]] = {
-            "Rows": lambda part: amount(part.rows),
-            "Positives": lambda part: amount(part.positives),
-            "AUC": lambda part: fixed(part.auc),
-            "95% interval": lambda part: part.reason or span(*part.auc_interval() or (None, None)),
-            "AP": lambda part: fixed(part.average_precision),
-            "KS": lambda part: fixed(part.ks),
-        }
-        if report.groups is not None:
-            columns["Group AUC"] = lambda part: fixed(part.gauc)
-        if report.log_loss is not None:
-            columns["PCOC"] = lambda part: fixed(part.pcoc)
-        if report.skipped_rows:
-            columns["Skipped"] = lambda part: amount(part.skipped_rows)
-        title, shown = _largest(report.slices, max_slices)
-        rows = [
-            [name, *(cell(report.slices[key]) for cell in columns.values())] for key, name in shown
-        ]
-        grids.append(Grid(title, ["Slice", *columns], rows))
-    return grids
-
-
-def _largest(
-    slices: Mapping[Hashable, Report], limit: int | None
-) -> tuple[str, list[tuple[Hashable, str]]]:
-    """A title, and the keys to show with their names, in the slices' own order."""
-    named = list(zip(slices, key_names(slices), strict=True))
-    if limit is None or len(slices) <= limit:
-        return "", named
-    kept = set(sorted(slices, key=lambda key: -slices[key].rows)[:limit])
-    title = f"The largest {limit:,} of {len(slices):,} slices"
-    return title, [(key, name) for key, name in named if key in kept]
-
-
-def difference_summary(difference: Difference) -> list[tuple[str, str]]:
-    d = difference
-    if d.auc_difference is None:
-        return [("AUC difference", "undefined: a class is absent")]
-    lines = [("AUC difference", _tested(d.auc_difference, d.low, d.high, d.p_value))]
-    if d.relative_improvement is not None:
-        share = percent(d.relative_improvement, "+")
-        lines.append(("Relative improvement", f"{share} in AUC above 0.5"))
-    if d.gauc_difference is not None:
-        tested = _tested(d.gauc_difference, d.gauc_low, d.gauc_high, d.gauc_p_value)
-        lines.append(("Group AUC difference", tested))
-    verdicts = {
-        "model": f"{d.model} is above",
-        "baseline": f"{d.baseline} is above",
-        "cross": "they cross",
-        "equal": "no clear gap",
-    }
-    lines.append(("ROC curves", verdicts.get(str(d.roc_dominance), NO_TEST)))
-    lines.append(("PR curves", verdicts.get(str(d.pr_dominance), NO_TEST)))
-    return lines
-
-
-def _tested(value: float, low: float | None, high: float | None, p_value: float | None) -> str:
-    text = fixed(value, sign="+") + _interval(low, high, "+")
-    p = p_value_text(p_value)
-    if p == UNDEFINED:
-        return f"{text}, {NO_TEST}"
-    return f"{text}, p {p}" if p.startswith("<") else f"{text}, p = {p}"
-
-
-def p_value_text(value: float | None) -> str:
-    if value is None or math.isnan(value):
-        return UNDEFINED
-    return "< 0.0001" if value < 1e-4 else f"{value:.2g}"
-
-
-def p_value_cell(difference: float | None, p_value: float | None) -> str:
-    return NO_TEST if difference is not None and p_value is None else p_value_text(p_value)
-
-
-def difference_grid(difference: Difference) -> Grid:
-    title = f"{difference.model} against {difference.baseline}"
-    return Grid(title, (), difference_summary(difference), left=2)
+    lines = data_lines(report) | figure_lines(report)
+    grids = [Grid("", (), list(lines.items()), left=2)]
+    return [*grids, slices_grid(report, max_slices)] if report.slices else grids
 
 
 def comparison_grids(comparison: Comparison, max_slices: int | None) -> list[Grid]:
-    reports = comparison.reports
-    first = next(iter(reports.values()))
+    first = next(iter(comparison.reports.values()))
     if not comparison.differences:
         return report_grids(first, max_slices)
-
-    models = [dict(_model_lines(report)) for report in reports.values()]
-    labels = max(models, key=len)  # a model whose scores aren't probabilities has fewer
-    rows = [[label, *(model.get(label, UNDEFINED) for model in models)] for label in labels]
-    grids = [
-        Grid("", (), _data_lines(first), left=2),
-        Grid("", ["", *map(str, reports)], rows, left=len(reports) + 1),
-    ]
+    grids = [Grid("", (), list(data_lines(first).items()), left=2), models_grid(comparison)]
     for difference in comparison.differences:
         grids.append(difference_grid(difference))
         if difference.slices:
-            grids.append(_slice_differences(comparison, difference, max_slices))
+            grids.append(slice_differences_grid(comparison, difference, max_slices))
     return grids
 
 
-def _slice_differences(comparison: Comparison, whole: Difference, max_slices: int | None) -> Grid:
-    baselines = comparison.reports[whole.baseline].slices or {}
-    models = comparison.reports[whole.model].slices or {}
-    differences = whole.slices or {}
-    grouped = whole.gauc_difference is not None
-    header = ["Slice", "Rows", str(whole.baseline), str(whole.model), "Difference"]
-    header += ["95% interval", "p"] + ["Group AUC diff.", "p"] * grouped
-    any_skipped = bool(comparison.reports[whole.baseline].skipped_rows)
-    header += ["Skipped"] * any_skipped
-    title, shown = _largest(baselines, max_slices)
-    rows = []
-    for key, name in shown:
-        baseline, d = baselines[key], differences[key]
-        row = [name, amount(baseline.rows), fixed(baseline.auc), fixed(models[key].auc)]
-        row += [fixed(d.auc_difference, sign="+"), baseline.reason or span(d.low, d.high, "+")]
-        row += [p_value_cell(d.auc_difference, d.p_value)]
-        if grouped:
-            row += [fixed(d.gauc_difference, sign="+")]
-            row += [p_value_cell(d.gauc_difference, d.gauc_p_value)]
-        rows.append(row + [amount(baseline.skipped_rows)] * any_skipped)
-    return Grid(title, header, rows)
+def models_grid(comparison: Comparison, say: Words = ENGLISH) -> Grid:
+    models = [figure_lines(report, say) for report in comparison.reports.values()]
+    labels = max(models, key=len)  # a model whose scores aren't probabilities has fewer
+    rows = [[label, *(model.get(label, UNDEFINED) for model in models)] for label in labels]
+    return Grid("", ["", *map(str, comparison.reports)], rows, left=len(models) + 1)
+
+
+def difference_grid(difference: Difference, say: Words = ENGLISH) -> Grid:
+    title = say("{model} against {baseline}", model=difference.model, baseline=difference.baseline)
+    return Grid(title, (), list(difference_lines(difference, say).items()), left=2)
+
+
+def slices_grid(report: Report, most: int | None, say: Words = ENGLISH) -> Grid:
+    by_slice = [figure for figure in FIGURES.values() if figure.shown == "by slice too"]
+    figures = [one for one in by_slice if one.needs in {"both classes", *report._needs_met}]
+
+    def cells(key: Hashable) -> Iterable[tuple[str, str]]:
+        part = report.slices[key]
+        yield say("Positives"), amount(part.positives)
+        for figure in figures:
+            yield figure.label(say), _value(part, figure)
+            if figure.name == "auc":
+                interval = say(part.reason) if part.reason else _span(say, *part.auc_interval())
+                yield say("95% interval"), interval
+
+    return _by_slice(report, {key: cells(key) for key in largest(report.slices, most)}, say)
+
+
+def slice_differences_grid(
+    comparison: Comparison, overall: Difference, most: int | None, say: Words = ENGLISH
+) -> Grid:
+    baseline = comparison.reports[overall.baseline]
+
+    def test(difference: float | None, p: float | None) -> tuple[str, str]:
+        return say("p"), say("no test") if difference is not None and p is None else p_value(p)
+
+    def cells(key: Hashable) -> Iterable[tuple[str, str]]:
+        d, reason = overall.slices[key], baseline.slices[key].reason
+        for name in (d.baseline, d.model):
+            yield str(name), fixed(comparison.reports[name].slices[key].auc)
+        yield say("Difference"), fixed(d.auc_difference, sign="+")
+        yield say("95% interval"), say(reason) if reason else _span(say, d.low, d.high, "+")
+        yield test(d.auc_difference, d.p_value)
+        if overall.gauc_difference is not None:
+            yield say("Group AUC diff."), fixed(d.gauc_difference, sign="+")
+            yield test(d.gauc_difference, d.gauc_p_value)
+
+    return _by_slice(baseline, {key: cells(key) for key in largest(baseline.slices, most)}, say)
+
+
+def _by_slice(
+    report: Report, cells: Mapping[Hashable, Iterable[tuple[str, str]]], say: Words
+) -> Grid:
+    """`cells` has the headings and texts of each slice that is shown."""
+    names, rows = dict(zip(report.slices, key_names(report.slices), strict=True)), []
+    for key, own in cells.items():
+        part = report.slices[key]
+        row = [(say("Slice"), names[key]), (say("Rows"), amount(part.rows)), *own]
+        if report.skipped_rows:
+            row.append((say("Skipped"), amount(part.skipped_rows)))
+        rows.append([text for _, text in row])
+    title = f"The largest {len(cells):,} of {len(names):,} slices" * (len(cells) < len(names))
+    return Grid(title, [heading for heading, _ in row] if rows else [], rows)
+
+
+def largest[Key](reports: Mapping[Key, Report], most: int | None) -> list[Key]:
+    """The keys of those with the most rows, then the highest AUC, in their own order."""
+
+    def rank(key: Key) -> tuple[int, float]:
+        return -reports[key].rows, -(reports[key].auc or 0)
+
+    kept = set(sorted(reports, key=rank)[:most])
+    return [key for key in reports if key in kept]

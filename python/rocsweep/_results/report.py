@@ -13,16 +13,21 @@ from rocsweep import _core
 from rocsweep._base.errors import warn_undefined
 from rocsweep._base.options import check_number
 from rocsweep._input.skipped import Skipped
-from rocsweep._results import _notes, _uncertainty, _verdicts
+from rocsweep._results import _uncertainty, _verdicts, layout
 from rocsweep._results._uncertainty import Evidence
 from rocsweep._results.curve import Curve
-from rocsweep._results.layout import MAX_SLICES, report_grids, report_summary
-from rocsweep._results.table import Table, ratio
-from rocsweep._text.formats import Grid, as_html, as_text, finite, key_names
+from rocsweep._results.figures import FIGURES, Need, needs_met
+from rocsweep._results.notes import Note, absent, missing_standard_error, of_report
+from rocsweep._results.table import Table
+from rocsweep._text.formats import finite, key_names
+from rocsweep._text.grid import Grid, as_html, as_text
 
 if TYPE_CHECKING:
     from rocsweep._core import _Groups, _Summary
     from rocsweep._results.stowed import CurveFile
+
+type MaybeNone = Any
+"""A type checker lets users compute with `float | MaybeNone`, and also test it for None."""
 
 WEIGHTINGS = ("rows", "positives", "uniform", "pairs")
 _UNKNOWN = Evidence((0.0, 0.0), (math.nan, math.nan), None, math.nan)
@@ -44,35 +49,36 @@ class Report:
     lower_is_positive: bool
     reason: str | None = None
 
-    auc: float | None = None
-    gini: float | None = None
-    auc_se: float | None = None
-    average_precision: float | None = None
-    pr_auc: float | None = None
-    ks: float | None = None
-    ks_threshold: float | None = None
-    ks_band: str | None = None
-    best_f1: float | None = None
-    best_f1_threshold: float | None = None
-    break_even: float | None = None
+    auc: float | MaybeNone = None
+    gini: float | MaybeNone = None
+    auc_se: float | MaybeNone = None
+    average_precision: float | MaybeNone = None
+    pr_auc: float | MaybeNone = None
+    ks: float | MaybeNone = None
+    ks_threshold: float | MaybeNone = None
+    ks_band: str | MaybeNone = None
+    best_f1: float | MaybeNone = None
+    best_f1_threshold: float | MaybeNone = None
+    break_even: float | MaybeNone = None
 
-    log_loss: float | None = None
-    normalized_entropy: float | None = None
-    brier: float | None = None
-    pcoc: float | None = None
+    log_loss: float | MaybeNone = None
+    normalized_entropy: float | MaybeNone = None
+    brier: float | MaybeNone = None
+    pcoc: float | MaybeNone = None
 
-    gauc: float | None = None
-    gauc_by_weighting: dict[str, float | None] | None = None
-    groups: int | None = None
-    groups_used: int | None = None
-    group_rows_used: float | None = None
-    ungrouped_rows: int | None = None
+    gauc: float | MaybeNone = None
+    gauc_by_weighting: dict[str, float | MaybeNone] | MaybeNone = None
+    groups: int | MaybeNone = None
+    groups_used: int | MaybeNone = None
+    group_rows_used: float | MaybeNone = None
+    ungrouped_rows: int | MaybeNone = None
 
     curve: Curve
     gains: Table
-    calibration: Table | None = None
-    slices: dict[Hashable, Report] | None = None
+    calibration: Table | MaybeNone = None
+    slices: dict[Any, Report] | MaybeNone = None
 
+    _needs_met: frozenset[Need] = field(default=frozenset(), compare=False)
     _evidence: Evidence = field(default=_UNKNOWN, compare=False)
     _improbable: float | None = field(default=None, compare=False)
     """The weight of the scores outside [0, 1]."""
@@ -80,7 +86,7 @@ class Report:
 
     def auc_interval(
         self, level: float = 0.95, method: Literal["score", "wald"] = "score"
-    ) -> tuple[float, float] | None:
+    ) -> tuple[float, float] | MaybeNone:
         """The AUC's confidence interval, which holds on few rows too.
 
         `method="wald"` gives DeLong's symmetric one, as pROC and SAS print it.
@@ -96,19 +102,19 @@ class Report:
     def _without_slices(self) -> dict[str, Any]:
         low, high = map(finite, self.auc_interval() or (None, None))
         figures = public_fields(self) | {"auc_low": low, "auc_high": high}
-        return figures | remarks(figures, _notes.of_report(self))
+        return figures | remarks(figures, of_report(self))
 
     def summary(self) -> list[tuple[str, str]]:
         """The printed figures, as (label, text)."""
-        return report_summary(self)
+        return [*layout.data_lines(self).items(), *layout.figure_lines(self).items()]
 
     def notes(self) -> list[str]:
         """What a reader should know before trusting the figures."""
-        return [note.said() for note in _notes.of_report(self)]
+        return [note.said() for note in of_report(self)]
 
-    def grids(self, max_slices: int | None = MAX_SLICES) -> list[Grid]:
+    def grids(self, max_slices: int | None = layout.MAX_SLICES) -> list[Grid]:
         """The printed tables: the summary, then the largest `max_slices` slices."""
-        return report_grids(self, max_slices)
+        return layout.report_grids(self, max_slices)
 
     def __repr__(self) -> str:
         return as_text(self.grids(), self.notes())
@@ -116,20 +122,14 @@ class Report:
     def _repr_html_(self) -> str:
         return as_html(self.grids(), self.notes())
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A report that was pickled without its evidence keeps the symmetric interval."""
-        variance = math.nan if state["auc_se"] is None else state["auc_se"] ** 2
-        plenty = Evidence((1e30, 1e30), (variance / 2, variance / 2), None, variance)
-        vars(self).update({"skipped_by_column": {}, "_evidence": plenty} | state)
-
 
 def public_fields(result: Any) -> dict[str, Any]:
     names = (field.name for field in fields(result) if not field.name.startswith("_"))
     return {name: json_value(getattr(result, name)) for name in names if name != "slices"}
 
 
-def remarks(figures: dict[str, Any], notes: list[_notes.Note]) -> dict[str, Any]:
-    return {"absent": _notes.absent(figures, notes), "notes": [note.said() for note in notes]}
+def remarks(figures: dict[str, Any], notes: list[Note]) -> dict[str, Any]:
+    return {"absent": absent(figures, notes), "notes": [note.said() for note in notes]}
 
 
 def json_value(value: Any) -> Any:
@@ -152,16 +152,21 @@ def build_report(
     reason = absent_class(summary["positives"], summary["negatives"])
     if skipped.rows and not summary["rows"]:
         reason = "all rows skipped"
-    figures: dict[str, Any] = {"reason": reason} if reason else _ranking_figures(summary)
+    met = needs_met(summary)
+    figures: dict[str, Any] = {
+        name: figure.value(summary) for name, figure in FIGURES.items() if figure.needs in met
+    }
+    if "both classes" in met:
+        figures |= _ranking_details(summary)
     curve, bins = (
         curve_file.stow(summary)
         if curve_file
         else (Curve(*summary["curve"], *summary["curve_error"]), summary["bins"])
     )
-    if probable := _probability_figures(summary):
-        figures |= probable | {"calibration": Table("calibration", bins, exact, None, False)}
+    if "probabilities" in met:
+        figures["calibration"] = Table("calibration", bins, exact, None, False)
     if summary["groups"] is not None:
-        figures |= _group_figures(summary["groups"], count)
+        figures |= _group_details(summary["groups"], count)
         figures["ungrouped_rows"] = summary["ungrouped"]
     return Report(
         rows=summary["rows"],
@@ -170,9 +175,11 @@ def build_report(
         skipped_rows=skipped.rows,
         skipped_by_column=dict(sorted(skipped.by_column.items())),
         lower_is_positive=lower_is_positive,
+        reason=reason,
         curve=curve,
         gains=Table("gains", bins, exact, None, lower_is_positive),
         slices=slices,
+        _needs_met=met,
         _skipped_by_class=skipped.by_class,
         _improbable=summary["improbable"],
         **figures,
@@ -188,7 +195,7 @@ def warn_of_gaps(report: Report) -> None:
     """Slices are left out: among many, some always lack a class or hold one row of it."""
     if report.reason:
         warn_undefined(f"The AUC and the other ranking figures are undefined: {report.reason}.")
-    elif problem := _notes.missing_standard_error(report):
+    elif problem := missing_standard_error(report):
         warn_undefined(problem.said())
 
 
@@ -205,51 +212,21 @@ def standard_error(variance: float) -> float:
     return 0.0 if variance < 0 else math.sqrt(variance)
 
 
-def _ranking_figures(summary: _Summary) -> dict[str, Any]:
-    f1_threshold, tp, fp = summary["f1_mark"]
+def _ranking_details(summary: _Summary) -> dict[str, Any]:
     evidence = Evidence(*summary["evidence"])
     return {
         "_evidence": evidence,
-        "auc": summary["auc"],
-        "gini": 2 * summary["auc"] - 1,
         "auc_se": standard_error(evidence.variance),
-        "average_precision": summary["average_precision"],
-        "pr_auc": summary["pr_auc"],
-        "ks": abs(summary["ks"]),
         "ks_threshold": summary["ks_mark"][0],
         "ks_band": _verdicts.ks_band(summary["ks"], evidence),
-        "best_f1": f1(tp, fp, summary["positives"]),
-        "best_f1_threshold": f1_threshold,
-        "break_even": summary["break_even"],
+        "best_f1_threshold": summary["f1_mark"][0],
     }
 
 
-def f1(tp: float, fp: float, positives: float) -> float | None:
-    return ratio(2 * tp, tp + fp + positives)
-
-
-def _probability_figures(summary: _Summary) -> dict[str, Any]:
-    classes = summary["positives"], summary["negatives"]
-    total = sum(classes)
-    if summary["losses"] is None or not total:
-        return {}
-    log_loss, brier, predicted = summary["losses"]
-    rarer = min(classes) / total
-    entropy = -rarer * math.log(rarer) - (1 - rarer) * math.log1p(-rarer) if rarer else 0.0
-    return {
-        "log_loss": log_loss,
-        "normalized_entropy": ratio(log_loss, entropy),
-        "brier": brier,
-        "pcoc": ratio(predicted, summary["positives"]),
-    }
-
-
-def _group_figures(groups: _Groups, count: type[float]) -> dict[str, Any]:
+def _group_details(groups: _Groups, count: type[float]) -> dict[str, Any]:
     values = groups["rows"], groups["positives"], groups["uniform"], groups["pairs"]
-    by_weighting = dict(zip(WEIGHTINGS, map(finite, values), strict=True))
     return {
-        "gauc": by_weighting["rows"],
-        "gauc_by_weighting": by_weighting,
+        "gauc_by_weighting": dict(zip(WEIGHTINGS, map(finite, values), strict=True)),
         "groups": groups["groups"],
         "groups_used": groups["groups_used"],
         "group_rows_used": count(groups["rows_used"]),

@@ -8,19 +8,31 @@ from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
-from rocsweep._text.formats import Grid, amount, finite, fixed, score
+from rocsweep._results.figures import ratio
+from rocsweep._text.formats import amount, fixed, percent, score
+from rocsweep._text.grid import Grid
 
 if TYPE_CHECKING:
     from rocsweep._core import _Bin, _Score
 
-_FORMATS: dict[str, Callable[[Any], str]] = {
-    "min_score": score,
-    "max_score": score,
-    "mean_score": score,
-    "rows": amount,
-    "positives": amount,
-    "negatives": amount,
+COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "min_score": ("Lowest score", score),
+    "max_score": ("Highest score", score),
+    "rows": ("Rows", amount),
+    "positives": ("Positives", amount),
+    "negatives": ("Negatives", amount),
+    "mean_score": ("Mean score", score),
+    "positive_rate": ("Positive rate", fixed),
+    "odds": ("Odds", fixed),
+    "cum_positive_share": ("Positives caught", percent),
+    "cum_negative_share": ("Negatives flagged", percent),
+    "ks": ("KS", fixed),
+    "lift": ("Lift", lambda value: fixed(value, 2)),
+    "cum_lift": ("Cumulative lift", lambda value: fixed(value, 2)),
+    "flagged_share": ("Rows flagged", percent),
+    "pcoc": ("PCOC", fixed),
 }
+"""Each column has a heading for the page, and a format."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,7 +66,7 @@ class Table:
 
     def grid(self) -> Grid:
         """The printed cells."""
-        cells = [map(_FORMATS.get(name, fixed), self[name]) for name in self._columns]
+        cells = [map(COLUMNS[name][1], self[name]) for name in self._columns]
         return Grid("", list(self._columns), list(zip(*cells, strict=True)), left=0)
 
     def __getitem__(self, column: str) -> list[Any]:
@@ -129,10 +141,6 @@ def _gains(rows: list[Any], positives: list[Any], negatives: list[Any]) -> dict[
         "cum_lift": _ratios(caught, flagged),
         "flagged_share": flagged,
     }
-
-
-def ratio(top: float | None, bottom: float | None) -> float | None:
-    return finite(top / bottom) if top is not None and bottom else None
 
 
 def _ratios(tops: Sequence[float | None], bottoms: Sequence[float | None]) -> list[float | None]:

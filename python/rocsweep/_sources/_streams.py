@@ -135,4 +135,6 @@ def _as_utf8(blocks: Iterator[bytes], encoding: str | None, part: Part) -> Itera
         yield from blocks
     except UnicodeError as error:
         problem = f"{part.name} is not {encoding} text ({error})."
-        raise InputError(t"{problem} Name its own with {Option('encoding')}.") from None
+        raise InputError(
+            t"{problem} Name its encoding with the {Option('encoding')} option."
+        ) from None

@@ -5,7 +5,9 @@ from contextlib import contextmanager
 
 from rocsweep._base.errors import Option, RowError, worded
 
-ENCODING_ADVICE = t"If the file is not UTF-8, name its own with {Option('encoding')}."
+ENCODING_ADVICE = (
+    t"If the file is not UTF-8, name its encoding with the {Option('encoding')} option."
+)
 
 
 class IncomparableError(ValueError):

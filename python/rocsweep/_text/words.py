@@ -1,4 +1,4 @@
-"""The words of the charts and of the HTML page, in each language."""
+"""The words of results, charts and the HTML page, in each language."""
 
 # ruff: noqa: RUF001
 from typing import Literal
@@ -14,8 +14,6 @@ _CHINESE = {
     "Precision-recall curve": "PR曲线",
     "Precision": "查准率",
     "Recall": "查全率",
-    "Best F1": "最佳F1",
-    "Break-even": "平衡点",
     "Prevalence": "正例占比",
     "KS chart": "KS曲线",
     "Threshold (flags scores at or above it)": "阈值（得分不低于阈值判为正例）",
@@ -43,6 +41,7 @@ _CHINESE = {
     "Score": "得分",
     "{count} others": "其余{count}个",
     "{count} others ({drawn} drawn)": "其余{count}个（画出{drawn}个）",
+    "AUC": "AUC",
     "AUC with 95% interval": "AUC及95%置信区间",
     "Difference from {baseline}": "与{baseline}之差",
     "AUC difference with 95% interval": "AUC之差及95%置信区间",
@@ -54,44 +53,40 @@ _CHINESE = {
     "no negative rows": "没有负例",
     "no rows with any weight": "没有权重为正的样本",
     "all rows skipped": "样本全部被跳过",
-    # Figures
-    "Rows with no group": "无分组的样本",
-    "none (within chance)": "无区分能力（在随机误差之内）",
-    "Skipped for {column}": "因{column}缺失而跳过",
-    "no test": "未检验",
+    # Results. The figures' own labels are in their table.
     "Rows": "样本数",
     "Skipped rows": "跳过的样本",
+    "Skipped": "跳过",
     "Positives": "正例数",
     "Negatives": "负例数",
     "Groups": "分组数",
-    "Two-class groups": "含两类样本的分组",
-    "AUC": "AUC",
+    "{count} ({used} with both classes, holding {share} of rows)": (
+        "{count}（{used}个含两类样本，占样本的{share}）"
+    ),
+    "Rows with no group": "无分组的样本",
+    "{count} (not in group AUC)": "{count}（不计入分组AUC）",
+    "undefined: {reason}": "无定义：{reason}",
+    "undefined: a class is absent": "无定义：缺少一类样本",
     "95% interval": "95%置信区间",
     "{low} to {high}": "{low} 至 {high}",
-    "Gini": "基尼系数",
-    "Group AUC": "分组AUC",
-    "Average precision": "平均查准率（AP）",
-    "KS": "KS",
-    "KS threshold": "KS阈值",
+    " at score {sign} {threshold}": "，得分 {sign} {threshold}",
     "KS band": "KS区分度",
+    "none (within chance)": "无区分能力（在随机误差之内）",
     "none": "无区分能力",
     "fair": "一般",
     "strong": "较强",
     "very strong": "很强",
     "suspect a leak": "过高，疑似数据泄漏",
     "reversed": "方向相反",
-    "Best F1 threshold": "最佳F1阈值",
-    "Log loss": "对数损失",
-    "Normalized entropy": "归一化熵",
-    "Brier": "Brier分数",
-    "PCOC": "PCOC",
+    "{model} against {baseline}": "{model}对比{baseline}",
+    "Difference": "差值",
     "AUC difference": "AUC之差",
     "Group AUC difference": "分组AUC之差",
+    "Group AUC diff.": "分组AUC之差",
     "p": "p值",
-    "95% interval (group AUC)": "95%置信区间（分组AUC）",
-    "p (group AUC)": "p值（分组AUC）",
-    "AP": "AP",
-    "Relative improvement in AUC above 0.5": "AUC超出0.5部分的相对提升",
+    "no test": "未检验",
+    "Relative improvement": "相对提升",
+    "{share} in AUC above 0.5": "{share}（AUC超出0.5的部分）",
     "ROC curves": "ROC曲线",
     "PR curves": "PR曲线",
     "{name} is above": "{name}在上方",
@@ -100,6 +95,8 @@ _CHINESE = {
     # Tables
     "Lowest score": "最低得分",
     "Highest score": "最高得分",
+    "KS": "KS",
+    "PCOC": "PCOC",
     "Odds": "正负比",
     "Positives caught": "累计正例占比",
     "Negatives flagged": "累计负例占比",
@@ -108,7 +105,6 @@ _CHINESE = {
     # The page
     "Model evaluation": "模型评估报告",
     "Figures": "指标",
-    "Comparison": "模型对比",
     "Charts": "图表",
     "Slices": "切片",
     "Slice": "切片",
@@ -195,3 +191,6 @@ class Words:
 
     def __call__(self, english: str, **fields: object) -> str:
         return (_CHINESE[english] if self.language == "zh" else english).format(**fields)
+
+
+ENGLISH = Words("en")

@@ -44,13 +44,14 @@ def _curve(
     drop = check_flag("drop_intermediate", drop_intermediate)
     weights = check_rows(y_true, y_score, sample_weight)
     labels, scores = read_labels(y_true, weights), as_numbers(y_score, "y_score")
+    # A class whose rows all weigh nothing is still the second class.
     if two_classes and len(found := labels._replace(amounts=()).first_two()) < 2:
         raise ValueError(f"y_true holds only {listed(found)}. A DET curve needs two classes.")
 
     def trace(pair: _Labels) -> _Curve:
         return _Curve(*_core.curve(shape, pair, scores, weights, drop))
 
-    if pos_label is None or two_classes:
+    if pos_label is None or (two_classes and len(labels.first_labels(3)) > 2):
         curve = Classes(pos_label).apply(labels, trace)
     else:
         curve = against_rest(labels, pos_label, trace)

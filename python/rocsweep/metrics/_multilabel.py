@@ -60,8 +60,11 @@ def multilabel(
     truth = matrix(y_true, "y_true")
     cells = Labels(truth.ravel("K"), None, "y_true")
     try:
-        check_discrete(cells, cells.first_two())
-        _, label = Classes(None if metric.name == "auc" else 1).resolve(cells)
+        check_discrete(cells, found := cells.first_two())
+        # As in scikit-learn, average precision takes two other values as two negatives.
+        has_none = metric.name != "auc" and 1 not in found and len(cells.first_labels(3)) < 3
+        classes = Classes(None if metric.name == "auc" else 1)
+        label = None if has_none else classes.resolve(cells)[1]
     except RowError:
         raise _not_indicators(truth) from None
     negative = None if label is None else int(label)

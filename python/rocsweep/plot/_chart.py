@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from rocsweep._base.optional import require
-from rocsweep._text.formats import display_width, printable
+from rocsweep._text.grid import display_width, printable
 from rocsweep._text.words import Language, Words
 from rocsweep.plot._fonts import families_for
 
@@ -19,6 +19,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from matplotlib.legend import Legend
     from matplotlib.text import Text
+
+    class ChartAxes(Axes):
+        """To a type checker, axes may lie in a subfigure, which has no `savefig`. Few do."""
+
+        figure: Figure | Any
+
 
 SIZE = (5.6, 4.8)
 GREY = "#8a8f98"
@@ -82,7 +88,7 @@ class Chart:
             from matplotlib import pyplot
 
             _, ax = pyplot.subplots(figsize=SIZE, layout="constrained")
-        self.ax: Axes = ax
+        self.ax = cast("ChartAxes", ax)
         self.figure: Any = ax.figure.figure  # past a subfigure, if there is one
         self.earlier_models = sum(_ENTRIES.get(line, ("", False))[1] for line in ax.lines)
         self._texts: list[Text] = []
@@ -119,7 +125,9 @@ class Chart:
         """Have `finish` give these texts the right font, and keep them from being read as TeX."""
         self._texts += texts
 
-    def finish(self, title: str, x: str, y: str, *, corner: str = "best", room: int = 4) -> Axes:
+    def finish(
+        self, title: str, x: str, y: str, *, corner: str = "best", room: int = 4
+    ) -> ChartAxes:
         """Label the chart. Up to `room` models are listed in `corner`, and more under the axes."""
         ax = self.ax
         self.write(ax.set_title(title), ax.set_xlabel(x), ax.set_ylabel(y))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rocsweep._results.figures import FIGURES
 from rocsweep._text.formats import fixed, percent
 from rocsweep.plot import _scales
 from rocsweep.plot._chart import GREY, Chart
@@ -19,12 +20,13 @@ if TYPE_CHECKING:
     from rocsweep._results.curve import Floats
     from rocsweep._results.report import Report
     from rocsweep._text.words import Language
+    from rocsweep.plot._chart import ChartAxes
 
 _UNIT = (-0.015, 1.015)
 _LEAST_LIFT_SHARE = 0.01
 
 
-def roc(results: Results, *, ax: Axes | None = None, language: Language = "en") -> Axes:
+def roc(results: Results, *, ax: Axes | None = None, language: Language = "en") -> ChartAxes:
     """ROC curves, with each AUC in the legend. A `Comparison` adds its differences."""
     lineup, chart = Lineup(results), Chart(ax, language)
     for one, colour in lineup.draw(chart, _roc_line):
@@ -48,7 +50,7 @@ def _free_corner(lineup: Lineup) -> str:
     return "best" if any((r.auc or 0) < 0.45 for r in lineup.reports) else "lower right"
 
 
-def pr(results: Results, *, ax: Axes | None = None, language: Language = "en") -> Axes:
+def pr(results: Results, *, ax: Axes | None = None, language: Language = "en") -> ChartAxes:
     """Precision-recall steps, whose area is the AP, with the best-F1 and break-even points.
 
     Where positives are rare and precision is low, the precision axis is logarithmic.
@@ -69,11 +71,10 @@ def pr(results: Results, *, ax: Axes | None = None, language: Language = "en") -
 
     if lineup.reports:
         first = lineup.reports[0]
-        for name, marker, value in [
-            ("Best F1", "o", first.best_f1),
-            ("Break-even", "D", first.break_even),
-        ]:
-            text = lineup.alone.label(f"{say(name)} {fixed(value)}") if lineup.alone else say(name)
+        for name, marker in [("best_f1", "o"), ("break_even", "D")]:
+            text = FIGURES[name].label(say)
+            if lineup.alone:
+                text = lineup.alone.label(f"{text} {fixed(getattr(first, name))}")
             chart.guide([], [], text, linestyle="none", marker=marker, markersize=5.5)
         if shared:
             level = _prevalence(first)
@@ -112,7 +113,7 @@ def _scale_precision(chart: Chart, reports: list[Report]) -> None:
         chart.ax.set_ylim(heights[heights > 0].min() / 2, min(heights.max() * 2, 1.15))
 
 
-def gains(results: Results, *, ax: Axes | None = None, language: Language = "en") -> Axes:
+def gains(results: Results, *, ax: Axes | None = None, language: Language = "en") -> ChartAxes:
     """The share of positives caught against the share of rows flagged."""
     lineup, chart = Lineup(results), Chart(ax, language)
     say = chart.say
@@ -134,7 +135,7 @@ def _gains_line(report: Report) -> tuple[Floats, Floats]:
     return report.curve.flagged_share, report.curve.tpr
 
 
-def lift(results: Results, *, ax: Axes | None = None, language: Language = "en") -> Axes:
+def lift(results: Results, *, ax: Axes | None = None, language: Language = "en") -> ChartAxes:
     """Cumulative lift, from the top 1% of rows on: before that, a few rows decide it."""
     lineup, chart = Lineup(results), Chart(ax, language)
     say = chart.say
@@ -159,7 +160,9 @@ def _lift_line(report: Report) -> tuple[Floats, Floats]:
     return shares, np.interp(shares, flagged, caught) / shares
 
 
-def calibration(results: Results, *, ax: Axes | None = None, language: Language = "en") -> Axes:
+def calibration(
+    results: Results, *, ax: Axes | None = None, language: Language = "en"
+) -> ChartAxes:
     """Each decile's positive rate against its mean score, on log axes if those crowd near 0."""
     lineup = Lineup(results, _calibration_obstacle)
     if not lineup.reports:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocsweep._results.comparison import Comparison
-from rocsweep._results.layout import p_value_text
-from rocsweep._text.formats import finite, fixed, key_names
+from rocsweep._results.figures import FIGURES
+from rocsweep._text.formats import finite, fixed, key_names, p_value
 from rocsweep.plot._chart import GREY, Chart, letters, shorten
 from rocsweep.plot._series import Results, Series, all_series, largest
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rocsweep._results.comparison import Difference
     from rocsweep._results.report import Report
     from rocsweep._text.words import Language
+    from rocsweep.plot._chart import ChartAxes
 
 MOST_ROWS = 20
 _ROW_LETTERS = 26
@@ -28,14 +29,12 @@ class _Estimate(NamedTuple):
     high: float | None
 
 
-def p_text(p_value: float | None) -> list[str]:
-    """Nothing, where the test is undefined."""
-    if finite(p_value) is None:
-        return []
-    return [f"p = {p_value_text(p_value)}".replace("= <", "<")]
+def p_text(p: float | None) -> list[str]:
+    """An undefined test gives no text."""
+    return [] if finite(p) is None else [p_value(p, named=True)]
 
 
-def intervals(results: Results, *, ax: Axes | None = None, language: Language = "en") -> Axes:
+def intervals(results: Results, *, ax: Axes | None = None, language: Language = "en") -> ChartAxes:
     """Each report's AUC with its 95% interval. Of many slices, the largest are shown."""
     series = all_series(results)
     chart = Chart(ax, language)
@@ -51,7 +50,7 @@ def intervals(results: Results, *, ax: Axes | None = None, language: Language = 
 
 def differences(
     comparison: Comparison, *, ax: Axes | None = None, language: Language = "en"
-) -> Axes:
+) -> ChartAxes:
     """Each model's AUC and group AUC minus the baseline's, with the paired 95% intervals."""
     if not isinstance(comparison, Comparison) or not comparison.differences:
         raise TypeError(
@@ -64,16 +63,17 @@ def differences(
     parting = "\n" if len(shown) <= 4 else ", "
     names: list[str] = []
     for index, d in enumerate(shown, start=1):
-        tests = [("AUC", _auc_difference(d), d.p_value)]
+        tests = [(FIGURES["auc"], _auc_difference(d), d.p_value)]
         if grouped:
             estimate = _Estimate(d.gauc_difference, d.gauc_low, d.gauc_high)
-            tests.append(("Group AUC", estimate, d.gauc_p_value))
-        for metric, estimate, p_value in tests:
-            figures = [fixed(estimate.value, sign="+"), *p_text(p_value)]
+            tests.append((FIGURES["gauc"], estimate, d.gauc_p_value))
+        for figure, estimate, p in tests:
+            figures = [fixed(estimate.value, sign="+"), *p_text(p)]
             _note(chart, len(names), parting.join(figures))
             _draw(chart, [estimate], chart.colour(index), first_row=len(names))
             names.append(
-                shorten(str(d.model), _ROW_LETTERS) + (parting + say(metric) if grouped else "")
+                shorten(str(d.model), _ROW_LETTERS)
+                + (parting + figure.label(say) if grouped else "")
             )
     _label_rows(chart, names)
     chart.ax.axvline(0, color=GREY, linewidth=1, linestyle="--")
@@ -85,7 +85,7 @@ def differences(
     return chart.finish(title, say("AUC difference with 95% interval"), "")
 
 
-def slice_aucs(results: Results, *, ax: Axes, language: Language) -> Axes:
+def slice_aucs(results: Results, *, ax: Axes, language: Language) -> ChartAxes:
     """Every model's AUC in each of the largest slices."""
     models = all_series(results)
     chart = Chart(ax, language)
@@ -99,7 +99,7 @@ def slice_aucs(results: Results, *, ax: Axes, language: Language) -> Axes:
     return chart.finish(title, chart.say("AUC with 95% interval"), "", room=0)
 
 
-def slice_differences(comparison: Comparison, *, ax: Axes, language: Language) -> Axes:
+def slice_differences(comparison: Comparison, *, ax: Axes, language: Language) -> ChartAxes:
     """Every later model's AUC minus the baseline's, in each of the largest slices."""
     chart = Chart(ax, language)
     shown, positions, count = _largest_slices(next(iter(comparison.reports.values())))

@@ -18,12 +18,13 @@ if TYPE_CHECKING:
     from rocsweep._results.curve import Floats
     from rocsweep._results.report import Report
     from rocsweep._text.words import Language
+    from rocsweep.plot._chart import ChartAxes
 
 _TAIL = 0.002
 """The most of either class that may lie beyond each end of the axis."""
 
 
-def ks(results: Results, *, ax: Axes | None = None, language: Language = "en") -> Axes:
+def ks(results: Results, *, ax: Axes | None = None, language: Language = "en") -> ChartAxes:
     """TPR and FPR against the threshold, with the widest gap marked.
 
     Crowded scores get a log or logit axis, and far outliers stay off it.

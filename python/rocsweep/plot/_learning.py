@@ -12,12 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from numpy.typing import ArrayLike
 
-_SCORE_NAMES = {
-    "roc_auc": "AUC",
-    "average_precision": "Average precision",
-    "ks": "KS",
-    "gini": "Gini",
-}
+    from rocsweep.plot._chart import ChartAxes
 
 
 def learning_curve(
@@ -32,7 +27,7 @@ def learning_curve(
     ax: Axes | None = None,
     language: Language = "en",
     **options: Any,
-) -> Axes:
+) -> ChartAxes:
     """Training and cross-validation scores against training size, with one standard deviation.
 
     `scoring` is a name that `rocsweep.scorer` knows, or anything that scikit-learn accepts.
@@ -41,6 +36,7 @@ def learning_curve(
     from sklearn import model_selection
 
     from rocsweep._scorer import NAMES, scorer
+    from rocsweep._selection import SELECTABLE
 
     # Fail before the fits, which can take long.
     say = Words(language)
@@ -57,6 +53,8 @@ def learning_curve(
         **{"error_score": "raise"} | options,
     )
 
+    if name in SELECTABLE and SELECTABLE[name].better != "higher":  # its scorer negates it
+        training, validation = -training, -validation
     chart = Chart(ax, language)
     for index, (part, scores) in enumerate(
         [("Training", training), ("Cross-validation", validation)]
@@ -68,5 +66,7 @@ def learning_curve(
         chart.model_line(sizes, mean, text, color=colour, marker="o", markersize=4.5)
     band_key = {"linestyle": "-", "linewidth": 7, "alpha": 0.3, "solid_capstyle": "butt"}
     chart.guide([], [], say("One standard deviation"), **band_key)
-    score_name = say(_SCORE_NAMES[name]) if name in _SCORE_NAMES else name or say("Score")
+    score_name = SELECTABLE[name].label(say) if name in SELECTABLE else name or say("Score")
+    if name in SELECTABLE and SELECTABLE[name].better == "nearer 1":
+        score_name = f"|{score_name} - 1|"
     return chart.finish(say("Learning curve"), say("Training rows"), score_name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rocsweep._results import layout
 from rocsweep._results.comparison import Comparison, Difference
 from rocsweep._results.report import Report
 from rocsweep._text.formats import key_names
@@ -57,13 +58,11 @@ def all_series(results: Results) -> list[Series]:
 
 
 def largest(series: list[Series], count: int) -> list[Series]:
-    """Those with the most rows, then the highest AUC, in the order given."""
-
-    def rank(index: int) -> tuple[bool, float, float]:
-        report = series[index].report
-        return report.auc is None, -report.rows, -(report.auc or 0)
-
-    return [series[index] for index in sorted(sorted(range(len(series)), key=rank)[:count])]
+    """Those that can be drawn come first."""
+    drawable = {at: one.report for at, one in enumerate(series) if one.report.auc is not None}
+    others = {at: one.report for at, one in enumerate(series) if at not in drawable}
+    kept = layout.largest(drawable, count)
+    return [series[at] for at in sorted(kept + layout.largest(others, count - len(kept)))]
 
 
 class Lineup:

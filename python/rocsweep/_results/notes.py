@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rocsweep._base.errors import listed
 from rocsweep._results._uncertainty import FEWEST_UNITS
+from rocsweep._results.figures import names_that_need
 from rocsweep._text.formats import amount, key_names, percent
 
 if TYPE_CHECKING:
@@ -20,10 +21,10 @@ if TYPE_CHECKING:
 
 _MANY_SKIPPED = 0.05
 _RANKING = (
-    *("auc", "gini", "auc_se", "auc_low", "auc_high", "average_precision", "pr_auc"),
-    *("ks", "ks_threshold", "ks_band", "best_f1", "best_f1_threshold", "break_even"),
+    *names_that_need("both classes"),
+    *("auc_se", "auc_low", "auc_high", "ks_threshold", "ks_band", "best_f1_threshold"),
 )
-_PROBABILITY = ("log_loss", "normalized_entropy", "brier", "pcoc", "calibration")
+_PROBABILITY = (*names_that_need("probabilities"), "calibration")
 _DIFFERENCE = (
     *("auc_difference", "se", "low", "high", "z", "p_value", "relative_improvement"),
     *("roc_dominance", "pr_dominance"),
@@ -148,7 +149,8 @@ def _shared(notes: tuple[Note, ...]) -> tuple[Note, ...]:
 
 
 _NO_USABLE_GROUP = _note(
-    "Group AUC is undefined: no group holds both classes.", ("gauc", *_GROUP_DIFFERENCE)
+    "Group AUC is undefined: no group holds both classes.",
+    (*names_that_need("groups"), *_GROUP_DIFFERENCE),
 )
 
 

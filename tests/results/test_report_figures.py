@@ -170,3 +170,15 @@ def test_unweighted_figures_are_the_same_bits_in_any_row_order():
 def test_a_report_is_frozen():
     with pytest.raises(AttributeError):
         evaluate(Y, S).auc = 1.0
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(1_000) % 3 / 2])
+def test_ece_is_the_mean_gap_of_the_calibration_table(weights):
+    rng = np.random.default_rng(0)
+    scores = rng.random(1_000).round(2)
+    report = evaluate(rng.random(1_000) < scores**2, scores, sample_weight=weights)
+    table = report.calibration
+    gaps = np.abs(np.subtract(table["mean_score"], table["positive_rate"]))
+    assert report.ece == pytest.approx(np.average(gaps, weights=table["rows"]), abs=1e-12)
+    assert evaluate([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4]).ece == pytest.approx(0.45)
+    assert "ece" in evaluate([0, 1, 0, 1], [1, 2, 3, 4]).to_dict()["absent"]

@@ -76,6 +76,11 @@ def _pcoc(summary: Any) -> float | None:
     return ratio(summary["losses"][2], summary["positives"])
 
 
+def _calibration_error(summary: Any) -> float:
+    gaps = (abs(predicted - positives) for *_, positives, _, predicted in summary["bins"])
+    return float(math.fsum(gaps) / (summary["positives"] + summary["negatives"]))
+
+
 _LOSS: dict[str, Any] = {"needs": "probabilities", "better": "lower", "is_symmetric": True}
 
 _TABLE = [
@@ -107,6 +112,7 @@ _TABLE = [
     Figure("normalized_entropy", "Normalized entropy", "归一化熵", _normalized_entropy, **_LOSS),
     Figure("brier", "Brier", "Brier分数", lambda s: s["losses"][1], **_LOSS),
     Figure("pcoc", "PCOC", "PCOC", _pcoc, "probabilities", "nearer 1", shown="by slice too"),
+    Figure("ece", "Calibration error", "校准误差", _calibration_error, "probabilities", "lower"),
 ]
 FIGURES = {figure.name: figure for figure in _TABLE}
 

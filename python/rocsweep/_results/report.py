@@ -65,6 +65,7 @@ class Report:
     normalized_entropy: float | MaybeNone = None
     brier: float | MaybeNone = None
     pcoc: float | MaybeNone = None
+    ece: float | MaybeNone = None
 
     gauc: float | MaybeNone = None
     gauc_by_weighting: dict[str, float | MaybeNone] | MaybeNone = None

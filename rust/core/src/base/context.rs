@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::ThreadPool;
 
-use super::{Error, Result, reserve};
+use super::{Error, Result, Share, reserve};
 
 /// Fewer rows than this are not worth waking a thread for.
 pub const ROWS_PER_THREAD: usize = 1 << 15;
@@ -16,9 +16,8 @@ pub const ROWS_PER_THREAD: usize = 1 << 15;
 pub struct Context<'a> {
     pool: Option<&'a ThreadPool>,
     pub(crate) threads: usize,
-    /// Bytes of working memory. It is divided in advance, never claimed in a race, so that
-    /// the same call always spills at the same points and gives the same bits.
-    pub(crate) room: usize,
+    /// The working memory is counted in bytes, and [`Share`] says how it is divided.
+    pub(crate) memory: usize,
     pub(crate) spill_dir: Option<&'a Path>,
     stop: &'a AtomicBool,
 }
@@ -30,23 +29,36 @@ impl<'a> Context<'a> {
         Self {
             pool,
             threads: pool.map_or(1, ThreadPool::current_num_threads),
-            room: usize::MAX,
+            memory: usize::MAX,
             spill_dir: None,
             stop,
         }
     }
 
-    pub fn within(self, room: usize, spill_dir: Option<&'a Path>) -> Self {
-        Self { room, spill_dir, ..self }
+    pub fn within(self, memory: usize, spill_dir: Option<&'a Path>) -> Self {
+        Self { memory, spill_dir, ..self }
     }
 
-    pub(crate) fn with_room(self, room: usize) -> Self {
-        Self { room, ..self }
+    pub(crate) fn with_memory(self, memory: usize) -> Self {
+        Self { memory, ..self }
     }
 
-    /// One thread's part of this context.
+    pub(crate) fn share(self, share: Share) -> Self {
+        self.with_memory(share.of(self.memory))
+    }
+
+    /// The result has the memory that is left while `bytes` are in use.
+    pub(crate) fn less(self, bytes: usize) -> Self {
+        self.with_memory(self.memory.saturating_sub(bytes))
+    }
+
+    /// The result has the memory of one of several `parts` that run at the same time.
+    pub(crate) fn divided(self, parts: usize) -> Self {
+        self.with_memory(self.memory / parts)
+    }
+
     pub(crate) fn one_thread(self) -> Self {
-        Self { threads: 1, room: self.room / self.threads, ..self }
+        Self { threads: 1, ..self.divided(self.threads) }
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Every later package builds on these: errors, keys, sums, and what one call may use.
 
+mod budget;
 mod context;
 mod error;
 mod key;
@@ -7,6 +8,7 @@ pub(crate) mod reserve;
 mod sum;
 mod totals;
 
+pub(crate) use budget::Share;
 pub(crate) use context::spans;
 pub use context::{Context, ROWS_PER_THREAD};
 pub use error::{Error, Field, Problem, Result};

@@ -7,7 +7,7 @@ use bytemuck::cast_slice;
 use super::cuts::Duty;
 use super::mail::{Facts, Letter, Outbox, Topic};
 use super::packet::Packets;
-use crate::base::{Context, Error, Result, RunningCounts};
+use crate::base::{Context, Error, Result, RunningCounts, Share};
 use crate::engine::{Both, Fold, Load, Ranges, partition, sweep};
 use crate::input::Joined;
 use crate::metrics::{Auc, GroupSums, SummaryFold};
@@ -140,11 +140,11 @@ impl Inbox {
         fold: F,
         outbox: &mut Outbox,
     ) -> Result<(F, Vec<usize>)> {
-        let (pile, half) = (&self.piles[&topic], &context.with_room(context.room / 2));
+        let (pile, half) = (&self.piles[&topic], &context.share(Share::BY_SCORE));
         let facts = pile.facts()?;
         let ranges = pile.ranges(half, Load::for_placements(facts.has_amounts))?;
         with_placed!(facts.scale.score_type, facts.has_amounts, K, A => {
-            let dealer = Dealer::<K, A>::new(*half, pile.records(), facts.totals.get(), route, facts.spare());
+            let dealer = Dealer::<K, A>::new(context.share(Share::BY_ID), pile.records(), facts.totals.get(), route, facts.spare());
             let Both(fold, dealer) = sweep(half, &*ranges, pile.above.get(), Both(fold, dealer))?;
             let (placed, mut reached) = (dealer.finish()?, Vec::new());
             for home in 0..route.buckets() {
@@ -231,14 +231,13 @@ fn reduce<K: Word, A: Amount>(
 ) -> Result<Sums> {
     let facts = pile.facts()?;
     let (homes, area) = facts.route.zip(pile.area.as_ref()).ok_or(Error::Garbled)?;
-    let half = context.with_room(context.room / 2);
     let records = pile.records();
     let route = if homes.by_group() {
-        Route::hashed(&half, records)
+        Route::hashed(context, records)
     } else {
-        Route::consecutive(&half, records)
+        Route::consecutive(context, records)
     };
-    let mut writer = BucketWriter::new(half, route.buckets(), records)?;
+    let mut writer = BucketWriter::new(context.share(Share::BY_ID), route.buckets(), records)?;
     let (mut scratch, mut placed, mut buckets) = (Vec::new(), Vec::new(), Vec::new());
     for (_, body) in &pile.bodies {
         context.check()?;

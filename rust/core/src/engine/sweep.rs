@@ -51,9 +51,9 @@ pub fn sweep<S: Sink>(
     above: Counts,
     mut sink: S,
 ) -> Result<S> {
-    let context = &context.with_room(context.room.saturating_sub(ranges.bytes_in_memory()));
+    let context = &context.less(ranges.bytes_in_memory());
     let records: usize = (0..ranges.count()).map(|range| ranges.size(range).0).sum();
-    let share = |left: usize| {
+    let quota = |left: usize| {
         match (context.threads, sink.forks_are_cheap()) {
             (1, _) => records,
             (threads, false) => records.div_ceil(threads),
@@ -73,7 +73,7 @@ pub fn sweep<S: Sink>(
         let alone = len > dominant.max(ROWS_PER_THREAD);
         match stretches.last_mut() {
             Some(last)
-                if open && !alone && (last.records < share(left + last.records) || len == 0) =>
+                if open && !alone && (last.records < quota(left + last.records) || len == 0) =>
             {
                 last.ranges.end += 1;
                 last.records += len;
@@ -91,9 +91,9 @@ pub fn sweep<S: Sink>(
 
     let parts = context.map(stretches, |stretch| {
         if stretch.ranges.len() == 1 && stretch.records > dominant {
-            let share = context.with_room(context.room / records.div_ceil(stretch.records));
-            if let Some(finer) = ranges.split(&share, stretch.ranges.start)? {
-                return sweep(&share, &*finer, stretch.above, sink.fork(0)?);
+            let own = context.divided(records.div_ceil(stretch.records));
+            if let Some(finer) = ranges.split(&own, stretch.ranges.start)? {
+                return sweep(&own, &*finer, stretch.above, sink.fork(0)?);
             }
         }
         let mut part = sink.fork(stretch.records)?;

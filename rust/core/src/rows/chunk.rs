@@ -159,7 +159,7 @@ pub fn ingest(
         Some(Keys::Text(keys)) => 16 * text::usual_bytes(keys),
         _ => 0,
     };
-    let affordable = (context.room / context.threads / key_bytes.max(128))
+    let affordable = (context.one_thread().memory / key_bytes.max(128))
         .max(((1 << 19) / key_bytes.max(128)).max(1));
     let step = affordable.min(if table.slices.is_some() { SLICED_CHUNK_ROWS } else { CHUNK_ROWS });
     let built = context.map(spans(rows, step).collect(), |rows| {

@@ -31,7 +31,7 @@ pub fn sweep_merged<S: Sink>(
         .flat_map(|segment| segment.pages.iter().map(move |page| last_key(segment, page)))
         .collect();
     ends.sort_unstable();
-    let band_pages = (context.room / BYTES_PER_RUN / MOST_RUNS).clamp(16, 2048 * context.threads);
+    let band_pages = (context.memory / BYTES_PER_RUN / MOST_RUNS).clamp(16, 2048 * context.threads);
 
     let (mut above, mut next_key) = (RunningCounts::from(above), Some(0));
     for end in ends.chunks(band_pages).map(|band| band[band.len() - 1]) {

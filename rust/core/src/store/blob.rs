@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use bytemuck::{Pod, cast_slice};
 
 use super::{Buffer, Piece, SpillFile};
-use crate::base::{Context, Result};
+use crate::base::{Context, Result, Share};
 
 const LARGEST_SLAB: usize = 8 << 20;
 /// A file's space is freed with its last blob, so no file grows much past this.
@@ -83,7 +83,7 @@ impl Store {
     }
 
     pub(crate) fn context<'a>(&'a self, context: &Context<'a>) -> Context<'a> {
-        context.within(self.memory / 2, self.spill_dir.as_deref())
+        context.within(Share::WORKING.of(self.memory), self.spill_dir.as_deref())
     }
 
     /// A blob of `len` bytes, which `fill` receives zeroed and aligned to 8.
@@ -128,8 +128,8 @@ impl Store {
             Some(slab) if *used + len <= slab.buffer.bytes() => slab,
             full => {
                 let grown = full.map_or(0, |slab| (4 * slab.buffer.bytes()).next_power_of_two());
-                let bytes = grown.min(LARGEST_SLAB).min(self.memory / 32).max(len);
-                if self.held.load(Ordering::Relaxed) + bytes > self.memory / 2 {
+                let bytes = grown.min(LARGEST_SLAB).min(Share::SLAB.of(self.memory)).max(len);
+                if self.held.load(Ordering::Relaxed) + bytes > Share::STORED.of(self.memory) {
                     return Ok(None);
                 }
                 let mut buffer = Buffer::of::<u8>(bytes)?;

@@ -9,7 +9,7 @@ use bytemuck::{Pod, cast_slice};
 use rayon::prelude::*;
 
 use super::{Buffer, Piece, SpillFile};
-use crate::base::{Context, Result};
+use crate::base::{Context, Result, Share};
 use crate::simd::{Upcoming, prefetch, sizes_to_starts};
 
 const WRITE_BYTES: usize = 1 << 17;
@@ -92,15 +92,15 @@ impl<T: Pod> Lane<T> {
 
 impl<'a, T: Pod> BucketWriter<'a, T> {
     /// How many buckets leave most of `room` bytes for full cells.
-    pub fn most_buckets(room: usize) -> usize {
-        (room / (8 * Lane::<T>::CELL * size_of::<T>())).max(8)
+    pub fn most_buckets(context: Context) -> usize {
+        (Share::OPEN_CELLS.of(context.memory) / (Lane::<T>::CELL * size_of::<T>())).max(8)
     }
 
     /// A writer within the context's room, which needs no more than `most_items` take.
     pub fn new(context: Context<'a>, buckets: usize, most_items: usize) -> Result<Self> {
         let cell = Lane::<T>::CELL;
         let affordable =
-            (context.room / (cell * size_of::<T>())).clamp(2 * buckets, u32::MAX as usize);
+            (context.memory / (cell * size_of::<T>())).clamp(2 * buckets, u32::MAX as usize);
         // Taking the last cell means a spill, so there is one to spare.
         let cells = affordable.min(buckets + most_items / cell + 1);
         let mut lane = Lane {

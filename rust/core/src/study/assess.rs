@@ -3,7 +3,7 @@
 use super::paired;
 use super::placements::{Amount, Dealer, Placed, Route, with_placed};
 use super::reduction::{Reduction, Role, Sums, reduce_groups};
-use crate::base::{Context, Counts, Population, Result, RunningCounts, Scale};
+use crate::base::{Context, Counts, Population, Result, RunningCounts, Scale, Share};
 use crate::engine::{Both, Fold, Load, partition, sweep};
 use crate::input::{Block, Joined, Source, Wanted};
 use crate::metrics::{Clustering, Detail, GroupAuc, Summary, SummaryFold};
@@ -151,11 +151,10 @@ impl Assessment<'_> {
     }
 
     fn route(&self, context: &Context) -> Route {
-        let half = &context.with_room(context.room / 2);
         if self.grouped {
-            Route::hashed(half, self.windows.rows())
+            Route::hashed(context, self.windows.rows())
         } else {
-            Route::consecutive(half, self.windows.rows())
+            Route::consecutive(context, self.windows.rows())
         }
     }
 
@@ -167,14 +166,20 @@ impl Assessment<'_> {
         route: Route,
         fold: impl FnOnce(Population) -> F,
     ) -> Result<Swept<K, A, F>> {
-        let half = &context.with_room(context.room / 2);
+        let half = &context.share(Share::BY_SCORE);
         let (source, scale) = (self.source(model), self.scales[model]);
         let partition =
             partition(half, &source, scale.score_type, Load::for_placements(self.has_amounts()))?;
         let population = Population { scale, totals: partition.totals, exact: !self.weighted };
         let sinks = Both(
             fold(population),
-            Dealer::new(*half, source.rows(), partition.totals, route, self.spare),
+            Dealer::new(
+                context.share(Share::BY_ID),
+                source.rows(),
+                partition.totals,
+                route,
+                self.spare,
+            ),
         );
         let Both(fold, dealer) = sweep(half, &*partition.ranges, Counts::default(), sinks)?;
         Ok(Swept {

@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use bytemuck::Pod;
 use foldhash::fast::FixedState;
 
-use crate::base::{Context, Result};
+use crate::base::{Context, Result, Share};
 use crate::store::Buckets;
 
 /// A fixed seed makes the order of iteration, and so every sum, the same each time.
@@ -23,8 +23,7 @@ pub fn by_id<T: Pod, S: Default>(
     mut apply: impl FnMut(&mut S, T),
     mut done: impl FnMut(&States<S>) -> Result<()>,
 ) -> Result<()> {
-    // A table that has just doubled is under half full, and the old one is still there.
-    let most_states = (context.room / (4 * size_of::<(u64, S)>())).max(1 << 12);
+    let most_states = (Share::HASH_ENTRIES.of(context.memory) / size_of::<(u64, S)>()).max(1 << 12);
     let mut states = States::<S>::default();
     // Each pass takes the ids whose hash ends in these bits.
     let mut passes = vec![(0, 0)];

@@ -4,7 +4,7 @@
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Context, Counts, Result};
+use crate::base::{Context, Counts, Result, Share};
 use crate::engine::{MOST_RUNS, Member, Runs, Sink};
 use crate::rows::SpareIds;
 use crate::simd::{Word, vectorized};
@@ -111,8 +111,9 @@ pub enum Identity {
 
 impl Route {
     pub fn hashed(context: &Context, records: usize) -> Self {
-        let affordable =
-            BucketWriter::<Placed<u64, f64>>::most_buckets(context.room / context.threads);
+        let affordable = BucketWriter::<Placed<u64, f64>>::most_buckets(
+            context.share(Share::BY_ID).one_thread(),
+        );
         Self::Hashed {
             buckets: records.div_ceil(RECORDS_PER_BUCKET).clamp(1, MOST_BUCKETS.min(affordable)),
         }
@@ -160,7 +161,7 @@ pub struct Dealer<'a, K, A> {
     context: Context<'a>,
     records: usize,
     /// The room for one record, which forks are given in proportion.
-    room_per_record: f64,
+    bytes_per_record: f64,
     unit: Counts,
     route: Route,
     spare: SpareIds,
@@ -181,7 +182,7 @@ impl<'a, K: Word, A: Amount> Dealer<'a, K, A> {
         Self {
             context,
             records,
-            room_per_record: context.room as f64 / records as f64,
+            bytes_per_record: context.memory as f64 / records as f64,
             unit: totals.reciprocals(),
             route,
             spare,
@@ -202,9 +203,9 @@ impl<'a, K: Word, A: Amount> Dealer<'a, K, A> {
 
 impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
     fn fork(&self, records: usize) -> Result<Self> {
-        let context = self.context.with_room((self.room_per_record * records as f64) as usize);
+        let context = self.context.with_memory((self.bytes_per_record * records as f64) as usize);
         Ok(Self {
-            room_per_record: self.room_per_record,
+            bytes_per_record: self.bytes_per_record,
             unit: self.unit,
             ..Self::new(context, records, Counts::default(), self.route, self.spare)
         })

@@ -57,7 +57,7 @@ impl<'a> Reduction<'a> {
         population: Population,
         auc: f64,
     ) -> Result<Sums> {
-        let context = &context.with_room(context.room.saturating_sub(placed.bytes_in_memory()));
+        let context = &context.less(placed.bytes_in_memory());
         let (mut sums, is_first) = (Sums::default(), self.next_model == 0);
         self.next_model += 1;
         match route {

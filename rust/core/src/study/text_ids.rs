@@ -10,7 +10,7 @@ use foldhash::quality::FixedState;
 
 use super::by_id::by_id;
 use super::placements::Route;
-use crate::base::{Context, Result};
+use crate::base::{Context, Result, Share};
 use crate::rows::{TextPiece, is_last};
 use crate::store::{Blob, BucketWriter, Buckets, Store};
 
@@ -63,11 +63,11 @@ fn attempt(
 ) -> Result<Option<Vec<Blob>>> {
     let pieces =
         |texts: &[&Blob]| texts.iter().map(|text| text.piece::<TextPiece>().len()).sum::<usize>();
-    let half = context.with_room(context.room / 2);
-    let route = Route::hashed(&half, pieces(texts));
+    let by_thread = context.share(Share::BY_ID).one_thread();
+    let route = Route::hashed(context, pieces(texts));
     let stripes = texts.chunks(texts.len().div_ceil(context.threads).max(1)).collect();
     let parts = context.map(stripes, |texts| {
-        let mut writer = BucketWriter::new(half.one_thread(), route.buckets(), pieces(texts))?;
+        let mut writer = BucketWriter::new(by_thread, route.buckets(), pieces(texts))?;
         let (mut scratch, mut ids, mut blobs) = (Vec::new(), Vec::new(), Vec::new());
         let (mut buckets, mut witnesses) = (Vec::new(), Vec::new());
         // Busy keys repeat often, and a witness that has been sent adds nothing.
@@ -102,7 +102,7 @@ fn attempt(
         let compare = |first: &mut Option<TextPiece>, witness: Witness| {
             agree &= *first.get_or_insert(witness.piece) == witness.piece
         };
-        by_id(&half.one_thread(), &witnesses, bucket, |witness| witness.tag, compare, |_| Ok(()))?;
+        by_id(&by_thread, &witnesses, bucket, |witness| witness.tag, compare, |_| Ok(()))?;
         Ok(agree)
     })?;
     Ok(agreed.iter().all(|&agree| agree).then(|| ids.concat()))

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::cuts::Cuts;
 use super::deal;
-use crate::base::{Context, Counts, Result};
+use crate::base::{Context, Counts, Result, Share};
 use crate::engine::{Extent, Orderer, Ranges, Sink};
 use crate::input::{
     BLOCK_RECORDS, Block, Joined, Payload, Record, Source, TakeBlock, TakeRecords, sample,
@@ -32,11 +32,10 @@ impl<K: Word, P: Payload> Scattered<K, P> {
     /// Also counts each class's observations, if the payload has norms.
     pub fn read(context: &Context, source: &dyn Source) -> Result<(Self, Counts)> {
         let stripes = context.stripes(source.rows());
-        // The rest of the room is for ordering the ranges.
-        let writing = context.with_room(context.room / 8 * 7 / stripes.len());
+        let writing = context.share(Share::SCATTER).divided(stripes.len());
         let wanted =
             (source.rows() * size_of::<Record<K, P>>() / RANGE_BYTES).clamp(8, MOST_RANGES);
-        let wanted = wanted.min(BucketWriter::<Record<K, P>>::most_buckets(writing.room));
+        let wanted = wanted.min(BucketWriter::<Record<K, P>>::most_buckets(writing));
         let cuts = Cuts::<K>::new(&sample(source, wanted.max(32)).0, wanted);
 
         let parts = context.map(stripes, |rows| {
@@ -89,7 +88,7 @@ impl<K: Word, P: Payload> Ranges for Scattered<K, P> {
     fn split(&self, context: &Context, range: usize) -> Result<Option<Box<dyn Ranges>>> {
         let extent = &self.extents[range];
         let sortable = extent.len * size_of::<Record<K, P>>()
-            <= (context.room / 4).clamp(SORT_BYTES / 16, SORT_BYTES);
+            <= Share::SORTED_RANGE.of(context.memory).clamp(SORT_BYTES / 16, SORT_BYTES);
         if sortable || Orderer::counts::<K, P>(extent) {
             return Ok(None);
         }
@@ -116,8 +115,7 @@ impl<K: Word, P: Payload> Ranges for Scattered<K, P> {
                 }
                 let extent = &self.extents[range];
                 if let Some(finer) = self.split(context, range)? {
-                    let rest =
-                        context.with_room(context.room.saturating_sub(finer.bytes_in_memory()));
+                    let rest = context.less(finer.bytes_in_memory());
                     finer.visit(&rest, 0..finer.count(), orderer.out.above(), sink)?;
                     orderer.out.skip(extent.counts.get());
                 } else {

@@ -2,6 +2,7 @@
 
 mod budget;
 mod context;
+mod counting_sort;
 mod error;
 mod key;
 pub(crate) mod reserve;
@@ -11,6 +12,7 @@ mod totals;
 pub(crate) use budget::Share;
 pub(crate) use context::spans;
 pub use context::{Context, ROWS_PER_THREAD};
+pub(crate) use counting_sort::{bin_sizes, scatter, sort_by_bin};
 pub use error::{Error, Field, Problem, Result};
 pub use key::{Scale, Score, ScoreType};
 pub(crate) use key::{order_float, with_word};

@@ -5,9 +5,11 @@ use std::ops::Range;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::{Census, ScoreMix, text};
-use crate::base::{Context, Error, Result, Scale, ScoreType, spans, with_word};
+use crate::base::{
+    Context, Error, Result, Scale, ScoreType, bin_sizes, sort_by_bin, spans, with_word,
+};
 use crate::input::{Batch, Block, Keys, Source, Wanted};
-use crate::simd::{prefetch, sizes_to_starts, unrolled, vectorized};
+use crate::simd::{prefetch, unrolled, vectorized};
 use crate::store::{Blob, Buffer, Piece, Store};
 
 const CHUNK_ROWS: usize = 1 << 16;
@@ -291,23 +293,14 @@ fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) 
 fn by_slice(codes: &[u32], origins: Option<&[u32]>) -> (Vec<(u32, u64)>, Vec<u32>) {
     let slices =
         vectorized!(codes.iter().fold(0, |slices, &code| slices.max(code.saturating_add(1))));
-    let count = |codes: &[u32]| {
-        let mut counts = vec![0u32; slices as usize];
-        let table = &mut counts[..];
-        unrolled(codes, |code| table[code as usize] += 1);
-        counts
-    };
-    let rows = count(codes);
+    let rows = bin_sizes(codes, slices as usize);
     let by_record: Option<Vec<u32>> =
         origins.map(|origins| origins.iter().map(|&row| codes[row as usize]).collect());
-    let mut cursors = by_record.as_deref().map_or_else(|| rows.clone(), count);
-    let total = sizes_to_starts(&mut cursors);
-    let mut order = vec![0; total as usize];
-    let (table, slots, mut record) = (&mut cursors[..], &mut order[..], 0);
-    unrolled(by_record.as_deref().unwrap_or(codes), |code| {
-        let cursor = &mut table[code as usize];
-        slots[std::mem::replace(cursor, *cursor + 1) as usize] = record;
-        record += 1;
-    });
-    (cursors.into_iter().zip(rows.into_iter().map(u64::from)).collect(), order)
+    let (codes, mut ends) = match &by_record {
+        Some(codes) => (&codes[..], bin_sizes(codes, slices as usize)),
+        None => (codes, rows.clone()),
+    };
+    let mut order = vec![0; codes.len()];
+    sort_by_bin(codes, &mut ends, &mut order, |record| record);
+    (ends.into_iter().zip(rows.into_iter().map(u64::from)).collect(), order)
 }

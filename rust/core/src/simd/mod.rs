@@ -16,7 +16,7 @@ pub(crate) use aligned::{Aligned, AlignedVec, LINE_BYTES, line_start};
 pub(crate) use fetch::{Upcoming, look_up, prefetch, unrolled_fetching};
 pub(crate) use line::{Line, Spill};
 pub(crate) use nonzero::{GROUP, nonzero};
-pub(crate) use running::{running_sums, sizes_to_starts};
+pub(crate) use running::running_sums;
 pub(crate) use word::Word;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

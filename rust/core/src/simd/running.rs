@@ -19,13 +19,6 @@ pub(crate) fn running_sums(values: &mut [u32]) {
     }
 }
 
-/// Turns the sizes of consecutive parts into where each starts, and returns their total.
-pub(crate) fn sizes_to_starts(sizes: &mut [u32]) -> u32 {
-    let mut total = 0;
-    sizes.iter_mut().for_each(|size| total += std::mem::replace(size, total));
-    total
-}
-
 /// Each takes the whole vectors, and returns their sum and the values left.
 #[cfg(target_arch = "x86_64")]
 mod x86 {

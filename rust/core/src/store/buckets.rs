@@ -9,8 +9,8 @@ use bytemuck::{Pod, cast_slice};
 use rayon::prelude::*;
 
 use super::{Buffer, Piece, SpillFile};
-use crate::base::{Context, Result, Share};
-use crate::simd::{Upcoming, prefetch, sizes_to_starts};
+use crate::base::{Context, Result, Share, bin_sizes, sort_by_bin};
+use crate::simd::{Upcoming, prefetch};
 
 const WRITE_BYTES: usize = 1 << 17;
 const SHARED_DROP_BYTES: usize = 1 << 23;
@@ -53,14 +53,9 @@ impl<T: Pod> Lane<T> {
 
     /// A counting sort, which keeps each bucket's cells in the order of their use.
     fn index_cells(&mut self) {
-        self.bucket_ends = vec![0; self.cursors.len()];
-        self.owners.iter().for_each(|&bucket| self.bucket_ends[bucket as usize] += 1);
-        sizes_to_starts(&mut self.bucket_ends);
+        self.bucket_ends = bin_sizes(&self.owners, self.cursors.len());
         self.cells_by_bucket.resize(self.owners.len(), 0);
-        for (cell, &bucket) in (0..).zip(&self.owners) {
-            let end = &mut self.bucket_ends[bucket as usize];
-            self.cells_by_bucket[std::mem::replace(end, *end + 1) as usize] = cell;
-        }
+        sort_by_bin(&self.owners, &mut self.bucket_ends, &mut self.cells_by_bucket, |cell| cell);
     }
 
     fn open_cell(&self, bucket: usize) -> &[T] {

@@ -3,10 +3,10 @@
 
 use super::by_id::States;
 
-use crate::base::{Counts, Result, reserve};
+use crate::base::{Counts, Result, bin_sizes, reserve, sort_by_bin};
 use crate::input::{Payload, Record};
 use crate::metrics::{Group, GroupSums};
-use crate::simd::{Upcoming, Word, sizes_to_starts, unrolled_fetching, vectorized};
+use crate::simd::{Upcoming, Word, unrolled_fetching, vectorized};
 
 const LANES: usize = 16;
 const MOST_RECENT: usize = 1 << 14;
@@ -22,7 +22,6 @@ pub struct SmallGroups<K> {
     /// Each record's key, and its side: twice its group's number, plus its class.
     keys: Vec<K>,
     sides: Vec<u32>,
-    cursors: Vec<u32>,
     keys_by_side: Vec<K>,
 }
 
@@ -36,7 +35,6 @@ impl<K: Word> SmallGroups<K> {
             recent,
             keys: Vec::new(),
             sides: Vec::new(),
-            cursors: Vec::new(),
             keys_by_side: Vec::new(),
         }
     }
@@ -74,25 +72,18 @@ impl<K: Word> SmallGroups<K> {
 
     /// Empties this. Returns `false`, and adds nothing, if the groups are not small.
     pub fn add_to(&mut self, sums: &mut GroupSums) -> Result<bool> {
-        self.cursors.clear();
-        self.cursors.resize(2 * self.numbers.len(), 0);
-        let cursors = &mut self.cursors[..];
-        self.sides.iter().for_each(|&side| cursors[side as usize] += 1);
+        let mut sizes = bin_sizes(&self.sides, 2 * self.numbers.len());
         let steps = |&[negatives, positives]: &[u32; 2]| {
             negatives.min(positives) as usize * (negatives.max(positives) as usize).div_ceil(LANES)
         };
-        let small = cursors.as_chunks().0.iter().map(steps).sum::<usize>()
+        let small = sizes.as_chunks().0.iter().map(steps).sum::<usize>()
             <= MOST_STEPS_PER_RECORD * self.keys.len();
         if small {
-            sizes_to_starts(cursors);
             self.keys_by_side.resize(self.keys.len() + LANES, K::ZERO);
-            let by_side = &mut self.keys_by_side[..];
-            for (&side, &key) in self.sides.iter().zip(&self.keys) {
-                let cursor = &mut cursors[side as usize];
-                by_side[std::mem::replace(cursor, *cursor + 1) as usize] = key;
-            }
+            let (keys, by_side) = (&self.keys[..], &mut self.keys_by_side[..]);
+            sort_by_bin(&self.sides, &mut sizes, by_side, |record| keys[record as usize]);
             let mut start = 0;
-            sums.extend(cursors.as_chunks().0.iter().map(|&[middle, end]| {
+            sums.extend(sizes.as_chunks().0.iter().map(|&[middle, end]| {
                 let first = std::mem::replace(&mut start, end as usize);
                 let group =
                     compare(&by_side[first..], middle as usize - first, (end - middle) as usize);

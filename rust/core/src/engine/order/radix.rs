@@ -5,7 +5,7 @@
 //! records settle nearly all of them, however wide the keys are.
 
 use super::Extent;
-use crate::base::spans;
+use crate::base::{scatter, spans};
 use crate::input::{Payload, Record};
 use crate::simd::{GROUP, Word, nonzero, running_sums, unrolled, vectorized};
 
@@ -187,9 +187,9 @@ fn deal<K: Word, P: Payload>(
     vectorized!({
         let (to, offsets, shift) = (to, offsets, shift);
         assert!(!offsets.is_empty());
-        unrolled(from, |record| {
-            let offset = entry(offsets, record.word, shift);
-            to[std::mem::replace(offset, *offset + 1) as usize] = record;
+        let mask = offsets.len() - 1;
+        scatter(from, offsets, to, |record| {
+            ((record.word >> shift).to_u64() as usize & mask, record)
         });
     });
 }

@@ -78,18 +78,13 @@ impl Sweep {
 
     #[getter]
     fn lower_is_positive(&self) -> PyResult<bool> {
-        Ok(self.lock()?.lower_is_positive())
+        Ok(self.lock()?.totals().lower_is_positive)
     }
 
     fn totals(&self) -> PyResult<(u64, f64, f64, bool)> {
-        let sweep = self.lock()?;
-        let population = sweep.population();
-        Ok((
-            sweep.rows(),
-            population.totals.positives,
-            population.totals.negatives,
-            population.exact,
-        ))
+        let totals = *self.lock()?.totals();
+        let weight = totals.weight.get();
+        Ok((totals.rows, weight.positives, weight.negatives, !totals.weighted))
     }
 
     fn empty_like(&self) -> PyResult<Self> {

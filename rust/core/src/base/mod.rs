@@ -19,5 +19,5 @@ pub(crate) use key::{order_float, with_word};
 pub use reserve::ReserveAllocator;
 pub use sum::Counts;
 pub(crate) use sum::{RunningCounts, Spread, Sum, lane_sums, unbias};
-pub use totals::Population;
-pub(crate) use totals::{WEIGHTED_TOLERANCE, check_trials, check_weights};
+pub(crate) use totals::WEIGHTED_TOLERANCE;
+pub use totals::{Population, Totals};

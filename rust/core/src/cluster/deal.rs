@@ -3,10 +3,10 @@
 use std::num::NonZeroU32;
 
 use super::cuts::{Cuts, Duty, Layout};
-use super::mail::{Facts, Letter, Outbox, Topic};
+use super::mail::{Header, Letter, Outbox, Topic};
 use super::packet::{Entry, Packet};
-use crate::base::{Context, Counts, Error, Result, RunningCounts};
-use crate::engine::{Load, Member, Runs, Sink, partition, sweep};
+use crate::base::{Context, Counts, Error, Result, RunningCounts, Totals};
+use crate::engine::{Member, Purpose, Runs, Sink, partition};
 use crate::rows::SpareIds;
 use crate::store::{Blob, Store};
 use crate::study::{Assessment, Identity, Route, Study};
@@ -38,25 +38,20 @@ impl Study {
         plan: &[Vec<Cuts>],
     ) -> Result<Outbox> {
         let context = &self.store.context(context);
-        let ids = match self.columns.groups {
-            Some(true) => Some(Identity::TextGroup),
-            Some(false) => Some(Identity::NumberGroup),
-            None => (self.columns.models > 1).then_some(Identity::Row),
-        };
-        let sender = Sender { number: sender, homes: homes.get().into(), ids };
+        let sender = Sender { number: sender, homes: homes.get().into(), ids: self.identity() };
         let text_ids = self.text_ids(context, |hash| sender.own_id(hash / 2 / sender.homes))?;
-        let (scales, mut outbox) = (self.scales(), Outbox::default());
+        let mut outbox = Outbox::default();
         let spare = if self.chunks.iter().any(|chunk| chunk.layout.ungrouped.is_some()) {
             SpareIds::of_sender(sender.number, sender.homes)
         } else {
             SpareIds::default()
         };
         for (subset, cuts) in plan.iter().enumerate() {
-            let rows = self.assessment(&scales, &text_ids, spare, subset.checked_sub(1));
-            if rows.rows == 0 && (subset > 0 || self.chunks.is_empty()) {
+            let rows = self.assessment(&text_ids, spare, subset.checked_sub(1));
+            if self.chunks.is_empty() || subset > 0 && rows.models[0].rows == 0 {
                 continue;
             }
-            if cuts.len() != scales.len() {
+            if cuts.len() != rows.models.len() {
                 return Err(Error::Columns);
             }
             for (model, cuts) in cuts.iter().enumerate() {
@@ -75,29 +70,21 @@ fn deal_topic(
     cuts: &Cuts,
     outbox: &mut Outbox,
 ) -> Result<()> {
-    let (scale, weighted) = (rows.scales[topic.model], rows.weighted);
-    let load = match sender.ids {
-        Some(_) => Load::for_placements(rows.has_amounts()),
-        None => Load::for_summary(weighted, rows.repeats),
-    };
-    let partition = partition(context, &rows.source(topic.model), scale.score_type, load)?;
+    let known = rows.models[topic.model];
+    let (scale, weighted) = (known.scale(), known.weighted);
+    let purpose = if sender.ids.is_some() { Purpose::Placements } else { Purpose::Summary };
+    let partition = partition(context, &rows.source(topic.model), known, purpose)?;
     let layout = &Layout::new(scale, &cuts.edges, sender.number, sender.ids.is_some());
     let packer = Packer::new(Rules { store: rows.store, topic, sender, weighted, layout });
-    let mut packer = sweep(context, &*partition.ranges, Counts::default(), packer)?;
+    let mut packer = partition.sweep(context, packer)?;
     packer.seal()?;
-    let facts = Facts {
-        scale,
-        weighted,
-        has_amounts: rows.has_amounts(),
+    let header = Header {
+        totals: Totals { ungrouped: rows.ungrouped(context)?, ..partition.totals },
         route: sender.ids.map(|ids| Route::Homes { buckets: sender.homes as usize, ids }),
         ranges: packer.weights.len(),
-        rows: rows.rows,
-        totals: partition.totals.into(),
-        observations: partition.observations.unwrap_or(partition.totals),
-        ungrouped: rows.ungrouped(context)?,
     };
     for (range, above) in starts(layout, &packer.weights).enumerate() {
-        let share = Letter::Share(facts, layout.duties[range], above);
+        let share = Letter::Share(header, layout.duties[range], above);
         outbox.post(Some(cuts.first_address + range), share.write(rows.store, topic, &[])?);
     }
     for (range, letter) in packer.letters {

@@ -5,15 +5,17 @@ use std::collections::BTreeMap;
 use bytemuck::cast_slice;
 
 use super::cuts::Duty;
-use super::mail::{Facts, Letter, Outbox, Topic};
+use super::mail::{Header, Letter, Outbox, Topic};
 use super::packet::Packets;
-use crate::base::{Context, Error, Result, RunningCounts, Share};
-use crate::engine::{Both, Fold, Load, Ranges, partition, sweep};
+use crate::base::{Context, Error, Result, RunningCounts, Share, Totals};
+use crate::engine::{Fold, Purpose, partition};
 use crate::input::Joined;
 use crate::metrics::{Auc, GroupSums, SummaryFold};
 use crate::simd::Word;
 use crate::store::{Blob, BucketWriter, Buckets, Store};
-use crate::study::{Amount, Dealer, Outcome, Placed, Reduction, Route, Sums, detail, with_placed};
+use crate::study::{
+    Amount, Outcome, Placed, Placements, Reduction, Route, Sums, detail, place, with_placed,
+};
 
 /// A letter of placements ends once it has this many.
 const LETTER_RECORDS: usize = 1 << 12;
@@ -21,7 +23,7 @@ const LETTER_RECORDS: usize = 1 << 12;
 /// One topic's letters, merged as they arrive.
 #[derive(Default)]
 struct Pile {
-    facts: Option<Facts>,
+    header: Option<Header>,
     duty: Duty,
     above: RunningCounts,
     bodies: Vec<(usize, Blob)>,
@@ -31,15 +33,13 @@ struct Pile {
 }
 
 impl Pile {
-    fn facts(&self) -> Result<Facts> {
-        self.facts.ok_or(Error::Garbled)
+    fn header(&self) -> Result<Header> {
+        self.header.ok_or(Error::Garbled)
     }
 
-    /// A range's records, ready to sweep.
-    fn ranges(&self, context: &Context, load: Load) -> Result<Box<dyn Ranges>> {
-        let score_type = self.facts()?.scale.score_type;
+    fn packets(&self, totals: &Totals) -> Packets<'_> {
         let sealed = Joined::new(self.bodies.iter().collect(), |body| body.0);
-        Ok(partition(context, &Packets { sealed, score_type }, score_type, load)?.ranges)
+        Packets { sealed, score_type: totals.scale().score_type }
     }
 
     fn records(&self) -> usize {
@@ -75,21 +75,19 @@ impl Inbox {
             let (topic, letter, body) = Letter::read(&mut parcel)?;
             let pile = self.piles.entry(topic).or_default();
             match letter {
-                Letter::Share(facts, duty, above) => {
+                Letter::Share(header, duty, above) => {
                     pile.duty = duty;
                     pile.above += above;
-                    match &mut pile.facts {
-                        Some(so_far) => so_far.add(facts)?,
-                        none => *none = Some(facts),
-                    }
+                    pile.header =
+                        Some(pile.header.map_or(Ok(header), |so_far| so_far.join(header))?);
                 }
                 Letter::Records(records) => pile.bodies.push((records, self.store.put(body)?)),
-                Letter::Area(facts, area) => {
-                    pile.facts = Some(facts);
+                Letter::Area(header, area) => {
+                    pile.header = Some(header);
                     append(&mut pile.area, area);
                 }
-                Letter::Fold(facts, fold) => {
-                    pile.facts = Some(facts);
+                Letter::Fold(header, fold) => {
+                    pile.header = Some(header);
                     append(&mut pile.fold, *fold);
                 }
                 Letter::Sums(sums) => pile.sums.merge(*sums),
@@ -102,9 +100,10 @@ impl Inbox {
     pub fn sweep(&self, context: &Context) -> Result<Outbox> {
         let (context, mut outbox) = (&self.store.context(context), Outbox::default());
         for (&topic, pile) in &self.piles {
-            let facts = pile.facts()?;
-            let fold = SummaryFold::new(facts.population(), detail(topic.subset.checked_sub(1)));
-            let (fold, homes_reached) = match (facts.route, pile.duty) {
+            let header = pile.header()?;
+            let fold =
+                SummaryFold::new(header.totals.population(), detail(topic.subset.checked_sub(1)));
+            let (fold, homes_reached) = match (header.route, pile.duty) {
                 (Some(route), Duty::TieMembers) => {
                     self.place(context, topic, route, (), &mut outbox)?;
                     continue;
@@ -113,19 +112,23 @@ impl Inbox {
                     self.place(context, topic, route, fold, &mut outbox)?
                 }
                 (None, _) | (_, Duty::TieRun) => {
-                    let ranges = pile.ranges(context, Load::for_summary(facts.weighted, true))?;
-                    (sweep(context, &*ranges, pile.above.get(), fold)?, Vec::new())
+                    // A record here is a whole run, and so stands for many observations.
+                    let known = Totals { repeats: true, ..header.totals };
+                    let mut partition =
+                        partition(context, &pile.packets(&known), known, Purpose::Summary)?;
+                    partition.above = pile.above.get();
+                    (partition.sweep(context, fold)?, Vec::new())
                 }
             };
-            if let Some(route) = facts.route {
+            if let Some(route) = header.route {
                 let area =
-                    Letter::Area(facts, fold.auc().clone()).write(&self.store, topic, &[])?;
+                    Letter::Area(header, fold.auc().clone()).write(&self.store, topic, &[])?;
                 // A home needs the whole AUC if any range has records for it.
                 let homes =
-                    if facts.ranges > 1 { (0..route.buckets()).collect() } else { homes_reached };
+                    if header.ranges > 1 { (0..route.buckets()).collect() } else { homes_reached };
                 homes.into_iter().for_each(|home| outbox.post(Some(home), area.clone()));
             }
-            outbox.post(None, Letter::Fold(facts, Box::new(fold)).write(&self.store, topic, &[])?);
+            outbox.post(None, Letter::Fold(header, Box::new(fold)).write(&self.store, topic, &[])?);
         }
         Ok(outbox)
     }
@@ -140,15 +143,14 @@ impl Inbox {
         fold: F,
         outbox: &mut Outbox,
     ) -> Result<(F, Vec<usize>)> {
-        let (pile, half) = (&self.piles[&topic], &context.share(Share::BY_SCORE));
-        let facts = pile.facts()?;
-        let ranges = pile.ranges(half, Load::for_placements(facts.has_amounts))?;
-        with_placed!(facts.scale.score_type, facts.has_amounts, K, A => {
-            let dealer = Dealer::<K, A>::new(context.share(Share::BY_ID), pile.records(), facts.totals.get(), route, facts.spare());
-            let Both(fold, dealer) = sweep(half, &*ranges, pile.above.get(), Both(fold, dealer))?;
-            let (placed, mut reached) = (dealer.finish()?, Vec::new());
+        let (pile, mut reached) = (&self.piles[&topic], Vec::new());
+        let (header, above) = (pile.header()?, Some(pile.above.get()));
+        let (source, spare) = (&pile.packets(&header.totals), header.spare());
+        with_placed!(header.totals, K, A => {
+            let (fold, placed) =
+                place::<K, A, F>(context, source, header.totals, above, route, spare, |_| fold)?;
             for home in 0..route.buckets() {
-                if self.send_home(context, topic, &placed, home, outbox)? {
+                if self.send_home(context, topic, &placed.buckets, home, outbox)? {
                     reached.push(home);
                 }
             }
@@ -189,11 +191,11 @@ impl Inbox {
         let (context, mut outbox) = (&self.store.context(context), Outbox::default());
         let piles: Vec<_> = self.piles.iter().filter(|(_, pile)| !pile.bodies.is_empty()).collect();
         for models in piles.chunk_by(|a, b| a.0.subset == b.0.subset) {
-            let mut reduction =
-                Reduction::new(&self.store, models.len(), models[0].1.facts()?.spare());
+            let mut reduction = Reduction::new(&self.store, models.len());
             for &(&topic, pile) in models {
-                let facts = pile.facts()?;
-                let sums = with_placed!(facts.scale.score_type, facts.has_amounts, K, A => reduce::<K, A>(context, pile, &mut reduction))?;
+                let totals = pile.header()?.totals;
+                let sums =
+                    with_placed!(totals, K, A => reduce::<K, A>(context, pile, &mut reduction))?;
                 outbox.post(None, Letter::Sums(Box::new(sums)).write(&self.store, topic, &[])?);
             }
         }
@@ -204,20 +206,15 @@ impl Inbox {
     pub fn outcomes(&self) -> Result<BTreeMap<usize, Outcome>> {
         let mut outcomes = BTreeMap::<usize, Outcome>::new();
         for (topic, pile) in &self.piles {
-            let (facts, fold) = (pile.facts()?, pile.fold.clone().ok_or(Error::Garbled)?);
+            let (header, fold) = (pile.header()?, pile.fold.clone().ok_or(Error::Garbled)?);
             let mut sums = pile.sums.clone();
-            if facts.route.is_some_and(Route::by_group) {
+            if header.route.is_some_and(Route::by_group) {
                 // No home hears of a slice whose rows all weigh nothing.
-                sums.groups
-                    .get_or_insert_with(|| [(); 2].map(|()| GroupSums::new(facts.population())));
+                let empty = |()| GroupSums::new(header.totals.population(), header.spare());
+                sums.groups.get_or_insert_with(|| [(); 2].map(empty));
             }
-            let summary = fold.finish(facts.rows, facts.observations);
-            outcomes.entry(topic.subset).or_default().push(
-                summary,
-                facts.observations,
-                facts.ungrouped,
-                &sums,
-            );
+            let summary = fold.finish(&header.totals);
+            outcomes.entry(topic.subset).or_default().push(summary, &header.totals, &sums);
         }
         Ok(outcomes)
     }
@@ -229,14 +226,10 @@ fn reduce<K: Word, A: Amount>(
     pile: &Pile,
     reduction: &mut Reduction,
 ) -> Result<Sums> {
-    let facts = pile.facts()?;
-    let (homes, area) = facts.route.zip(pile.area.as_ref()).ok_or(Error::Garbled)?;
+    let header = pile.header()?;
+    let (homes, area) = header.route.zip(pile.area.as_ref()).ok_or(Error::Garbled)?;
     let records = pile.records();
-    let route = if homes.by_group() {
-        Route::hashed(context, records)
-    } else {
-        Route::consecutive(context, records)
-    };
+    let route = Route::local(context, records, homes.by_group());
     let mut writer = BucketWriter::new(context.share(Share::BY_ID), route.buckets(), records)?;
     let (mut scratch, mut placed, mut buckets) = (Vec::new(), Vec::new(), Vec::new());
     for (_, body) in &pile.bodies {
@@ -251,6 +244,7 @@ fn reduce<K: Word, A: Amount>(
         buckets.extend(placed.iter().map(|record| route.bucket(record.id)));
         writer.extend(&buckets, &placed)?;
     }
-    let placed = writer.finish(&mut |_, _| ())?;
-    reduction.reduce(context, &placed, route, records, facts.population(), area.value())
+    let (buckets, spare) = (writer.finish(&mut |_, _| ())?, header.spare());
+    let placed = Placements { buckets, records, route, spare, totals: header.totals };
+    reduction.reduce(context, &placed, area.value())
 }

@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 
 use super::cuts::Duty;
-use crate::base::{
-    Counts, Error, Population, Result, RunningCounts, Scale, check_trials, check_weights,
-};
+use crate::base::{Counts, Error, Result, Totals};
 use crate::metrics::{Auc, SummaryFold};
 use crate::rows::SpareIds;
 use crate::store::{Blob, Store};
@@ -23,55 +21,44 @@ pub struct Topic {
     pub model: usize,
 }
 
-/// What is known of a topic's rows without ordering them.
+/// Every stage needs to know this much of a topic.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Facts {
-    pub scale: Scale,
-    pub weighted: bool,
-    pub has_amounts: bool,
-    /// Where placements go, if any are needed.
+pub struct Header {
+    pub totals: Totals,
+    /// Placements take this route, if any are needed.
     pub route: Option<Route>,
-    /// Into how many ranges the scores are cut.
+    /// The scores are cut into this many ranges.
     pub ranges: usize,
-    pub rows: u64,
-    pub totals: RunningCounts,
-    pub observations: Counts,
-    /// Those of the observations that have no group.
-    pub ungrouped: Counts,
 }
 
-impl Facts {
-    /// Takes in another sender's rows.
-    pub fn add(&mut self, other: Self) -> Result<()> {
-        if self.scale != other.scale {
+impl Header {
+    /// Senders must agree on the scale, because their keys travel as they are.
+    pub fn join(self, other: Self) -> Result<Self> {
+        if self.totals.scale() != other.totals.scale() {
             return Err(Error::MixedScores);
         }
-        self.rows = self.rows.saturating_add(other.rows);
-        self.ungrouped = self.ungrouped + other.ungrouped;
-        self.totals += other.totals.get();
-        self.observations = self.observations + other.observations;
-        check_trials(self.observations).and(check_weights(self.totals.get()))
+        Ok(Self { totals: self.totals.join(other.totals)?, ..self })
     }
 
     pub fn spare(&self) -> SpareIds {
-        if self.ungrouped.total() > 0.0 { SpareIds::ON_A_CLUSTER } else { SpareIds::default() }
-    }
-
-    pub fn population(&self) -> Population {
-        Population { scale: self.scale, totals: self.totals.get(), exact: !self.weighted }
+        if self.totals.ungrouped.total() > 0.0 {
+            SpareIds::ON_A_CLUSTER
+        } else {
+            SpareIds::default()
+        }
     }
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum Letter {
     /// To a range: a sender's own rows, and how much of their weight precedes the range's sweep.
-    Share(Facts, Duty, Counts),
+    Share(Header, Duty, Counts),
     /// The body holds this many records: a packet for a range, or placements for a home.
     Records(usize),
     /// To a home: all the rows, and a range's part of their AUC.
-    Area(Facts, Auc),
+    Area(Header, Auc),
     /// To the last task: all the rows, and a range's part of their summary.
-    Fold(Facts, Box<SummaryFold>),
+    Fold(Header, Box<SummaryFold>),
     /// To the last task.
     Sums(Box<Sums>),
 }

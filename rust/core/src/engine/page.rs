@@ -3,7 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::{RunBuffer, Runs};
-use crate::base::{Counts, Result, ScoreType, with_word};
+use crate::base::{Counts, Population, Result, ScoreType, with_word};
 use crate::simd::{Word, vectorized};
 use crate::store::{Blob, Shelf, Store};
 
@@ -91,16 +91,15 @@ impl Page {
         store: &Store,
         shelf: &Shelf,
         runs: &Runs,
-        score_type: ScoreType,
-        exact: bool,
+        population: Population,
     ) -> Result<Self> {
         let totals = runs.totals();
         let encoding = match runs.norms {
             Some(_) => Encoding::WithNorms,
-            None if exact && totals.total() <= u16::MAX.into() => Encoding::Packed,
+            None if population.exact && totals.total() <= u16::MAX.into() => Encoding::Packed,
             None => Encoding::Floats,
         };
-        let shape = Shape { runs: runs.len(), score_type, encoding };
+        let shape = Shape { runs: runs.len(), score_type: population.scale.score_type, encoding };
         let blob = store.write_on(shelf, shape.bytes(), |bytes| shape.encode(runs, bytes))?;
         Ok(Self {
             shape,

@@ -43,41 +43,24 @@ impl Ranges for Segment {
 pub struct SegmentWriter<'a> {
     store: &'a Store,
     shelf: Arc<Shelf>,
-    exact: bool,
+    population: Population,
     pub segment: Segment,
 }
 
 impl<'a> SegmentWriter<'a> {
-    pub fn new(store: &'a Store, scale: Scale, exact: bool) -> Self {
-        Self {
-            store,
-            shelf: Arc::default(),
-            exact,
-            segment: Segment { scale, pages: Vec::new(), runs: 0 },
-        }
-    }
-
-    pub fn of(store: &'a Store, population: Population) -> Self {
-        Self::new(store, population.scale, population.exact)
+    pub fn new(store: &'a Store, population: Population) -> Self {
+        let segment = Segment { scale: population.scale, pages: Vec::new(), runs: 0 };
+        Self { store, shelf: Arc::default(), population, segment }
     }
 }
 
 impl Sink for SegmentWriter<'_> {
     fn fork(&self, _: usize) -> Result<Self> {
-        Ok(Self {
-            shelf: Arc::clone(&self.shelf),
-            ..Self::new(self.store, self.segment.scale, self.exact)
-        })
+        Ok(Self { shelf: Arc::clone(&self.shelf), ..Self::new(self.store, self.population) })
     }
 
     fn runs(&mut self, runs: &Runs) -> Result<()> {
-        self.segment.pages.push(Page::write(
-            self.store,
-            &self.shelf,
-            runs,
-            self.segment.scale.score_type,
-            self.exact,
-        )?);
+        self.segment.pages.push(Page::write(self.store, &self.shelf, runs, self.population)?);
         self.segment.runs += runs.len();
         Ok(())
     }

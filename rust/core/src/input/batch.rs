@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::number::{Number, with_number};
 use super::{BLOCK_RECORDS, Block, Column, Source, TakeBlock};
-use crate::base::{Error, Field, Problem, Result, Scale, Score, spans, with_word};
+use crate::base::{Error, Field, Problem, Result, Scale, Score, Totals, spans, with_word};
 use crate::simd::{Word, vectorized};
 
 #[derive(Clone, Copy)]
@@ -76,11 +76,17 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// How many rows these stand for.
-    pub(crate) fn counted_rows(&self, rows: Range<usize>) -> u64 {
-        let mut total = if self.counts.is_some() { 0 } else { rows.len() as u64 };
-        self.visit_counts(rows, |_, count| total = total.saturating_add(count));
-        total
+    /// This much is known of the rows before they are weighed.
+    pub(crate) fn totals(&self, rows: Range<usize>) -> Totals {
+        let mut counted = if self.counts.is_some() { 0 } else { rows.len() as u64 };
+        self.visit_counts(rows, |_, count| counted = counted.saturating_add(count));
+        Totals {
+            score_type: Some(self.scale.score_type),
+            weighted: self.weights.is_some(),
+            repeats: self.has_repeats(),
+            rows: counted,
+            ..Totals::empty(self.scale.lower_is_positive)
+        }
     }
 
     fn read_keys(&self, start: usize, block: &mut Block) -> bool {

@@ -34,15 +34,15 @@ pub struct Group {
     key: u64,
     before_tie: Counts,
     /// Plain sums of the latest few records, which are quick and still accurate.
-    recent: Totals<Counts, f64>,
+    recent: Subtotal<Counts, f64>,
     recent_records: u32,
     /// Everything earlier, which only large groups have, and its counts.
-    settled: Option<Box<Totals<RunningCounts, Sum>>>,
+    settled: Option<Box<Subtotal<RunningCounts, Sum>>>,
     settled_counts: Counts,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Totals<C, S> {
+struct Subtotal<C, S> {
     counts: C,
     doubled_pairs: S,
     /// Σ mass · placement.
@@ -55,7 +55,7 @@ impl Group {
     /// A whole group. Its pairs in the right order count 2, and tied ones 1.
     pub fn of_pairs(counts: Counts, doubled_pairs: f64) -> Self {
         Self {
-            recent: Totals { counts, doubled_pairs, placed: Counts::default() },
+            recent: Subtotal { counts, doubled_pairs, placed: Counts::default() },
             ..Self::default()
         }
     }
@@ -84,10 +84,10 @@ impl Group {
         let all = self.all();
         **self.settled.get_or_insert_default() = all;
         (self.settled_counts, self.recent, self.recent_records) =
-            (all.counts.get(), Totals::default(), 0);
+            (all.counts.get(), Subtotal::default(), 0);
     }
 
-    fn all(&self) -> Totals<RunningCounts, Sum> {
+    fn all(&self) -> Subtotal<RunningCounts, Sum> {
         let mut all = self.settled.as_deref().copied().unwrap_or_default();
         all.counts += self.recent.counts;
         all.doubled_pairs += self.recent.doubled_pairs;
@@ -143,7 +143,7 @@ impl GroupOutcome {
 pub struct GroupSums {
     population: Population,
     /// A record with one of these ids is a cluster, but no group.
-    pub spare: SpareIds,
+    spare: SpareIds,
     /// The groups with a positive, with a negative, in all, and with both.
     groups: [u64; 4],
     /// Products of the deviations: positives squared, negatives squared, and one with the other.
@@ -156,10 +156,10 @@ pub struct GroupSums {
 }
 
 impl GroupSums {
-    pub fn new(population: Population) -> Self {
+    pub fn new(population: Population, spare: SpareIds) -> Self {
         Self {
             population,
-            spare: SpareIds::default(),
+            spare,
             groups: [0; 4],
             products: Default::default(),
             means: Default::default(),

@@ -10,7 +10,7 @@ use super::variance::AucVariance;
 use super::{
     Auc, Best, Bin, BinRule, Bins, Detail, Evidence, Goal, Ks, Losses, Mark, ThinnedCurve,
 };
-use crate::base::{Counts, Population};
+use crate::base::{Population, Totals};
 use crate::engine::{Fold, MOST_RUNS, Runs};
 use crate::simd::Aligned;
 
@@ -68,15 +68,15 @@ impl SummaryFold {
         &self.auc
     }
 
-    pub fn finish(self, rows: u64, observations: Counts) -> Summary {
+    pub fn finish(self, totals: &Totals) -> Summary {
         let auc = self.auc.value();
         let (ks, ks_mark) = self.ks.value();
         let f1_mark = self.f1.mark().expect("flagging nothing is always a candidate");
         Summary {
-            rows,
+            rows: totals.rows,
             population: self.population,
             auc,
-            evidence: self.variance.value(auc, observations, self.population.exact),
+            evidence: self.variance.value(auc, totals.observations, self.population.exact),
             average_precision: self.precision.average.value(),
             pr_auc: self.precision.trapezoid_area(),
             break_even: self.precision.break_even(),

@@ -5,9 +5,8 @@
 
 use bytemuck::cast_slice_mut;
 
-use super::scalar::partition_batch;
 use crate::base::{Context, Counts, ROWS_PER_THREAD, Result, Scale, ScoreType, with_word};
-use crate::engine::{MOST_RUNS, PageReader, Runs, Segment, SegmentWriter, sweep};
+use crate::engine::{MOST_RUNS, PageReader, Purpose, Runs, Segment, SegmentWriter, partition};
 use crate::input::Batch;
 use crate::simd::{GROUP, Word, nonzero, vectorized};
 use crate::store::Store;
@@ -67,8 +66,10 @@ impl Curve {
     ) -> Result<Self> {
         let store = Store::unbounded();
         let segment = {
-            let (ranges, population) = partition_batch(context, &batch)?;
-            sweep(context, &*ranges, Counts::default(), SegmentWriter::of(&store, population))?
+            let partition =
+                partition(context, &batch, batch.totals(0..batch.rows()), Purpose::Figure)?;
+            partition
+                .sweep(context, SegmentWriter::new(&store, partition.totals.population()))?
                 .segment
         };
         let mut above = vec![Counts::default()];

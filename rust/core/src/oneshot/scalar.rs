@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::rare;
 use super::short::Short;
 use crate::base::{
-    Context, Counts, Error, Population, ROWS_PER_THREAD, Result, Scale, Score, check_trials,
-    reserve, spans, with_word,
+    Context, Counts, Error, Population, ROWS_PER_THREAD, Result, Score, Totals, reserve, spans,
+    with_word,
 };
-use crate::engine::{Fold, Load, Ranges, Runs, partition, sweep};
+use crate::engine::{Fold, Partition, Purpose, Runs, partition};
 use crate::input::{Batch, Column, Gatherer, Labels, Matrix, Source};
 use crate::metrics::{Auc, AveragePrecision, Detail, Ks, PartialAuc, Summary, SummaryFold};
 
@@ -39,9 +39,9 @@ trait Feed {
     fn feed<F: Fold>(self, fold: F) -> Result<F>;
 }
 
-impl Feed for (&Context<'_>, &dyn Ranges) {
+impl Feed for (&Context<'_>, &Partition) {
     fn feed<F: Fold>(self, fold: F) -> Result<F> {
-        sweep(self.0, self.1, Counts::default(), fold)
+        self.1.sweep(self.0, fold)
     }
 }
 
@@ -52,16 +52,6 @@ impl Feed for Runs<'_> {
     }
 }
 
-pub(crate) fn partition_batch(
-    context: &Context,
-    batch: &Batch,
-) -> Result<(Box<dyn Ranges>, Population)> {
-    let load =
-        if batch.weights.is_some() || batch.has_repeats() { Load::Mass } else { Load::Nothing };
-    let partition = partition(context, batch, batch.scale.score_type, load)?;
-    Ok((partition.ranges, Population::new(batch.scale, partition.totals, batch.weights.is_none())?))
-}
-
 /// The metric, which is NaN where a class that it needs is absent, and the class totals.
 pub fn scalar(context: &Context, batch: Batch, metric: Metric) -> Result<(f64, Counts)> {
     if matches!(metric, Metric::Auc)
@@ -70,8 +60,9 @@ pub fn scalar(context: &Context, batch: Batch, metric: Metric) -> Result<(f64, C
     {
         return Ok(figures);
     }
-    let (ranges, population) = partition_batch(context, &batch)?;
-    Ok((metric.of(population, (context, &*ranges))?, population.totals))
+    let partition = partition(context, &batch, batch.totals(0..batch.rows()), Purpose::Figure)?;
+    let population = partition.totals.population();
+    Ok((metric.of(population, (context, &partition))?, population.totals))
 }
 
 /// [`scalar`] for each pair of columns. `classes` says which labels are positive and negative.
@@ -101,7 +92,8 @@ pub fn scalar_columns(
             let batch = Batch::new(labels, scores.column(column)?, weights, None)?;
             results.push(if weights.is_none() && (1..=Short::MOST_ROWS).contains(&rows) {
                 let runs = short.runs(&batch)?;
-                let population = Population::new(batch.scale, runs.totals(), true)?;
+                let population =
+                    Population { scale: batch.scale, totals: runs.totals(), exact: true };
                 (metric.of(population, runs)?, population.totals)
             } else {
                 scalar(context, batch, metric)?
@@ -125,29 +117,16 @@ pub fn scalar_columns(
 }
 
 pub fn summarize(context: &Context, batch: Batch) -> Result<Summary> {
-    let load = Load::for_summary(batch.weights.is_some(), batch.has_repeats());
-    let rows = batch.counted_rows(0..batch.rows());
-    summarize_source(context, &batch, batch.scale, load, rows, Detail::FINE)
+    summarize_source(context, &batch, batch.totals(0..batch.rows()), Detail::FINE)
 }
 
 pub(crate) fn summarize_source(
     context: &Context,
     source: &dyn Source,
-    scale: Scale,
-    load: Load,
-    rows: u64,
+    known: Totals,
     detail: Detail,
 ) -> Result<Summary> {
-    let partition = partition(context, source, scale.score_type, load)?;
-    let observations = partition.observations.unwrap_or(partition.totals);
-    check_trials(observations)?;
-    let population =
-        Population { scale, totals: partition.totals, exact: load != Load::MassAndNorm };
-    let fold = sweep(
-        context,
-        &*partition.ranges,
-        Counts::default(),
-        SummaryFold::new(population, detail),
-    )?;
-    Ok(fold.finish(rows, observations))
+    let partition = partition(context, source, known, Purpose::Summary)?;
+    let fold = SummaryFold::new(partition.totals.population(), detail);
+    Ok(partition.sweep(context, fold)?.finish(&partition.totals))
 }

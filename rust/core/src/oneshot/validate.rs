@@ -1,6 +1,6 @@
 //! A caller can have rows checked here without computing any figure.
 
-use crate::base::{Context, Counts, Error, Result, RunningCounts, check_trials, check_weights};
+use crate::base::{Context, Counts, Error, Result, RunningCounts};
 use crate::input::{Batch, Block, Source, Wanted};
 
 /// The errors are those that a sweep of these models would give. The result is each class's weight.
@@ -17,8 +17,8 @@ pub fn validate(context: &Context, models: &[Batch]) -> Result<Counts> {
             Ok((weight.get(), observations))
         })?;
         let weight = RunningCounts::total(parts.iter().map(|part| part.0));
-        check_trials(RunningCounts::total(parts.iter().map(|part| part.1)))?;
-        check_weights(weight).map(|()| weight)
+        let observations = RunningCounts::total(parts.iter().map(|part| part.1));
+        batch.totals(0..batch.rows()).weighed(weight, observations).map(|_| weight)
     };
     let weights = Error::earliest(models.iter().enumerate().map(weigh).collect())?;
     Ok(weights.first().copied().unwrap_or_default())

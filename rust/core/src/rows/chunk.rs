@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::{Census, ScoreMix, text};
+use super::text;
 use crate::base::{
-    Context, Error, Result, Scale, ScoreType, bin_sizes, sort_by_bin, spans, with_word,
+    Context, Error, Result, Scale, ScoreType, Totals, bin_sizes, sort_by_bin, spans, with_word,
 };
 use crate::input::{Batch, Block, Keys, Source, Wanted};
 use crate::simd::{prefetch, unrolled, vectorized};
@@ -145,7 +145,7 @@ pub fn ingest(
     table: &Table,
     rows: Range<usize>,
     inspect: impl Fn(&Chunk) -> Result<()> + Sync,
-) -> Result<(Vec<Chunk>, Census)> {
+) -> Result<(Vec<Chunk>, Vec<Totals>)> {
     let lengths = table
         .models
         .iter()
@@ -165,16 +165,18 @@ pub fn ingest(
         .max(((1 << 19) / key_bytes.max(128)).max(1));
     let step = affordable.min(if table.slices.is_some() { SLICED_CHUNK_ROWS } else { CHUNK_ROWS });
     let built = context.map(spans(rows, step).collect(), |rows| {
-        let (chunk, census) = build(store, table, rows)?;
-        inspect(&chunk).map(|()| (chunk, census))
+        let (chunk, totals) = build(store, table, rows)?;
+        inspect(&chunk).map(|()| (chunk, totals))
     })?;
-    let census = built
-        .iter()
-        .try_fold(Census::new(table.models.len()), |all, (_, census)| all.join(census))?;
-    Ok((built.into_iter().map(|(chunk, _)| chunk).collect(), census))
+    let of_model = |(model, batch): (usize, &Batch)| {
+        let empty = Totals::empty(batch.scale.lower_is_positive);
+        built.iter().try_fold(empty, |all, (_, totals)| all.join(totals[model]))
+    };
+    let totals = table.models.iter().enumerate().map(of_model).collect::<Result<_>>()?;
+    Ok((built.into_iter().map(|(chunk, _)| chunk).collect(), totals))
 }
 
-fn build(store: &Store, table: &Table, rows: Range<usize>) -> Result<(Chunk, Census)> {
+fn build(store: &Store, table: &Table, rows: Range<usize>) -> Result<(Chunk, Vec<Totals>)> {
     let layout = Layout::new(table, rows.len() * table.models[0].records_per_row());
     let mut slices = Vec::new();
     let (blob, decoded) = match table.slices {
@@ -215,12 +217,12 @@ fn build(store: &Store, table: &Table, rows: Range<usize>) -> Result<(Chunk, Cen
         }
         _ => None,
     };
-    Ok((Chunk { blob, layout, records: decoded.records, text, slices }, decoded.census))
+    Ok((Chunk { blob, layout, records: decoded.records, text, slices }, decoded.totals))
 }
 
 struct Decoded {
     records: usize,
-    census: Census,
+    totals: Vec<Totals>,
     /// Each record's row, from the chunk's first, where that is needed and not just its index.
     origins: Option<Vec<u32>>,
 }
@@ -228,17 +230,13 @@ struct Decoded {
 fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) -> Result<Decoded> {
     let keyed = (table.groups.is_some() || table.slices.is_some())
         && layout.weights.or(layout.repeats).is_some();
-    let mut census = Census {
-        rows: table.models[0].counted_rows(rows.clone()),
-        weighted: layout.weights.is_some(),
-        ..Census::new(0)
-    };
+    let (mut shared, mut totals) = (table.models[0].totals(rows.clone()), Vec::new());
     let mut origins = Vec::with_capacity(if keyed { rows.len() } else { 0 });
     let mut outcomes = Vec::new();
     for (model, (batch, &(scale, place))) in table.models.iter().zip(&layout.keys).enumerate() {
         let first = model == 0;
         let mut block = Block::new(Wanted {
-            masses: first && census.weighted,
+            masses: first && shared.weighted,
             norms: false,
             ids: first && keyed,
         });
@@ -254,14 +252,19 @@ fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) 
                 layout.repeats.inspect(|place| place.write(bytes, at, &block.repeats));
                 origins.extend(block.ids.iter().map(|&row| (row as usize - rows.start) as u32));
                 let observations = block.observations();
-                census.observations = census.observations + observations;
-                census.totals +=
-                    if census.weighted { block.by_class(&block.masses) } else { observations };
+                shared.observations = shared.observations + observations;
+                shared.weight +=
+                    if shared.weighted { block.by_class(&block.masses) } else { observations };
             }
             at += block.len();
             Ok(())
         });
-        census.scores.push(ScoreMix { score_type: Some(scale.score_type), fits_f64 });
+        totals.push(Totals {
+            lower_is_positive: scale.lower_is_positive,
+            score_type: Some(scale.score_type),
+            exceeds_f64: !fits_f64,
+            ..shared
+        });
         outcomes.push(read.map(|()| at));
     }
     let counts = Error::earliest(outcomes)?;
@@ -286,7 +289,7 @@ fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) 
             out[..ungrouped.len()].copy_from_slice(ungrouped);
         }
     }
-    Ok(Decoded { records: counts[0], census, origins: keyed.then_some(origins) })
+    Ok(Decoded { records: counts[0], totals, origins: keyed.then_some(origins) })
 }
 
 /// A counting sort: each slice's end and rows, and the records in order of slice.

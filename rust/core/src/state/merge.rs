@@ -7,9 +7,9 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
 use crate::base::{
-    Context, Counts, Population, Result, RunningCounts, Scale, ScoreType, spans, with_word,
+    Context, Counts, Result, RunningCounts, Scale, ScoreType, Totals, spans, with_word,
 };
-use crate::engine::{Load, MOST_RUNS, Page, PageReader, Runs, Segment, Sink, partition, sweep};
+use crate::engine::{MOST_RUNS, Page, PageReader, Purpose, Runs, Segment, Sink, partition};
 use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock};
 use crate::simd::Word;
 
@@ -19,11 +19,10 @@ const BYTES_PER_RUN: usize = 64;
 pub fn sweep_merged<S: Sink>(
     context: &Context,
     segments: &[Arc<Segment>],
-    population: Population,
-    above: Counts,
+    totals: Totals,
     mut sink: S,
 ) -> Result<S> {
-    let score_type = population.scale.score_type;
+    let score_type = totals.scale().score_type;
     let last_key =
         |segment: &Segment, page: &Page| segment.scale.convert(page.last_key, score_type);
     let mut ends: Vec<u64> = segments
@@ -33,7 +32,7 @@ pub fn sweep_merged<S: Sink>(
     ends.sort_unstable();
     let band_pages = (context.memory / BYTES_PER_RUN / MOST_RUNS).clamp(16, 2048 * context.threads);
 
-    let (mut above, mut next_key) = (RunningCounts::from(above), Some(0));
+    let (mut above, mut next_key) = (RunningCounts::default(), Some(0));
     for end in ends.chunks(band_pages).map(|band| band[band.len() - 1]) {
         let Some(start) = next_key.filter(|&start| start <= end) else { continue };
         let pages = segments.iter().flat_map(|segment| {
@@ -46,10 +45,11 @@ pub fn sweep_merged<S: Sink>(
             keys: start..=end,
             score_type,
         };
-        let partition =
-            partition(context, &band, score_type, Load::for_summary(!population.exact, true))?;
-        sink = sweep(context, &*partition.ranges, above.get(), sink)?;
-        above += partition.totals;
+        let mut partition =
+            partition(context, &band, Totals { repeats: true, ..totals }, Purpose::Summary)?;
+        partition.above = above.get();
+        sink = partition.sweep(context, sink)?;
+        above += partition.totals.weight.get();
         next_key = end.checked_add(1);
     }
     Ok(sink)

@@ -16,10 +16,10 @@ use merge::sweep_merged;
 
 pub use saved::MAGIC;
 
-use crate::base::{Context, Counts, Error, Population, Result, Scale, spans};
-use crate::engine::{Load, Page, Segment, SegmentWriter, Sink, partition, sweep};
+use crate::base::{Context, Counts, Error, Result, Totals, spans};
+use crate::engine::{Page, Purpose, Segment, SegmentWriter, Sink, partition, sweep};
 use crate::input::{Batch, Joined};
-use crate::rows::{Census, Chunk, ChunkSource, Ids, Table, Window, ingest};
+use crate::rows::{Chunk, ChunkSource, Ids, Table, Window, ingest};
 use crate::store::{Shelf, Store};
 
 /// Rows of one batch that are taken in before it is asked whether to order them.
@@ -38,8 +38,7 @@ const OVERHEAD_RECORDS: usize = 64;
 #[derive(Clone)]
 pub struct Sweep {
     store: Arc<Store>,
-    lower_is_positive: bool,
-    census: Census,
+    totals: Totals,
     waiting: Vec<Arc<Chunk>>,
     waiting_records: usize,
     waiting_scores: Distinct,
@@ -50,8 +49,7 @@ impl Sweep {
     pub fn new(store: Arc<Store>, lower_is_positive: bool) -> Self {
         Self {
             store,
-            lower_is_positive,
-            census: Census::new(1),
+            totals: Totals::empty(lower_is_positive),
             waiting: Vec::new(),
             waiting_records: 0,
             waiting_scores: Distinct::default(),
@@ -61,23 +59,11 @@ impl Sweep {
 
     /// An empty sweep on the same budget.
     pub fn empty_like(&self) -> Self {
-        Self::new(Arc::clone(&self.store), self.lower_is_positive)
+        Self::new(Arc::clone(&self.store), self.totals.lower_is_positive)
     }
 
-    pub fn lower_is_positive(&self) -> bool {
-        self.lower_is_positive
-    }
-
-    pub fn rows(&self) -> u64 {
-        self.census.rows
-    }
-
-    pub fn population(&self) -> Population {
-        let scale = Scale {
-            score_type: self.census.scores[0].or_default(),
-            lower_is_positive: self.lower_is_positive,
-        };
-        Population { scale, totals: self.census.totals.get(), exact: !self.census.weighted }
+    pub fn totals(&self) -> &Totals {
+        &self.totals
     }
 
     /// About how many records a call may have to go through.
@@ -86,7 +72,7 @@ impl Sweep {
     }
 
     pub fn update(&mut self, context: &Context, batch: Batch) -> Result<()> {
-        let table = Table::of(batch.directed(self.lower_is_positive));
+        let table = Table::of(batch.directed(self.totals.lower_is_positive));
         let mut staged = self.empty_like();
         for rows in spans(0..batch.rows(), INTAKE_ROWS) {
             let scores = Mutex::new(Distinct::default());
@@ -95,10 +81,10 @@ impl Sweep {
                     scores.lock().unwrap_or_else(PoisonError::into_inner).merge(&sample)
                 })
             };
-            let (chunks, census) =
+            let (chunks, totals) =
                 ingest(&self.store.context(context), &self.store, &table, rows, sample)?;
             let waiting_scores = scores.into_inner().unwrap_or_else(PoisonError::into_inner);
-            let mut part = Self { census, waiting_scores, ..self.empty_like() };
+            let mut part = Self { totals: totals[0], waiting_scores, ..self.empty_like() };
             part.waiting_records =
                 chunks.iter().map(|chunk| chunk.records + OVERHEAD_RECORDS).sum();
             part.waiting = chunks.into_iter().map(Arc::new).collect();
@@ -108,7 +94,7 @@ impl Sweep {
     }
 
     fn take(&mut self, context: &Context, other: Self) -> Result<()> {
-        if self.rows() > 0 {
+        if self.totals.rows > 0 {
             return self.absorb(context, &other);
         }
         *self = other;
@@ -116,7 +102,7 @@ impl Sweep {
     }
 
     pub fn merge(&mut self, context: &Context, other: &Self) -> Result<()> {
-        if other.lower_is_positive != self.lower_is_positive {
+        if other.totals.lower_is_positive != self.totals.lower_is_positive {
             return Err(Error::MixedDirections);
         }
         if Arc::ptr_eq(&self.store, &other.store) {
@@ -165,11 +151,11 @@ impl Sweep {
 
     /// Takes in rows that are already under this budget.
     fn absorb(&mut self, context: &Context, other: &Self) -> Result<()> {
-        let census = self.census.join(&other.census)?;
+        let totals = self.totals.join(other.totals)?;
         let (order_waiting, merge_segments) =
             (self.should_order_with(other), self.should_merge_segments_with(other));
         let before = (order_waiting || merge_segments).then(|| self.clone());
-        self.census = census;
+        self.totals = totals;
         self.waiting.extend_from_slice(&other.waiting);
         self.waiting_records += other.waiting_records;
         self.waiting_scores.merge(&other.waiting_scores);
@@ -181,32 +167,36 @@ impl Sweep {
             .inspect_err(|_| *self = before)
     }
 
-    fn sweep_waiting<S: Sink>(&self, context: &Context, above: Counts, sink: S) -> Result<S> {
+    fn sweep_waiting<S: Sink>(&self, context: &Context, sink: S) -> Result<S> {
         let context = &self.store.context(context);
         let windows = self.waiting.iter().map(|chunk| Window::whole(chunk)).collect();
         let windows = &Joined::new(windows, |window| window.records.len());
-        let score_type = self.population().scale.score_type;
         let repeats = self.waiting.iter().any(|chunk| chunk.layout.repeats.is_some());
-        let source = ChunkSource { windows, model: 0, score_type, ids: Ids::Position };
-        let load = Load::for_summary(self.census.weighted, repeats);
-        sweep(context, &*partition(context, &source, score_type, load)?.ranges, above, sink)
+        let known = Totals { repeats, ..self.totals };
+        let source = ChunkSource {
+            windows,
+            model: 0,
+            score_type: known.scale().score_type,
+            ids: Ids::Position,
+        };
+        partition(context, &source, known, Purpose::Summary)?.sweep(context, sink)
     }
 
-    fn sweep_segments<S: Sink>(&self, context: &Context, above: Counts, sink: S) -> Result<S> {
+    fn sweep_segments<S: Sink>(&self, context: &Context, sink: S) -> Result<S> {
         let context = &self.store.context(context);
         match self.only_segment() {
-            Some(segment) => sweep(context, &**segment, above, sink),
-            None => sweep_merged(context, &self.segments, self.population(), above, sink),
+            Some(segment) => sweep(context, &**segment, Counts::default(), sink),
+            None => sweep_merged(context, &self.segments, self.totals, sink),
         }
     }
 
     fn writer(&self) -> SegmentWriter<'_> {
-        SegmentWriter::of(&self.store, self.population())
+        SegmentWriter::new(&self.store, self.totals.population())
     }
 
     fn order_waiting(&mut self, context: &Context) -> Result<()> {
         if !self.waiting.is_empty() {
-            let segment = self.sweep_waiting(context, Counts::default(), self.writer())?.segment;
+            let segment = self.sweep_waiting(context, self.writer())?.segment;
             self.segments.push(Arc::new(segment));
             self.forget_waiting();
         }
@@ -219,7 +209,7 @@ impl Sweep {
 
     fn merge_segments(&mut self, context: &Context) -> Result<()> {
         if self.only_segment().is_none() {
-            let segment = self.sweep_segments(context, Counts::default(), self.writer())?.segment;
+            let segment = self.sweep_segments(context, self.writer())?.segment;
             self.segments = vec![Arc::new(segment)];
         }
         Ok(())
@@ -228,7 +218,7 @@ impl Sweep {
     fn only_segment(&self) -> Option<&Arc<Segment>> {
         self.segments
             .first()
-            .filter(|only| self.segments.len() == 1 && only.scale == self.population().scale)
+            .filter(|only| self.segments.len() == 1 && only.scale == self.totals.scale())
     }
 
     /// All the runs, in order.

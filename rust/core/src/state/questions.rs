@@ -12,37 +12,30 @@ use crate::metrics::{
 impl Sweep {
     /// With `keep_order`, the runs are stored on the way, so that later questions need no sort.
     pub fn summarize(&mut self, context: &Context, keep_order: bool) -> Result<Summary> {
-        let fold = SummaryFold::new(self.population(), Detail::FINE);
-        let fold = self.fold(context, Counts::default(), fold, keep_order)?;
-        Ok(fold.finish(self.census.rows, self.census.observations))
+        let fold = SummaryFold::new(self.totals.population(), Detail::FINE);
+        let fold = self.fold(context, fold, keep_order)?;
+        Ok(fold.finish(&self.totals))
     }
 
-    /// Feeds all the runs to `sink`, as if `above` came before them.
-    pub(crate) fn fold<S: Sink>(
-        &mut self,
-        context: &Context,
-        above: Counts,
-        sink: S,
-        keep_order: bool,
-    ) -> Result<S> {
+    fn fold<S: Sink>(&mut self, context: &Context, sink: S, keep_order: bool) -> Result<S> {
         if !self.segments.is_empty() {
             self.order_waiting(context)?;
         }
         if !keep_order || self.only_segment().is_some() {
-            return self.sweep_all(context, above, sink);
+            return self.sweep_all(context, sink);
         }
-        let Both(sink, writer) = self.sweep_all(context, above, Both(sink, self.writer()))?;
+        let Both(sink, writer) = self.sweep_all(context, Both(sink, self.writer()))?;
         self.segments = vec![Arc::new(writer.segment)];
         self.forget_waiting();
         Ok(sink)
     }
 
     /// For a sweep whose rows are all waiting, or all in segments.
-    fn sweep_all<S: Sink>(&self, context: &Context, above: Counts, sink: S) -> Result<S> {
+    fn sweep_all<S: Sink>(&self, context: &Context, sink: S) -> Result<S> {
         if self.segments.is_empty() {
-            self.sweep_waiting(context, above, sink)
+            self.sweep_waiting(context, sink)
         } else {
-            self.sweep_segments(context, above, sink)
+            self.sweep_segments(context, sink)
         }
     }
 
@@ -58,7 +51,7 @@ impl Sweep {
             let runs = reader.read(page, flagged)?;
             flagged = flagged + runs.local(runs.keys.partition_point(|&key| flags(key)));
         }
-        Ok(self.population().clamp(flagged))
+        Ok(self.totals.population().clamp(flagged))
     }
 
     /// `None` where no threshold meets the constraints.
@@ -68,17 +61,17 @@ impl Sweep {
         goal: Goal,
         constraints: Constraints,
     ) -> Result<Option<Mark>> {
-        let best = Best::new(self.population(), goal, Some(constraints));
-        Ok(self.fold(context, Counts::default(), best, true)?.mark())
+        let best = Best::new(self.totals.population(), goal, Some(constraints));
+        Ok(self.fold(context, best, true)?.mark())
     }
 
     pub fn partial_auc(&mut self, context: &Context, min_fpr: f64, max_fpr: f64) -> Result<f64> {
-        let area = PartialAuc::new(self.population().totals, min_fpr, max_fpr);
-        Ok(self.fold(context, Counts::default(), area, true)?.value())
+        let area = PartialAuc::new(self.totals.weight.get(), min_fpr, max_fpr);
+        Ok(self.fold(context, area, true)?.value())
     }
 
     /// The bins that hold anything, from the most positive.
     pub fn bins(&mut self, context: &Context, rule: BinRule) -> Result<Vec<Bin>> {
-        Ok(self.fold(context, Counts::default(), Bins::new(self.population(), rule), true)?.bins)
+        Ok(self.fold(context, Bins::new(self.totals.population(), rule), true)?.bins)
     }
 }

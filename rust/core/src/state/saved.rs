@@ -7,9 +7,8 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
 
 use super::Sweep;
-use crate::base::{Context, Counts, Error, Result, Scale, ScoreType};
+use crate::base::{Context, Counts, Error, Result, Scale, ScoreType, Totals};
 use crate::engine::{Encoding, MOST_RUNS, Ranges, RunBuffer, Runs, SegmentWriter, Shape, Sink};
-use crate::rows::{Census, ScoreMix};
 use crate::store::{Store, replace_file};
 
 const _: () = assert!(cfg!(target_endian = "little"), "the saved format is little-endian");
@@ -88,23 +87,18 @@ impl Sweep {
     /// `note` is the caller's own text, which [`Self::read`] gives back.
     pub fn write(&mut self, context: &Context, note: &str, out: impl Write) -> Result<()> {
         let segment = self.ordered(context)?;
-        let census = &self.census;
+        let (totals, Counts { positives, negatives }) = (&self.totals, self.totals.observations);
         let note_bytes = u32::try_from(note.len()).ok().filter(|&len| len <= LONGEST_NOTE);
         let header = Header {
-            score_type: SCORE_TYPES
-                .iter()
-                .take_while(|&&other| other != census.scores[0].score_type)
-                .count() as u8,
-            lower_is_positive: self.lower_is_positive.into(),
-            weighted: census.weighted.into(),
+            score_type: SCORE_TYPES.iter().take_while(|&&other| other != totals.score_type).count()
+                as u8,
+            lower_is_positive: self.totals.lower_is_positive.into(),
+            weighted: totals.weighted.into(),
             reserved: 0,
             note_bytes: note_bytes
                 .ok_or_else(|| io::Error::other("the class labels are too long to save"))?,
-            rows: census.rows,
-            observations: [
-                census.observations.positives as u64,
-                census.observations.negatives as u64,
-            ],
+            rows: totals.rows,
+            observations: [positives as u64, negatives as u64],
             pages: segment.pages.len() as u64,
         };
         let mut out = Checked(out, crc32fast::Hasher::new());
@@ -155,13 +149,14 @@ impl Sweep {
         let mut note = vec![0; header.note_bytes as usize];
         input.fill(&mut note)?;
 
-        let mut mix = ScoreMix { score_type: *score_type, fits_f64: true };
-        let scale = Scale {
-            score_type: mix.or_default(),
-            lower_is_positive: header.lower_is_positive == 1,
+        let mut totals = Totals {
+            score_type: *score_type,
+            weighted: header.weighted == 1,
+            rows: header.rows,
+            ..Totals::empty(header.lower_is_positive == 1)
         };
-        let weighted = header.weighted == 1;
-        let mut writer = SegmentWriter::new(&store, scale, !weighted);
+        let (scale, weighted) = (totals.scale(), totals.weighted);
+        let mut writer = SegmentWriter::new(&store, totals.population());
         let (mut words, mut buffer) = (Vec::new(), RunBuffer::new());
         for _ in 0..header.pages {
             context.check()?;
@@ -181,7 +176,7 @@ impl Sweep {
                 scale,
                 weighted,
             )?;
-            mix.fits_f64 &= runs.keys.iter().all(|&key| scale.fits_f64(key));
+            totals.exceeds_f64 |= !runs.keys.iter().all(|&key| scale.fits_f64(key));
             writer.runs(&runs)?;
         }
         let Checked(mut input, checksum) = input;
@@ -192,21 +187,14 @@ impl Sweep {
 
         let segment = writer.segment;
         let [positives, negatives] = header.observations.map(|count| count as f64);
-        let (observations, totals) = (Counts { positives, negatives }, segment.totals());
-        require(weighted || totals == observations, "its totals do not add up")?;
-        let census = Census {
-            rows: header.rows,
-            totals: totals.into(),
-            observations,
-            weighted,
-            scores: vec![mix],
-        };
-        let census = Census::new(1)
-            .join(&census)
+        let (observations, weight) = (Counts { positives, negatives }, segment.totals());
+        require(weighted || weight == observations, "its totals do not add up")?;
+        let totals = totals
+            .weighed(weight, observations)
             .map_err(|_| Error::Damaged("its totals are out of range"))?;
         let note = String::from_utf8(note).map_err(|_| Error::Damaged("its note is not text"))?;
         let segments = if segment.pages.is_empty() { Vec::new() } else { vec![Arc::new(segment)] };
-        Ok((Self { census, segments, ..Self::new(store, scale.lower_is_positive) }, note))
+        Ok((Self { totals, segments, ..Self::new(store, scale.lower_is_positive) }, note))
     }
 }
 

@@ -1,16 +1,17 @@
 //! All models on one set of records: the whole study, or one slice of it.
 
 use super::paired;
-use super::placements::{Amount, Dealer, Placed, Route, with_placed};
-use super::reduction::{Reduction, Role, Sums, reduce_groups};
-use crate::base::{Context, Counts, Population, Result, RunningCounts, Scale, Share};
-use crate::engine::{Both, Fold, Load, partition, sweep};
+use super::placements::{Amount, Placements, place, with_placed};
+use super::reduction::{Reduction, Sums};
+use super::route::Route;
+use crate::base::{Context, Counts, Population, Result, RunningCounts, Totals};
+use crate::engine::Fold;
 use crate::input::{Block, Joined, Source, Wanted};
 use crate::metrics::{Clustering, Detail, GroupAuc, Summary, SummaryFold};
 use crate::oneshot::summarize_source;
 use crate::rows::{ChunkSource, Ids, SpareIds, Window};
 use crate::simd::Word;
-use crate::store::{Buckets, Store};
+use crate::store::Store;
 
 #[derive(Clone, Debug)]
 pub struct ModelOutcome {
@@ -44,15 +45,9 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Adds the next model, given the sums over all its placements. `ungrouped` are those of the
-    /// `observations` that have no group.
-    pub(crate) fn push(
-        &mut self,
-        summary: Summary,
-        observations: Counts,
-        ungrouped: Counts,
-        sums: &Sums,
-    ) {
+    /// This adds the next model, given the sums over all its placements.
+    pub(crate) fn push(&mut self, summary: Summary, totals: &Totals, sums: &Sums) {
+        let Totals { observations, ungrouped, .. } = *totals;
         if !self.models.is_empty() {
             self.contrasts.push(match &sums.groups {
                 Some([_, difference]) => Contrast::new(
@@ -71,48 +66,42 @@ impl Outcome {
 pub struct Assessment<'a> {
     pub store: &'a Store,
     pub windows: Joined<Window<'a>>,
-    pub rows: u64,
-    pub scales: &'a [Scale],
-    pub weighted: bool,
-    pub repeats: bool,
+    /// Each model has its own, whose weight is not yet that of these records.
+    pub models: Vec<Totals>,
     pub grouped: bool,
     pub spare: SpareIds,
     pub detail: Detail,
 }
 
-struct Swept<K, A, F> {
-    fold: F,
-    placed: Buckets<Placed<K, A>>,
-    population: Population,
-    observations: Counts,
-}
-
 impl Assessment<'_> {
     pub fn outcome(&self, context: &Context) -> Result<Outcome> {
         let mut outcome = Outcome::default();
-        if let ([scale], false) = (self.scales, self.grouped) {
-            let load = Load::for_summary(self.weighted, self.repeats);
-            let summary =
-                summarize_source(context, &self.source(0), *scale, load, self.rows, self.detail)?;
-            outcome.models.push(ModelOutcome { summary, groups: None });
+        if let (&[known], false) = (&self.models[..], self.grouped) {
+            let summary = summarize_source(context, &self.source(0), known, self.detail)?;
+            outcome.push(summary, &known, &Sums::default());
             return Ok(outcome);
         }
-        let mut reduction = Reduction::new(self.store, self.scales.len(), self.spare);
+        let mut reduction = Reduction::new(self.store, self.models.len());
         let ungrouped = self.ungrouped(context)?;
-        for (model, scale) in self.scales.iter().enumerate() {
-            with_placed!(scale.score_type, self.has_amounts(), K, A => self.assess::<K, A>(context, model, ungrouped, &mut reduction, &mut outcome))?;
+        let fold = |population| SummaryFold::new(population, self.detail);
+        for (model, known) in self.models.iter().enumerate() {
+            with_placed!(known, K, A => {
+                let (fold, placed) = self.place::<K, A, _>(context, model, fold)?;
+                let summary = fold.finish(&placed.totals);
+                let sums = reduction.reduce(context, &placed, summary.auc)?;
+                outcome.push(summary, &Totals { ungrouped, ..placed.totals }, &sums);
+            });
         }
         Ok(outcome)
     }
 
-    /// The first model's group AUC, and nothing else.
+    /// Only the first model's group AUC is computed.
     pub fn group_auc(&self, context: &Context) -> Result<GroupAuc> {
-        let route = self.route(context);
-        with_placed!(self.scales[0].score_type, self.has_amounts(), K, A => {
-            let swept = self.place::<K, A, _>(context, 0, route, |_| ())?;
-            let reduced = reduce_groups(context, &swept.placed, route.buckets(), swept.population, self.spare, 0.0, &Role::Alone)?;
-            Ok(reduced.own.group_auc())
-        })
+        let sums = with_placed!(self.models[0], K, A => {
+            let ((), placed) = self.place::<K, A, _>(context, 0, |_| ())?;
+            Reduction::new(self.store, 1).reduce(context, &placed, 0.0)?
+        });
+        Ok(sums.groups.expect("the records have groups")[0].group_auc())
     }
 
     /// How many observations of each class have no group.
@@ -136,83 +125,19 @@ impl Assessment<'_> {
         Ok(RunningCounts::total(parts))
     }
 
-    pub(crate) fn has_amounts(&self) -> bool {
-        self.weighted || self.repeats
-    }
-
     pub(crate) fn source(&self, model: usize) -> ChunkSource<'_> {
         let ids = if self.grouped { Ids::Group(self.spare) } else { Ids::Position };
-        ChunkSource {
-            windows: &self.windows,
-            model,
-            score_type: self.scales[model].score_type,
-            ids,
-        }
+        let score_type = self.models[model].scale().score_type;
+        ChunkSource { windows: &self.windows, model, score_type, ids }
     }
 
-    fn route(&self, context: &Context) -> Route {
-        if self.grouped {
-            Route::hashed(context, self.windows.rows())
-        } else {
-            Route::consecutive(context, self.windows.rows())
-        }
-    }
-
-    /// Half of the room is for the records by score, and half for them by id.
     fn place<K: Word, A: Amount, F: Fold>(
         &self,
         context: &Context,
         model: usize,
-        route: Route,
         fold: impl FnOnce(Population) -> F,
-    ) -> Result<Swept<K, A, F>> {
-        let half = &context.share(Share::BY_SCORE);
-        let (source, scale) = (self.source(model), self.scales[model]);
-        let partition =
-            partition(half, &source, scale.score_type, Load::for_placements(self.has_amounts()))?;
-        let population = Population { scale, totals: partition.totals, exact: !self.weighted };
-        let sinks = Both(
-            fold(population),
-            Dealer::new(
-                context.share(Share::BY_ID),
-                source.rows(),
-                partition.totals,
-                route,
-                self.spare,
-            ),
-        );
-        let Both(fold, dealer) = sweep(half, &*partition.ranges, Counts::default(), sinks)?;
-        Ok(Swept {
-            fold,
-            placed: dealer.finish()?,
-            population,
-            observations: partition.observations.unwrap_or(partition.totals),
-        })
-    }
-
-    fn assess<K: Word, A: Amount>(
-        &self,
-        context: &Context,
-        model: usize,
-        ungrouped: Counts,
-        reduction: &mut Reduction,
-        outcome: &mut Outcome,
-    ) -> Result<()> {
-        let route = self.route(context);
-        let Swept { fold, placed, population, observations } =
-            self.place::<K, A, _>(context, model, route, |population| {
-                SummaryFold::new(population, self.detail)
-            })?;
-        let summary = fold.finish(self.rows, observations);
-        let sums = reduction.reduce(
-            context,
-            &placed,
-            route,
-            self.windows.rows(),
-            population,
-            summary.auc,
-        )?;
-        outcome.push(summary, observations, ungrouped, &sums);
-        Ok(())
+    ) -> Result<(F, Placements<K, A>)> {
+        let route = Route::local(context, self.windows.rows(), self.grouped);
+        place(context, &self.source(model), self.models[model], None, route, self.spare, fold)
     }
 }

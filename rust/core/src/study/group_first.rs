@@ -3,14 +3,14 @@
 
 use super::by_id::States;
 
-use super::placements::{Route, with_placed};
+use super::placements::with_placed;
+use super::route::Route;
 use super::small_groups::SmallGroups;
-use crate::base::{
-    Context, Counts, Population, Result, RunningCounts, Scale, check_weights, spans,
-};
+use crate::base::{Context, Counts, Result, RunningCounts, Totals, spans};
 use crate::engine::{Extent, Sorter, deal, gather};
 use crate::input::{Block, Payload, Record, Source, Tagged};
 use crate::metrics::{Group, GroupAuc, GroupSums};
+use crate::rows::SpareIds;
 use crate::simd::{Word, vectorized};
 use crate::store::{Buckets, Buffer};
 
@@ -21,23 +21,19 @@ const MOST_BUCKETS: usize = 1024;
 pub fn group_auc(
     context: &Context,
     source: &dyn Source,
-    scale: Scale,
-    weighted: bool,
-    repeats: bool,
+    known: Totals,
 ) -> Result<Option<GroupAuc>> {
-    with_placed!(scale.score_type, weighted || repeats, K, A => by_group::<K, Tagged<A>>(context, source, scale, weighted))
+    with_placed!(known, K, A => by_group::<K, Tagged<A>>(context, source, known))
 }
 
 fn by_group<K: Word, P: Payload>(
     context: &Context,
     source: &dyn Source,
-    scale: Scale,
-    weighted: bool,
+    known: Totals,
 ) -> Result<Option<GroupAuc>> {
     let hashes = source.rows().div_ceil(RECORDS_PER_BUCKET).clamp(1, MOST_BUCKETS);
-    let (buckets, totals) = deal_by_group::<K, P>(context, source, hashes)?;
-    check_weights(totals)?;
-    let population = Population::new(scale, totals, !weighted)?;
+    let (buckets, weight) = deal_by_group::<K, P>(context, source, hashes)?;
+    let population = known.weighed(weight, Counts::default())?.population();
     let lengths = context.map((0..2 * hashes).collect(), |bucket| Ok(buckets.len(bucket)))?;
     if lengths.iter().any(|&len| len > (4 * source.rows() / hashes).max(1 << 19)) {
         return Ok(None);
@@ -48,7 +44,7 @@ fn by_group<K: Word, P: Payload>(
     let parts = context.map(tasks, |hashes| {
         let (mut sorter, mut scratch, mut groups) =
             (Sorter::default(), Buffer::empty(), States::<Group>::default());
-        let mut sums = GroupSums::new(population);
+        let mut sums = GroupSums::new(population, SpareIds::default());
         let mut small = (!P::WANTED.masses).then(|| SmallGroups::new(source.rows()));
         for hash in hashes {
             let halves = [(2 * hash, K::ZERO), (2 * hash + 1, K::TOP)];
@@ -76,7 +72,7 @@ fn by_group<K: Word, P: Payload>(
         }
         Ok(sums)
     })?;
-    let mut whole = GroupSums::new(population);
+    let mut whole = GroupSums::new(population, SpareIds::default());
     parts.into_iter().for_each(|part| whole.merge(part));
     Ok(Some(whole.group_auc()))
 }

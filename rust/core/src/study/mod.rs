@@ -8,6 +8,7 @@ mod group_first;
 mod paired;
 mod placements;
 mod reduction;
+mod route;
 mod small_groups;
 mod text_ids;
 
@@ -16,22 +17,22 @@ use std::ops::Range;
 
 pub(crate) use assess::Assessment;
 pub use assess::{Contrast, ModelOutcome, Outcome};
-pub(crate) use placements::{Amount, Dealer, Identity, Placed, Route, with_placed};
+pub(crate) use placements::{Amount, Placed, Placements, place, with_placed};
 pub(crate) use reduction::{Reduction, Sums};
+pub(crate) use route::{Identity, Route};
 
-use crate::base::{Context, Error, Result, Scale};
+use crate::base::{Context, Error, Result, Totals};
 use crate::input::{Batch, Joined, Keys, Source};
 use crate::metrics::{Detail, GroupAuc};
-use crate::rows::{Census, Chunk, SpareIds, Table, Window, ingest};
+use crate::rows::{Chunk, SpareIds, Table, Window, ingest};
 use crate::store::{Blob, Store};
 
 /// The columns that every batch must have.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Columns {
-    pub models: usize,
+struct Columns {
     repeats: bool,
     /// Whether the keys are text.
-    pub groups: Option<bool>,
+    groups: Option<bool>,
     slices: bool,
 }
 
@@ -39,8 +40,9 @@ pub struct Study {
     pub(crate) store: Store,
     /// One for each model.
     lower_is_positive: Vec<bool>,
-    pub(crate) columns: Columns,
-    census: Census,
+    columns: Columns,
+    /// Each model has its totals, once there has been a batch.
+    models: Vec<Totals>,
     pub(crate) chunks: Vec<Chunk>,
     /// The ids of text keys and of ungrouped rows, once a question has needed them.
     ids: Option<(Vec<Blob>, SpareIds)>,
@@ -52,7 +54,7 @@ impl Study {
             store,
             lower_is_positive,
             columns: Columns::default(),
-            census: Census::new(0),
+            models: Vec::new(),
             chunks: Vec::new(),
             ids: None,
         }
@@ -66,22 +68,23 @@ impl Study {
     pub fn update(&mut self, context: &Context, mut table: Table) -> Result<()> {
         let first = *table.models.first().ok_or(Error::Columns)?;
         let columns = Columns {
-            models: table.models.len(),
             repeats: first.has_repeats(),
             groups: table.groups.map(|keys| matches!(keys, Keys::Text(_))),
             slices: table.slices.is_some(),
         };
-        let is_first = self.columns == Columns::default();
-        if columns.models != self.lower_is_positive.len() || !is_first && self.columns != columns {
+        let same_columns = self.models.is_empty() || self.columns == columns;
+        if !same_columns || table.models.len() != self.lower_is_positive.len() {
             return Err(Error::Columns);
         }
         for (model, batch) in table.models.iter_mut().enumerate() {
             *batch = Batch { model, ..batch.directed(self.lower_is_positive[model]) };
         }
-        let (chunks, census) =
+        let (chunks, mut models) =
             ingest(&self.store.context(context), &self.store, &table, 0..first.rows(), |_| Ok(()))?;
-        self.census = if is_first { census } else { self.census.join(&census)? };
-        self.columns = columns;
+        for (added, earlier) in models.iter_mut().zip(&self.models) {
+            *added = earlier.join(*added)?;
+        }
+        (self.models, self.columns) = (models, columns);
         self.chunks.extend(chunks);
         self.ids = None;
         Ok(())
@@ -100,13 +103,12 @@ impl Study {
     /// The outcome of all rows.
     pub fn whole(&mut self, context: &Context) -> Result<Outcome> {
         let (text_ids, spare) = self.ids(context)?;
-        self.assessment(&self.scales(), &text_ids, spare, None)
-            .outcome(&self.store.context(context))
+        self.assessment(&text_ids, spare, None).outcome(&self.store.context(context))
     }
 
     /// The outcomes of these slice numbers. Asking for a few at a time bounds their memory.
     pub fn slices(&mut self, context: &Context, numbers: Range<usize>) -> Result<Vec<Outcome>> {
-        let ((text_ids, spare), scales) = (self.ids(context)?, self.scales());
+        let (text_ids, spare) = self.ids(context)?;
         let context = &self.store.context(context);
         // Threads share a large slice, and take the others one each.
         let records = |slice| {
@@ -120,7 +122,7 @@ impl Study {
         let is_large = |&slice: &usize| records(slice) > share;
         let (large, small): (Vec<_>, Vec<_>) = numbers.partition(is_large);
         let assess = |context: &Context, slice| {
-            Ok((slice, self.assessment(&scales, &text_ids, spare, Some(slice)).outcome(context)?))
+            Ok((slice, self.assessment(&text_ids, spare, Some(slice)).outcome(context)?))
         };
         let mut slices = context.map(small, |slice| assess(&context.one_thread(), slice))?;
         for slice in large {
@@ -130,14 +132,13 @@ impl Study {
         Ok(slices.into_iter().map(|(_, outcome)| outcome).collect())
     }
 
-    pub(crate) fn scales(&self) -> Vec<Scale> {
-        let models = self.census.scores.iter().zip(&self.lower_is_positive);
-        models
-            .map(|(mix, &lower_is_positive)| Scale {
-                score_type: mix.or_default(),
-                lower_is_positive,
-            })
-            .collect()
+    /// One model without groups needs no ids, since it needs no placements.
+    pub(crate) fn identity(&self) -> Option<Identity> {
+        match self.columns.groups {
+            Some(true) => Some(Identity::TextGroup),
+            Some(false) => Some(Identity::NumberGroup),
+            None => (self.models.len() > 1).then_some(Identity::Row),
+        }
     }
 
     /// One blob for each chunk, or none if the keys are not text.
@@ -158,12 +159,12 @@ impl Study {
 
     pub(crate) fn assessment<'a>(
         &'a self,
-        scales: &'a [Scale],
+
         text_ids: &'a [Blob],
         spare: SpareIds,
         slice: Option<usize>,
     ) -> Assessment<'a> {
-        let mut rows = if slice.is_some() { 0 } else { self.census.rows };
+        let mut rows = 0u64;
         let windows = self.windows(text_ids).filter_map(|mut window| {
             if let Some(slice) = slice {
                 let (records, slice_rows) = window.chunk.slice(slice)?;
@@ -172,13 +173,12 @@ impl Study {
             }
             (!window.records.is_empty()).then_some(window)
         });
+        let windows = Joined::new(windows.collect(), |window| window.records.len());
+        let of_slice = |&all: &Totals| if slice.is_some() { Totals { rows, ..all } } else { all };
         Assessment {
             store: &self.store,
-            windows: Joined::new(windows.collect(), |window| window.records.len()),
-            rows,
-            scales,
-            weighted: self.census.weighted,
-            repeats: self.columns.repeats,
+            windows,
+            models: self.models.iter().map(of_slice).collect(),
             spare,
             grouped: self.columns.groups.is_some(),
             detail: detail(slice),
@@ -191,19 +191,18 @@ pub(crate) fn detail(slice: Option<usize>) -> Detail {
 }
 
 pub fn group_auc(context: &Context, batch: Batch, groups: Keys) -> Result<GroupAuc> {
-    let (scale, weighted, repeats) = (batch.scale, batch.weights.is_some(), batch.has_repeats());
-    let by_group =
-        |source: &dyn Source| group_first::group_auc(context, source, scale, weighted, repeats);
+    let known = batch.totals(0..batch.rows());
+    let by_group = |source: &dyn Source| group_first::group_auc(context, source, known);
     if let Keys::Numbers(column) = groups
         && column.rows() == batch.rows()
         && let Some(figures) = by_group(&Batch { groups: Some(column), ..batch })?
     {
         return Ok(figures);
     }
-    let mut study = Study::new(Store::unbounded(), vec![scale.lower_is_positive]);
+    let mut study = Study::new(Store::unbounded(), vec![known.lower_is_positive]);
     study.update(context, Table { groups: Some(groups), ..Table::of(batch) })?;
-    let (scales, text_ids) = (study.scales(), study.text_ids(context, identity)?);
-    let assessment = study.assessment(&scales, &text_ids, SpareIds::default(), None);
+    let text_ids = study.text_ids(context, identity)?;
+    let assessment = study.assessment(&text_ids, SpareIds::default(), None);
     if matches!(groups, Keys::Text(_))
         && let Some(figures) = by_group(&assessment.source(0))?
     {

@@ -2,16 +2,14 @@
 //! its id into buckets, where the placements of one group or one row meet.
 
 use bytemuck::{Pod, Zeroable};
-use serde::{Deserialize, Serialize};
 
-use crate::base::{Context, Counts, Result, Share};
-use crate::engine::{MOST_RUNS, Member, Runs, Sink};
+use super::route::Route;
+use crate::base::{Context, Counts, Population, Result, Share, Totals};
+use crate::engine::{Both, Fold, MOST_RUNS, Member, Purpose, Runs, Sink, partition};
+use crate::input::Source;
 use crate::rows::SpareIds;
 use crate::simd::{Word, vectorized};
 use crate::store::{BucketWriter, Buckets};
-
-const RECORDS_PER_BUCKET: usize = 1 << 16;
-const MOST_BUCKETS: usize = 1024;
 
 /// A record's mass, where records differ in it.
 pub trait Amount: Pod + Send + Sync {
@@ -62,8 +60,8 @@ impl<K: Word, A: Amount> Placed<K, A> {
 
 /// Evaluates the expression with the key and amount types of a model's placed records.
 macro_rules! with_placed {
-    ($score_type:expr, $has_amounts:expr, $word:ident, $amount:ident => $body:expr) => {
-        $crate::base::with_word!($score_type, $word => if $has_amounts {
+    ($totals:expr, $word:ident, $amount:ident => $body:expr) => {
+        $crate::base::with_word!($totals.scale().score_type, $word => if $totals.has_amounts() {
             type $amount = f64;
             $body
         } else {
@@ -76,87 +74,47 @@ pub(crate) use with_placed;
 
 /// The placement of a record of the class in this run. `unit` holds the totals' reciprocals.
 #[inline(always)]
-pub fn placement(runs: &Runs, run: usize, positive: bool, unit: Counts) -> f64 {
+fn placement(runs: &Runs, run: usize, positive: bool, unit: Counts) -> f64 {
     let ahead = runs.above + runs.run(run).middle();
     [ahead.positives * unit.positives, 1.0 - ahead.negatives * unit.negatives]
         [usize::from(positive)]
 }
 
-/// Which bucket an id goes to. It is the same for every model.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Route {
-    Hashed {
-        buckets: usize,
-    },
-    /// Ids are positions, and a bucket holds 2^`bits` consecutive ones.
-    Consecutive {
-        buckets: usize,
-        bits: u32,
-    },
-    /// On a cluster, the buckets are tasks.
-    Homes {
-        buckets: usize,
-        ids: Identity,
-    },
+/// One model's placements lie in buckets, each from the most positive score to the least.
+pub struct Placements<K, A> {
+    pub buckets: Buckets<Placed<K, A>>,
+    pub records: usize,
+    pub route: Route,
+    pub spare: SpareIds,
+    /// These are the totals of the whole population, which may have more records than these.
+    pub totals: Totals,
 }
 
-/// What the ids on a cluster stand for. Those of rows and text keys hold for one sender only, so
-/// their remainder is the sender's number.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Identity {
-    Row,
-    TextGroup,
-    NumberGroup,
-}
-
-impl Route {
-    pub fn hashed(context: &Context, records: usize) -> Self {
-        let affordable = BucketWriter::<Placed<u64, f64>>::most_buckets(
-            context.share(Share::BY_ID).one_thread(),
-        );
-        Self::Hashed {
-            buckets: records.div_ceil(RECORDS_PER_BUCKET).clamp(1, MOST_BUCKETS.min(affordable)),
-        }
-    }
-
-    pub fn consecutive(context: &Context, records: usize) -> Self {
-        let bits =
-            records.div_ceil(Self::hashed(context, records).buckets()).next_power_of_two().ilog2();
-        Self::Consecutive { buckets: records.div_ceil(1 << bits).max(1), bits }
-    }
-
-    pub fn buckets(self) -> usize {
-        match self {
-            Self::Hashed { buckets }
-            | Self::Consecutive { buckets, .. }
-            | Self::Homes { buckets, .. } => buckets,
-        }
-    }
-
-    pub fn by_group(self) -> bool {
-        !matches!(self, Self::Consecutive { .. } | Self::Homes { ids: Identity::Row, .. })
-    }
-
-    #[inline(always)]
-    pub fn bucket(self, id: u64) -> u32 {
-        match self {
-            Self::Hashed { buckets } => {
-                let hash = (id ^ id >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32;
-                ((hash * buckets as u64) >> 32) as u32
-            }
-            Self::Consecutive { bits, .. } => (id >> bits) as u32,
-            // Another hash than that by which the home then fills its own buckets.
-            Self::Homes { buckets, ids: Identity::NumberGroup } => {
-                (((id ^ id >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) % buckets as u64)
-                    as u32
-            }
-            Self::Homes { buckets, .. } => (id % buckets as u64) as u32,
-        }
-    }
+/// This sweeps the source into a fold, and deals each record's placement by `route`.
+///
+/// With `above`, the source is one range of the rows that `totals` describe, and that much weight
+/// precedes it. Without, the source has all the rows, and is weighed here.
+pub fn place<K: Word, A: Amount, F: Fold>(
+    context: &Context,
+    source: &dyn Source,
+    totals: Totals,
+    above: Option<Counts>,
+    route: Route,
+    spare: SpareIds,
+    fold: impl FnOnce(Population) -> F,
+) -> Result<(F, Placements<K, A>)> {
+    let (by_score, records) = (&context.share(Share::BY_SCORE), source.rows());
+    let mut partition = partition(by_score, source, totals, Purpose::Placements)?;
+    let totals = if above.is_some() { totals } else { partition.totals };
+    partition.above = above.unwrap_or_default();
+    let dealer =
+        Dealer::new(context.share(Share::BY_ID), records, totals.weight.get(), route, spare);
+    let Both(fold, dealer) = partition.sweep(by_score, Both(fold(totals.population()), dealer))?;
+    Ok((fold, Placements { buckets: dealer.finish()?, records, route, spare, totals }))
 }
 
 /// A bucket receives its records from the most positive score to the least.
-pub struct Dealer<'a, K, A> {
+struct Dealer<'a, K, A> {
     /// Its room is for `records`.
     context: Context<'a>,
     records: usize,
@@ -172,7 +130,7 @@ pub struct Dealer<'a, K, A> {
 }
 
 impl<'a, K: Word, A: Amount> Dealer<'a, K, A> {
-    pub fn new(
+    fn new(
         context: Context<'a>,
         records: usize,
         totals: Counts,
@@ -193,7 +151,7 @@ impl<'a, K: Word, A: Amount> Dealer<'a, K, A> {
         }
     }
 
-    pub fn finish(mut self) -> Result<Buckets<Placed<K, A>>> {
+    fn finish(mut self) -> Result<Buckets<Placed<K, A>>> {
         if let Some(writer) = self.writer {
             self.finished.append(writer.finish(&mut |_, _| ())?);
         }

@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::by_id::by_id;
+use super::by_id::{States, by_id};
 use super::paired;
-use super::placements::{Amount, Placed, Route};
-use crate::base::{Context, Counts, Population, Result, RunningCounts};
+use super::placements::{Amount, Placed, Placements};
+use super::route::Route;
+use crate::base::{Context, Counts, Result, RunningCounts};
 use crate::metrics::{Group, GroupOutcome, GroupSums};
-use crate::rows::SpareIds;
 use crate::simd::Word;
-use crate::store::{Blob, Buckets, Store};
+use crate::store::{Blob, Store};
 
 /// Over some whole groups, or some independent rows.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -32,148 +32,81 @@ impl Sums {
     }
 }
 
-/// Keeps what the later models need of the first.
+/// A reduction takes the models in turn, and compares each later one with the first.
 pub struct Reduction<'a> {
     store: &'a Store,
     models: usize,
-    spare: SpareIds,
-    next_model: usize,
-    groups: Baseline,
-    records: Vec<Blob>,
+    /// The first model leaves its figures here, by bucket.
+    baseline: Option<Vec<Vec<Blob>>>,
 }
 
 impl<'a> Reduction<'a> {
-    pub fn new(store: &'a Store, models: usize, spare: SpareIds) -> Self {
-        Self { store, models, spare, next_model: 0, groups: Vec::new(), records: Vec::new() }
+    pub fn new(store: &'a Store, models: usize) -> Self {
+        Self { store, models, baseline: None }
     }
 
-    /// The next model's sums. `placed` holds `records`, and `auc` is that of the whole population.
+    /// This takes the next model, whose AUC over the whole population is `auc`.
     pub fn reduce<K: Word, A: Amount>(
         &mut self,
         context: &Context,
-        placed: &Buckets<Placed<K, A>>,
-        route: Route,
-        records: usize,
-        population: Population,
+        placed: &Placements<K, A>,
         auc: f64,
     ) -> Result<Sums> {
-        let context = &context.less(placed.bytes_in_memory());
-        let (mut sums, is_first) = (Sums::default(), self.next_model == 0);
-        self.next_model += 1;
-        match route {
-            Route::Consecutive { bits, .. } if is_first => {
-                self.records =
-                    paired::keep_baseline(context, self.store, placed, records, bits, auc)?;
-            }
-            Route::Consecutive { bits, .. } => {
-                sums.squares += paired::squared_differences(
-                    context,
-                    &self.records,
-                    placed,
-                    bits,
-                    auc,
-                    population.totals,
-                )?;
-            }
-            _ => {
-                let role = match is_first {
-                    true if self.models == 1 => Role::Alone,
-                    true => Role::Baseline(self.store),
-                    false => Role::Challenger(&self.groups),
-                };
-                let reduced = reduce_groups(
-                    context,
-                    placed,
-                    route.buckets(),
-                    population,
-                    self.spare,
-                    auc,
-                    &role,
-                )?;
-                if is_first {
-                    self.groups = reduced.outcomes;
-                }
-                sums.groups = Some([reduced.own, reduced.difference]);
-            }
-        }
+        let context = &context.less(placed.buckets.bytes_in_memory());
+        let parts = context.map((0..placed.route.buckets()).collect(), |bucket| {
+            let Route::Consecutive { bits, .. } = placed.route else {
+                return self.sum_groups(&context.one_thread(), placed, bucket, auc);
+            };
+            let Some(baseline) = &self.baseline else {
+                let kept = paired::keep_baseline(context, self.store, placed, bucket, bits, auc)?;
+                return Ok((Sums::default(), vec![kept]));
+            };
+            let earlier = &baseline[bucket][0];
+            let squares = paired::squared_differences(context, earlier, placed, bucket, bits, auc)?;
+            Ok((Sums { groups: None, squares }, Vec::new()))
+        })?;
+        let (parts, kept): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let mut sums = Sums::default();
+        parts.into_iter().for_each(|part| sums.merge(part));
+        self.baseline.get_or_insert(kept);
         Ok(sums)
     }
-}
 
-/// The first model's outcomes, by bucket, which later models are compared with.
-pub type Baseline = Vec<Vec<Blob>>;
-
-pub enum Role<'a> {
-    Alone,
-    Baseline(&'a Store),
-    Challenger(&'a Baseline),
-}
-
-pub struct Reduced {
-    pub own: GroupSums,
-    pub difference: GroupSums,
-    pub outcomes: Baseline,
-}
-
-/// Brings each group's placements together.
-pub fn reduce_groups<K: Word, A: Amount>(
-    context: &Context,
-    placed: &Buckets<Placed<K, A>>,
-    buckets: usize,
-    population: Population,
-    spare: SpareIds,
-    auc: f64,
-    role: &Role,
-) -> Result<Reduced> {
-    let scale = GroupSums::scale(population);
-    let mut sums = GroupSums::new(population);
-    sums.spare = spare;
-    let empty = || Reduced { own: sums.clone(), difference: sums.clone(), outcomes: Vec::new() };
-    let parts = context.map((0..buckets).collect(), |bucket| {
-        let (mut part, mut kept) = (empty(), Vec::new());
+    /// The blobs hold the groups' figures, where later models will need them.
+    fn sum_groups<K: Word, A: Amount>(
+        &self,
+        context: &Context,
+        placed: &Placements<K, A>,
+        bucket: usize,
+        auc: f64,
+    ) -> Result<(Sums, Vec<Blob>)> {
+        let (population, mut kept) = (placed.totals.population(), Vec::new());
+        let [mut own, mut difference] = [(); 2].map(|()| GroupSums::new(population, placed.spare));
+        let scale = GroupSums::scale(population);
         let apply = |group: &mut Group, record: Placed<K, A>| {
             let mass = Counts::of(record.is_positive(), record.amount.get()).times(scale);
             group.add(record.key.to_u64(), mass, record.placement());
         };
-        by_id(
-            &context.one_thread(),
-            placed,
-            bucket,
-            |record| record.id,
-            apply,
-            |groups| {
-                let outcomes =
-                    groups.iter().map(|(&id, group)| (group.counts(), group.outcome(id, auc)));
-                part.own.extend(outcomes.clone());
-                match role {
-                    Role::Alone => {}
-                    Role::Baseline(store) => kept.push(
-                        store.put(&outcomes.map(|(_, outcome)| outcome).collect::<Vec<_>>())?,
-                    ),
-                    Role::Challenger(baseline) => {
-                        for blob in &baseline[bucket] {
-                            blob.piece::<GroupOutcome>().stream(&mut Vec::new(), |earlier| {
-                                let paired = earlier.iter().filter_map(|&earlier| {
-                                    Some((groups.get(&earlier.id)?, earlier))
-                                });
-                                part.difference.extend(paired.map(|(group, earlier)| {
-                                    (group.counts(), group.outcome(earlier.id, auc).minus(earlier))
-                                }));
-                                Ok(())
-                            })?;
-                        }
-                    }
-                }
-                Ok(())
-            },
-        )?;
-        Ok((part, kept))
-    })?;
-    let mut whole = empty();
-    for (part, kept) in parts {
-        whole.own.merge(part.own);
-        whole.difference.merge(part.difference);
-        whole.outcomes.push(kept);
+        let finish = |groups: &States<Group>| {
+            let figures =
+                groups.iter().map(|(&id, group)| (group.counts(), group.outcome(id, auc)));
+            own.extend(figures.clone());
+            if self.baseline.is_none() && self.models > 1 {
+                kept.push(self.store.put(&figures.map(|pair| pair.1).collect::<Vec<_>>())?);
+            }
+            let compare = |&earlier: &GroupOutcome| {
+                let group = groups.get(&earlier.id)?;
+                Some((group.counts(), group.outcome(earlier.id, auc).minus(earlier)))
+            };
+            for blob in self.baseline.iter().flat_map(|baseline| &baseline[bucket]) {
+                blob.piece().stream(&mut Vec::new(), |earlier| {
+                    difference.extend(earlier.iter().filter_map(compare));
+                    Ok(())
+                })?;
+            }
+            Ok(())
+        };
+        by_id(context, &placed.buckets, bucket, |record| record.id, apply, finish)?;
+        Ok((Sums { groups: Some([own, difference]), ..Sums::default() }, kept))
     }
-    Ok(whole)
 }

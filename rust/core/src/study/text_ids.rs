@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use foldhash::quality::FixedState;
 
 use super::by_id::by_id;
-use super::placements::Route;
+use super::route::Route;
 use crate::base::{Context, Result, Share};
 use crate::rows::{TextPiece, is_last};
 use crate::store::{Blob, BucketWriter, Buckets, Store};
@@ -64,7 +64,7 @@ fn attempt(
     let pieces =
         |texts: &[&Blob]| texts.iter().map(|text| text.piece::<TextPiece>().len()).sum::<usize>();
     let by_thread = context.share(Share::BY_ID).one_thread();
-    let route = Route::hashed(context, pieces(texts));
+    let route = Route::local(context, pieces(texts), true);
     let stripes = texts.chunks(texts.len().div_ceil(context.threads).max(1)).collect();
     let parts = context.map(stripes, |texts| {
         let mut writer = BucketWriter::new(by_thread, route.buckets(), pieces(texts))?;

@@ -9,67 +9,58 @@ pub use deal::deal;
 use scattered::Scattered;
 use whole::Whole;
 
-use crate::base::{Context, Counts, Result, ScoreType, check_weights, with_word};
-use crate::engine::Ranges;
+use crate::base::{Context, Counts, Result, Totals, with_word};
+use crate::engine::{Ranges, Sink, sweep};
 use crate::input::{Normed, Payload, Record, Source, Tagged};
 use crate::simd::Word;
 
 /// Up to this many bytes of records are sorted in one piece, with no scatter.
 const WHOLE_BYTES: usize = 1 << 18;
 
-/// What must travel with each key.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Load {
-    Nothing,
-    Mass,
-    MassAndNorm,
-    Id,
-    Everything,
-}
-
-impl Load {
-    /// Standard errors need norms, which without weights follow from the counts.
-    pub fn for_summary(weighted: bool, repeats: bool) -> Self {
-        match (weighted, repeats) {
-            (true, _) => Self::MassAndNorm,
-            (false, true) => Self::Mass,
-            (false, false) => Self::Nothing,
-        }
-    }
-
-    /// A placement goes to its record's id, with its amount where records differ in that.
-    pub fn for_placements(has_amounts: bool) -> Self {
-        if has_amounts { Self::Everything } else { Self::Id }
-    }
+/// The purpose of a sweep decides what must travel with each key.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// A figure or a curve needs only the masses.
+    Figure,
+    /// Standard errors also need norms, which without weights follow from the counts.
+    Summary,
+    /// A placement goes back to its record's id.
+    Placements,
 }
 
 pub struct Partition {
-    pub ranges: Box<dyn Ranges>,
-    pub totals: Counts,
-    /// How many observations each class has, whatever their weights. Counted only with norms.
-    pub observations: Option<Counts>,
+    ranges: Box<dyn Ranges>,
+    /// With weights, the observations are counted only where norms travel.
+    pub totals: Totals,
+    /// This much weight precedes the ranges, where they are part of a longer axis.
+    pub above: Counts,
 }
 
+impl Partition {
+    pub fn sweep<S: Sink>(&self, context: &Context, sink: S) -> Result<S> {
+        sweep(context, &*self.ranges, self.above, sink)
+    }
+}
+
+/// `known` describes the source's rows, whose weight is found on the way.
 pub fn partition(
     context: &Context,
     source: &dyn Source,
-    score_type: ScoreType,
-    load: Load,
+    known: Totals,
+    purpose: Purpose,
 ) -> Result<Partition> {
-    let (ranges, observations) = with_word!(score_type, K => match load {
-        Load::Nothing => cut::<K, ()>(context, source),
-        Load::Mass => cut::<K, f64>(context, source),
-        Load::MassAndNorm => cut::<K, Normed>(context, source),
-        Load::Id => cut::<K, Tagged<()>>(context, source),
-        Load::Everything => cut::<K, Tagged<Normed>>(context, source),
+    let (ranges, observations) = with_word!(known.scale().score_type, K => match purpose {
+        Purpose::Placements if known.has_amounts() => read::<K, Tagged<Normed>>(context, source),
+        Purpose::Placements => read::<K, Tagged<()>>(context, source),
+        Purpose::Summary if known.weighted => read::<K, Normed>(context, source),
+        _ if known.has_amounts() => read::<K, f64>(context, source),
+        _ => read::<K, ()>(context, source),
     })?;
-    let totals = ranges.totals();
-    check_weights(totals)?;
-    let observations = matches!(load, Load::MassAndNorm | Load::Everything).then_some(observations);
-    Ok(Partition { ranges, totals, observations })
+    let totals = known.weighed(ranges.totals(), observations)?;
+    Ok(Partition { ranges, totals, above: Counts::default() })
 }
 
-fn cut<K: Word, P: Payload>(
+fn read<K: Word, P: Payload>(
     context: &Context,
     source: &dyn Source,
 ) -> Result<(Box<dyn Ranges>, Counts)> {

@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 
 use super::collect::RareRows;
-use crate::base::{Context, Counts, Result, reserve};
-use crate::engine::{Load, Runs, Sink, partition, sweep};
+use crate::base::{Context, Result, reserve};
+use crate::engine::{Purpose, Runs, Sink, partition};
 use crate::input::{Batch, Source};
 use crate::simd::{Word, vectorized};
 use crate::store::Buffer;
@@ -25,12 +25,11 @@ impl<K: Word> Sorted<K> {
             return Ok(None);
         }
         let weighted = batch.weights.is_some();
-        let load = if weighted { Load::Mass } else { Load::Nothing };
-        let ranges = partition(context, &rare, batch.scale.score_type, load)?.ranges;
+        let partition = partition(context, &rare, batch.totals(0..batch.rows()), Purpose::Figure)?;
         drop(rare);
         let lister = Lister::<K> { weighted, stretches: Vec::new() };
-        let stretches = sweep(context, &*ranges, Counts::default(), lister)?.stretches;
-        drop(ranges);
+        let stretches = partition.sweep(context, lister)?.stretches;
+        drop(partition);
 
         let len = stretches.iter().map(|stretch| stretch.keys.len()).sum();
         let mut keys = Buffer::of::<K>(len)?;

@@ -19,6 +19,7 @@ __all__ = [
     "Study",
     "Sweep",
     "curve",
+    "cut_scores",
     "default_memory",
     "default_spill_dir",
     "factorize",
@@ -288,19 +289,24 @@ class Study:
     def slices(self, start: int, stop: int) -> list[_Outcome]:
         """The outcomes of these slice numbers."""
 
-    def deal(self, sender: int, homes: int, plan: Sequence[Sequence[_Cuts]]) -> Outbox:
+    def deal(self, sender: int, homes: int, plan: Sequence[Sequence[_Edges]]) -> Outbox:
         """The rows as parcels for ranges of scores, on a cluster.
 
-        `plan` has each model's cuts for all rows, then for each slice number. Placements come back
+        `plan` has each model's edges for all rows, then for each slice number. Placements come back
         to addresses under `homes`, of which `sender` is one. A text key must have one sender only.
         Where any sender has ungrouped rows, no integer key may lie under -2^61 as an int64.
         """
 
-type _Cuts = tuple[int, Sequence[_Score]]
-"""(the first range's address, edges from the most positive), as in `Sweep.bins_at`.
+type _Edges = tuple[int, bytes]
+"""The address of a topic's first range comes with the edges that `cut_scores` gave."""
 
-An edge that stands n + 2 times has n ranges share the placements of the rows tied at it.
-"""
+def cut_scores(
+    sample: _Array, lower_is_positive: bool, ranges: int, placements: bool
+) -> tuple[bytes, int]:
+    """Cut a sample into about `ranges` equal parts. Return the edges, and the ranges they make.
+
+    With `placements`, several ranges share the rows of a tie that is too large for one.
+    """
 
 @final
 class Outbox:

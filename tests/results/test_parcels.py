@@ -30,8 +30,8 @@ def delivered(outboxes):
     return inboxes
 
 
-def on_a_cluster(studies, cuts):
-    ranges = delivered(study.deal(at, len(studies), [cuts]) for at, study in enumerate(studies))
+def on_a_cluster(studies, plan):
+    ranges = delivered(study.deal(at, len(studies), [plan]) for at, study in enumerate(studies))
     homes = delivered(ranges[address].sweep() for address in sorted(ranges))
     last = homes.pop(None)
     for address in sorted(homes):
@@ -67,17 +67,41 @@ def test_any_edges_give_the_same_results(seed):
         groups := sometimes(rng.integers(0, 20, rows)),
         None if groups is None else sometimes((rng.random(rows) < 0.2).view(np.uint8)),
     )
-    cuts, address = [], 0
+    plan, address = [], 0
     for lower in lower_is_positive:
-        edges = np.repeat(np.arange(-5, 6), rng.choice([0, 0, 1, 2, 3, 6], 11)).tolist()
-        cuts.append((address, edges if lower else edges[::-1]))
-        address += len(edges) + 1
+        # The sample need not resemble the scores. Its heavy ties are shared among several ranges.
+        sample = np.repeat(np.arange(-5, 6), rng.choice([0, 0, 1, 2, 3, 12], 11))
+        placements = groups is not None or len(lower_is_positive) > 1
+        edges, ranges = _core.cut_scores(sample, lower, rng.integers(1, 20), placements)
+        plan.append((address, edges))
+        address += ranges
     shares = np.array_split(np.arange(rows), rng.integers(1, 6))
 
-    found = on_a_cluster([study_of(share, columns, lower_is_positive) for share in shares], cuts)
+    found = on_a_cluster([study_of(share, columns, lower_is_positive) for share in shares], plan)
     expected = study_of(slice(None), columns, lower_is_positive).whole()
     found, expected = (
-        build_comparison("ab"[: len(cuts)], lower_is_positive, outcome, (), Skipped()).to_dict()
+        build_comparison("ab"[: len(plan)], lower_is_positive, outcome, (), Skipped()).to_dict()
         for outcome in (found, expected)
     )
     assert_same(found, expected, exact=columns[2] is None)
+
+
+@pytest.mark.parametrize("lower_is_positive", [False, True])
+@pytest.mark.parametrize("tied_share", [0, 0.4])
+def test_a_sample_shares_out_the_placements_evenly(lower_is_positive, tied_share):
+    """Scores crowd near 1, and two ties may each be far larger than a range."""
+    rng, rows, senders = np.random.default_rng(0), 80_000, 40
+    scores = 1 - rng.random(rows) ** 4
+    scores[: int(2 * tied_share * rows)] = np.resize([0.0, 0.9], int(2 * tied_share * rows))
+    columns = (rng.integers(0, 2, rows), [scores], None, None, None, np.arange(rows) % 50, None)
+    edges, ranges = _core.cut_scores(scores[::41], lower_is_positive, 10, True)
+    shares = np.array_split(rng.permutation(rows), senders)
+    studies = [study_of(share, columns, [lower_is_positive]) for share in shares]
+    inboxes = delivered(study.deal(at, senders, [[(0, edges)]]) for at, study in enumerate(studies))
+
+    assert sorted(inboxes) == list(range(ranges))
+    placed = [
+        sum(len(parcel) for to, parcel in inbox.sweep() if to is not None)
+        for inbox in inboxes.values()
+    ]
+    assert max(placed) < 0.15 * sum(placed)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import pickle
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rocsweep import _core
 from rocsweep._base.errors import listed
 from rocsweep._input.labels import Classes
 from rocsweep._input.skipped import Skipped
@@ -19,7 +19,7 @@ from rocsweep._spark._job import Job
 from rocsweep._spark._post import Sent, for_driver
 
 if TYPE_CHECKING:
-    from rocsweep._core import _Cuts
+    from rocsweep._core import _Edges
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Plan:
     partitions: int = 0
     tasks: int = 0
     """How many it takes to read the rows: 0 where there are no rows."""
-    cuts: list[list[_Cuts]] = field(default_factory=list)
+    edges: list[list[_Edges]] = field(default_factory=list)
     """Each model's, for all rows and then for each slice. Empty where one task does it all."""
     ranges: int = 0
     homes: int = 0
@@ -64,44 +64,34 @@ def make_plan(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
     if plan.tasks > 1:
         codes, *scores = map(np.concatenate, zip(*samples, strict=True))
         by_slice = np.split(np.argsort(codes), np.cumsum(np.bincount(codes, minlength=MAX_SLICES)))
-        cutter = _Cutter(job, task_rows)
-        plan.cuts.append(
-            list(map(partial(cutter.cut, total), scores, job.lower_is_positive, strict=True))
-        )
+        addresses = _Addresses(job, task_rows)
+        plan.edges.append(addresses.edges(total, scores))
         for count, picked in zip(rows[: len(plan.slices)].tolist(), by_slice, strict=False):
-            own = [model[picked] for model in scores]
-            plan.cuts.append(
-                list(map(partial(cutter.cut, count), own, job.lower_is_positive, strict=True))
-            )
-        plan.ranges = cutter.addresses
+            plan.edges.append(addresses.edges(count, [model[picked] for model in scores]))
+        plan.ranges = addresses.count
         # Paired rows go back to their partition, which alone can tell them apart.
         plan.homes = plan.partitions if request.group is None else plan.tasks
     return for_driver([plan])
 
 
-class _Cutter:
-    """Hands out addresses. Small slices stay whole, and share one."""
+class _Addresses:
+    """Each range gets an address of its own, except that small slices share one."""
 
     def __init__(self, job: Job, task_rows: int) -> None:
-        self._task_rows = task_rows
-        self._shares_ties = job.needs_placements
-        self._room = 0
-        self.addresses = 0
+        self._job, self._task_rows = job, task_rows
+        self._free_rows = 0
+        self.count = 0
 
-    def cut(self, rows: int, sample: Any, lower_is_positive: bool) -> _Cuts:
-        if rows <= self._room:
-            self._room -= rows
-            return self.addresses - 1, []
-        ranges = min(-(-rows // self._task_rows), len(sample) or 1)
-        quantiles = np.sort(sample)[np.arange(1, ranges) * len(sample) // ranges]
-        scores, spans = np.unique(quantiles, return_counts=True)
-        # A tie that spans several ranges keeps them, and takes the two more that `_Cuts` asks for.
-        repeats = np.where((spans > 1) & self._shares_ties, spans + 2, 1)
-        edges = np.repeat(scores, repeats)[:: 1 if lower_is_positive else -1].tolist()
-        first = self.addresses
-        self.addresses += len(edges) + 1
-        self._room = self._task_rows - rows
-        return first, edges
+    def edges(self, rows: int, samples: list[Any]) -> list[_Edges]:
+        """There is a sample of scores for each model."""
+        wanted, found = -(-rows // self._task_rows), []
+        for sample, lower in zip(samples, self._job.lower_is_positive, strict=True):
+            edges, ranges = _core.cut_scores(sample, lower, wanted, self._job.needs_placements)
+            if rows > self._free_rows:
+                self.count, self._free_rows = self.count + ranges, self._task_rows
+            self._free_rows -= rows
+            found.append((self.count - ranges, edges))
+        return found
 
 
 def _merged(classes: Classes, other: Classes, name: str) -> Classes:

@@ -33,7 +33,7 @@ def send_home(plan: Plan, _job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
 
 
 def deal(plan: Plan, job: Job, sender: int, parcels: Iterator[bytes]) -> Sent:
-    return _studied(plan, job, sender, parcels).deal(sender, plan.homes, plan.cuts)
+    return _studied(plan, job, sender, parcels).deal(sender, plan.homes, plan.edges)
 
 
 def sweep(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:

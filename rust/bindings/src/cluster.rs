@@ -5,21 +5,22 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use rocsweep_core::{Cuts, Store};
+use rocsweep_core::{Edges, Store};
 
-use crate::arrays::Number;
+use crate::arrays::{Array, column};
 use crate::errors::to_python;
 use crate::results::{self, OutcomeTuple};
 use crate::threads::run;
 
-pub type Plan = Vec<Vec<(usize, Vec<Number>)>>;
-
-pub fn cuts(plan: Plan) -> Vec<Vec<Cuts>> {
-    let cuts = |(first_address, edges): (usize, Vec<Number>)| Cuts {
-        first_address,
-        edges: edges.iter().map(|edge| edge.0).collect(),
-    };
-    plan.into_iter().map(|models| models.into_iter().map(cuts).collect()).collect()
+#[pyfunction]
+pub fn cut_scores(
+    sample: Array,
+    lower_is_positive: bool,
+    ranges: usize,
+    placements: bool,
+) -> PyResult<(Vec<u8>, usize)> {
+    let edges = Edges::new(column(&sample)?, lower_is_positive, ranges, placements);
+    Ok((edges.to_bytes().map_err(to_python)?, edges.ranges()))
 }
 
 #[pyclass(module = "rocsweep._core")]

@@ -50,7 +50,7 @@ fn cap_instruction_set() -> PyResult<()> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::cluster::{Inbox, Outbox};
+    use super::cluster::{Inbox, Outbox, cut_scores};
     #[pymodule_export]
     use super::errors::BadRow;
     #[pymodule_export]

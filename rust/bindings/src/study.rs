@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use rocsweep_core::{Store, Table};
+use rocsweep_core::{Edges, Store, Table};
 
 use crate::arrays::{Amounts, Array, LabelArgument, batches};
-use crate::cluster::{self, Outbox, Plan};
+use crate::cluster::Outbox;
+use crate::errors::to_python;
 use crate::keys::KeyColumn;
 use crate::results::{self, OutcomeTuple};
 use crate::threads::run;
@@ -43,8 +44,17 @@ impl Study {
         run(labels.0.py(), records, |context| self.0.update(context, table))
     }
 
-    fn deal(&self, py: Python, sender: u64, homes: NonZeroU32, plan: Plan) -> PyResult<Outbox> {
-        let plan = cluster::cuts(plan);
+    fn deal(
+        &self,
+        py: Python,
+        sender: u64,
+        homes: NonZeroU32,
+        plan: Vec<Vec<(usize, Vec<u8>)>>,
+    ) -> PyResult<Outbox> {
+        let decode =
+            |(address, bytes): &(usize, Vec<u8>)| Ok((*address, Edges::from_bytes(bytes)?));
+        let plan = plan.iter().map(|models| models.iter().map(decode).collect());
+        let plan = plan.collect::<Result<Vec<_>, _>>().map_err(to_python)?;
         run(py, self.0.records(), |context| self.0.deal(context, sender, homes, &plan)).map(Outbox)
     }
 

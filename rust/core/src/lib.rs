@@ -19,7 +19,7 @@ pub use base::{
     Context, Counts, Error, Field, Population, Problem, ROWS_PER_THREAD, ReserveAllocator, Result,
     Scale, Score, ScoreType,
 };
-pub use cluster::{Cuts, Inbox, Outbox};
+pub use cluster::{Edges, Inbox, Outbox};
 pub use input::{
     Batch, Column, Joined, Keys, Labels, Matrix, NumberType, Text, factorize, find_words,
 };

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use super::cuts::{Cuts, Duty, Layout};
+use super::edges::{Edges, RangeKind, RangeMap};
 use super::mail::{Header, Letter, Outbox, Topic};
 use super::packet::{Entry, Packet};
 use crate::base::{Context, Counts, Error, Result, RunningCounts, Totals};
@@ -27,7 +27,7 @@ impl Sender {
 }
 
 impl Study {
-    /// `plan` has each model's cuts for all rows, and then for each slice number. Placements will
+    /// `plan` has each model's edges for all rows, and then for each slice number. Placements will
     /// go to addresses under `homes`, of which `sender` is one. A text key must have one sender.
     /// Where any sender has ungrouped rows, no key may lie in [`SpareIds::ON_A_CLUSTER`].
     pub fn deal(
@@ -35,7 +35,7 @@ impl Study {
         context: &Context,
         sender: u64,
         homes: NonZeroU32,
-        plan: &[Vec<Cuts>],
+        plan: &[Vec<(usize, Edges)>],
     ) -> Result<Outbox> {
         let context = &self.store.context(context);
         let sender = Sender { number: sender, homes: homes.get().into(), ids: self.identity() };
@@ -46,16 +46,16 @@ impl Study {
         } else {
             SpareIds::default()
         };
-        for (subset, cuts) in plan.iter().enumerate() {
+        for (subset, edges) in plan.iter().enumerate() {
             let rows = self.assessment(&text_ids, spare, subset.checked_sub(1));
             if self.chunks.is_empty() || subset > 0 && rows.models[0].rows == 0 {
                 continue;
             }
-            if cuts.len() != rows.models.len() {
+            if edges.len() != rows.models.len() {
                 return Err(Error::Columns);
             }
-            for (model, cuts) in cuts.iter().enumerate() {
-                deal_topic(context, &rows, Topic { subset, model }, sender, cuts, &mut outbox)?;
+            for (model, edges) in edges.iter().enumerate() {
+                deal_topic(context, &rows, Topic { subset, model }, sender, edges, &mut outbox)?;
             }
         }
         Ok(outbox)
@@ -67,15 +67,15 @@ fn deal_topic(
     rows: &Assessment,
     topic: Topic,
     sender: Sender,
-    cuts: &Cuts,
+    (first_address, edges): &(usize, Edges),
     outbox: &mut Outbox,
 ) -> Result<()> {
     let known = rows.models[topic.model];
     let (scale, weighted) = (known.scale(), known.weighted);
     let purpose = if sender.ids.is_some() { Purpose::Placements } else { Purpose::Summary };
     let partition = partition(context, &rows.source(topic.model), known, purpose)?;
-    let layout = &Layout::new(scale, &cuts.edges, sender.number, sender.ids.is_some());
-    let packer = Packer::new(Rules { store: rows.store, topic, sender, weighted, layout });
+    let map = &RangeMap::new(scale, edges, sender.number);
+    let packer = Packer::new(Rules { store: rows.store, topic, sender, weighted, map });
     let mut packer = partition.sweep(context, packer)?;
     packer.seal()?;
     let header = Header {
@@ -83,25 +83,25 @@ fn deal_topic(
         route: sender.ids.map(|ids| Route::Homes { buckets: sender.homes as usize, ids }),
         ranges: packer.weights.len(),
     };
-    for (range, above) in starts(layout, &packer.weights).enumerate() {
-        let share = Letter::Share(header, layout.duties[range], above);
-        outbox.post(Some(cuts.first_address + range), share.write(rows.store, topic, &[])?);
+    for (range, above) in starts(map, &packer.weights).enumerate() {
+        let share = Letter::Share(header, map.kinds[range], above);
+        outbox.post(Some(first_address + range), share.write(rows.store, topic, &[])?);
     }
     for (range, letter) in packer.letters {
-        outbox.post(Some(cuts.first_address + range), letter);
+        outbox.post(Some(first_address + range), letter);
     }
     Ok(())
 }
 
 /// The weight from which each range's sweep starts, as far as this sender's rows go.
-fn starts(layout: &Layout, weights: &[RunningCounts]) -> impl Iterator<Item = Counts> {
+fn starts(map: &RangeMap, weights: &[RunningCounts]) -> impl Iterator<Item = Counts> {
     let (mut above, mut last_start, mut last_range) =
         (RunningCounts::default(), Counts::default(), 0);
-    layout.duties.iter().enumerate().map(move |(range, &duty)| {
-        if duty != Duty::TieMembers {
+    map.kinds.iter().enumerate().map(move |(range, &kind)| {
+        if kind != RangeKind::TieMembers {
             (last_start, last_range) = (above.get(), range);
             above += weights[range].get();
-        } else if range != layout.of_members[last_range] {
+        } else if range != map.of_members[last_range] {
             // A placement lies halfway through its tie, of which this range sees only its own rows.
             let half = Counts { positives: 0.5, negatives: 0.5 };
             return last_start + weights[last_range].get().times(half);
@@ -116,7 +116,7 @@ struct Rules<'a> {
     topic: Topic,
     sender: Sender,
     weighted: bool,
-    layout: &'a Layout<'a>,
+    map: &'a RangeMap,
 }
 
 /// Packs runs, or their members where those are tagged.
@@ -132,7 +132,7 @@ struct Packer<'a> {
 
 impl<'a> Packer<'a> {
     fn new(rules: Rules<'a>) -> Self {
-        let weights = vec![RunningCounts::default(); rules.layout.duties.len()];
+        let weights = vec![RunningCounts::default(); rules.map.kinds.len()];
         Self { rules, packet: Packet::default(), range: 0, letters: Vec::new(), weights }
     }
 
@@ -162,14 +162,14 @@ impl Sink for Packer<'_> {
     }
 
     fn runs(&mut self, runs: &Runs) -> Result<()> {
-        let Rules { sender, layout, .. } = self.rules;
-        let travels = |range| sender.ids.is_none() || layout.duties[range] == Duty::TieRun;
-        let only_range = layout.only_range(runs);
+        let Rules { sender, map, .. } = self.rules;
+        let travels = |range| sender.ids.is_none() || map.kinds[range] == RangeKind::TieRun;
+        let only_range = map.only_range(runs);
         if only_range.is_some_and(|range| !travels(range)) {
             return Ok(());
         }
         for (index, &key) in runs.keys.iter().enumerate() {
-            let range = only_range.unwrap_or_else(|| layout.range(key));
+            let range = only_range.unwrap_or_else(|| map.range(key));
             let run = runs.run(index);
             for (class, mass) in [run.positives(), run.negatives()].into_iter().enumerate() {
                 if mass > 0.0 && travels(range) {
@@ -182,12 +182,12 @@ impl Sink for Packer<'_> {
     }
 
     fn members(&mut self, runs: &Runs, members: &[Member]) -> Result<()> {
-        let Rules { sender, weighted, layout, .. } = self.rules;
-        let only_range = layout.only_range(runs);
+        let Rules { sender, weighted, map, .. } = self.rules;
+        let only_range = map.only_range(runs);
         members.iter().try_for_each(|&Member { run, positive, id, mass, norm }| {
             let id = if sender.ids == Some(Identity::Row) { sender.own_id(id) } else { id };
             let (key, norm) = (runs.keys[run as usize], weighted.then_some(norm));
-            let range = layout.of_members[only_range.unwrap_or_else(|| layout.range(key))];
+            let range = map.of_members[only_range.unwrap_or_else(|| map.range(key))];
             self.push(range, Entry { key, positive, mass, norm, id: Some(id) })
         })
     }

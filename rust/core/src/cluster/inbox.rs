@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytemuck::cast_slice;
 
-use super::cuts::Duty;
+use super::edges::RangeKind;
 use super::mail::{Header, Letter, Outbox, Topic};
 use super::packet::Packets;
 use crate::base::{Context, Error, Result, RunningCounts, Share, Totals};
@@ -24,7 +24,7 @@ const LETTER_RECORDS: usize = 1 << 12;
 #[derive(Default)]
 struct Pile {
     header: Option<Header>,
-    duty: Duty,
+    kind: RangeKind,
     above: RunningCounts,
     bodies: Vec<(usize, Blob)>,
     area: Option<Auc>,
@@ -75,8 +75,8 @@ impl Inbox {
             let (topic, letter, body) = Letter::read(&mut parcel)?;
             let pile = self.piles.entry(topic).or_default();
             match letter {
-                Letter::Share(header, duty, above) => {
-                    pile.duty = duty;
+                Letter::Share(header, kind, above) => {
+                    pile.kind = kind;
                     pile.above += above;
                     pile.header =
                         Some(pile.header.map_or(Ok(header), |so_far| so_far.join(header))?);
@@ -103,15 +103,15 @@ impl Inbox {
             let header = pile.header()?;
             let fold =
                 SummaryFold::new(header.totals.population(), detail(topic.subset.checked_sub(1)));
-            let (fold, homes_reached) = match (header.route, pile.duty) {
-                (Some(route), Duty::TieMembers) => {
+            let (fold, homes_reached) = match (header.route, pile.kind) {
+                (Some(route), RangeKind::TieMembers) => {
                     self.place(context, topic, route, (), &mut outbox)?;
                     continue;
                 }
-                (Some(route), Duty::Whole) => {
+                (Some(route), RangeKind::Ordinary) => {
                     self.place(context, topic, route, fold, &mut outbox)?
                 }
-                (None, _) | (_, Duty::TieRun) => {
+                (None, _) | (_, RangeKind::TieRun) => {
                     // A record here is a whole run, and so stands for many observations.
                     let known = Totals { repeats: true, ..header.totals };
                     let mut partition =

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use super::cuts::Duty;
+use super::edges::RangeKind;
 use crate::base::{Counts, Error, Result, Totals};
 use crate::metrics::{Auc, SummaryFold};
 use crate::rows::SpareIds;
@@ -52,7 +52,7 @@ impl Header {
 #[derive(Serialize, Deserialize)]
 pub enum Letter {
     /// To a range: a sender's own rows, and how much of their weight precedes the range's sweep.
-    Share(Header, Duty, Counts),
+    Share(Header, RangeKind, Counts),
     /// The body holds this many records: a packet for a range, or placements for a home.
     Records(usize),
     /// To a home: all the rows, and a range's part of their AUC.

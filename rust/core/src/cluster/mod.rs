@@ -4,16 +4,16 @@
 //!    each range its own totals, and how much of them lies above that range.
 //! 2. A range adds those up, and so sweeps as it would on one machine (`sweep`). For groups or
 //!    several models it sends each record's placement to the home of its id. A tie that is too
-//!    large for one range to place is shared among several (`Cuts`).
+//!    large for one range to place is shared among several (`Edges`).
 //! 3. A home has whole groups, or all the models' placements of its rows, and sums them (`reduce`).
 //! 4. One task joins the ranges' folds and the homes' sums (`outcomes`).
 
-mod cuts;
 mod deal;
+mod edges;
 mod inbox;
 mod mail;
 mod packet;
 
-pub use cuts::Cuts;
+pub use edges::Edges;
 pub use inbox::Inbox;
 pub use mail::Outbox;

@@ -10,7 +10,7 @@ mod zones;
 
 pub use order::{Extent, Orderer, RunBuffer, Sorter, gather};
 pub use page::{Encoding, Page, PageReader, Shape};
-pub use partition::{Partition, Purpose, deal, partition};
+pub use partition::{Partition, Purpose, cut, deal, partition};
 pub use runs::{Both, Fold, MOST_RUNS, Member, Run, Runs, Sink};
 pub use segment::{Segment, SegmentWriter};
 pub use sweep::{Ranges, sweep};

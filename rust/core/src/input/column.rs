@@ -132,7 +132,7 @@ impl<'a> Column<'a> {
         with_number!(self.number_type, N => self.read(start, out, |number: N| (number.identity(), true)));
     }
 
-    pub(super) fn get(&self, row: usize) -> Score {
+    pub(crate) fn get(&self, row: usize) -> Score {
         let mut one = [Score::Integer(0)];
         with_number!(self.number_type, N => self.read(row, &mut one, |number: N| (number.score(), true)));
         one[0]

@@ -1,6 +1,7 @@
 //! Where to cut the key axis, so that the ranges hold about as many records each. Going by a
 //! sample, sparse zones share a range, and crowded ones are divided.
 
+use super::cut;
 use crate::engine::Zones;
 use crate::simd::Word;
 
@@ -22,17 +23,7 @@ impl<K: Word> Cuts<K> {
             counts[zones.zone(key)] += 1;
         }
         let quota = (sample.len() / ranges).max(1) as u32;
-        let (mut range, mut filled) = (0, 0);
-        for (zone, count) in counts.into_iter().enumerate() {
-            if filled > 0 && filled + count > quota + quota / 2 {
-                (range, filled) = (range + 1, 0);
-            }
-            let parts = zones.divide(zone, range, ((count + count / 2) / quota).max(1).ilog2());
-            filled += count;
-            if filled >= quota || parts > 1 {
-                (range, filled) = (range + parts, 0);
-            }
-        }
+        cut(counts, quota, |zone, range, deserved| zones.divide(zone, range, deserved.ilog2()));
         Self { zones, commonest }
     }
 

@@ -1,10 +1,12 @@
 //! Validates a source's rows and cuts them into ranges that fit the cache, in one pass.
 
 mod cuts;
+mod cutter;
 mod deal;
 mod scattered;
 mod whole;
 
+pub use cutter::cut;
 pub use deal::deal;
 use scattered::Scattered;
 use whole::Whole;

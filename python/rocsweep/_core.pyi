@@ -289,11 +289,11 @@ class Study:
     def slices(self, start: int, stop: int) -> list[_Outcome]:
         """The outcomes of these slice numbers."""
 
-    def deal(self, sender: int, homes: int, plan: Sequence[Sequence[_Edges]]) -> Outbox:
-        """The rows as parcels for ranges of scores, on a cluster.
+    def deal(self, sender: int, reducers: int, plan: Sequence[Sequence[_Edges]]) -> Outbox:
+        """Pack the rows into parcels for the ranges of scores on a cluster.
 
-        `plan` has each model's edges for all rows, then for each slice number. Placements come back
-        to addresses under `homes`, of which `sender` is one. A text key must have one sender only.
+        `plan` has each model's edges for all rows, then for each slice number. Placements go to
+        addresses under `reducers`, of which `sender` is one. A text key must have one sender only.
         Where any sender has ungrouped rows, no integer key may lie under -2^61 as an int64.
         """
 
@@ -310,25 +310,25 @@ def cut_scores(
 
 @final
 class Outbox:
-    """(address, parcel) pairs. Those with no address are for the task that gathers the outcomes."""
+    """This yields (address, parcel) pairs. A parcel with no address is for the last task."""
 
     def __iter__(self) -> Outbox: ...
     def __next__(self) -> tuple[int | None, bytes]: ...
 
 @final
 class Inbox:
-    """The parcels for one address, which must arrive by sender, and in the order sent."""
+    """This takes the parcels of one address, by sender and in the order sent."""
 
     def __new__(cls, memory: int, spill_dir: str | os.PathLike[str] | None) -> Inbox: ...
     def receive(self, parcel: bytes) -> None: ...
     def sweep(self) -> Outbox:
-        """At a range: its folds, and with groups or several models its placements for the homes."""
+        """A range sends its folds to the last task, and any placements to the reducers."""
 
     def reduce(self) -> Outbox:
-        """At a home: its sums over groups or paired rows."""
+        """A reducer sends its sums over groups or paired rows to the last task."""
 
     def outcomes(self) -> dict[int, _Outcome]:
-        """At the end: the outcome of all rows under 0, and of each slice under its number + 1."""
+        """The last task gives the outcome of all rows under 0, and a slice's under its number + 1."""
 
 @final
 class ArrowColumn:

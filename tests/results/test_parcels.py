@@ -32,10 +32,10 @@ def delivered(outboxes):
 
 def on_a_cluster(studies, plan):
     ranges = delivered(study.deal(at, len(studies), [plan]) for at, study in enumerate(studies))
-    homes = delivered(ranges[address].sweep() for address in sorted(ranges))
-    last = homes.pop(None)
-    for address in sorted(homes):
-        for _, parcel in homes[address].reduce():
+    reducers = delivered(ranges[address].sweep() for address in sorted(ranges))
+    last = reducers.pop(None)
+    for address in sorted(reducers):
+        for _, parcel in reducers[address].reduce():
             last.receive(parcel)
     [outcome] = last.outcomes().values()
     return outcome

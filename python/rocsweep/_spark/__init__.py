@@ -1,4 +1,4 @@
-"""`evaluate` and `compare` on a Spark DataFrame, in two jobs.
+"""`evaluate` and `compare` take two jobs on a Spark DataFrame.
 
 The first reads the source, checks its rows, keeps a packed snapshot of them on the executors'
 disks, and plans the ranges of scores. The second deals the snapshot to those ranges and sweeps
@@ -18,10 +18,10 @@ from pyspark.sql import DataFrame
 
 from rocsweep._base.options import check_flag
 from rocsweep._input.skipped import Skipped
-from rocsweep._spark import _intake, _plan, _post, _tasks
+from rocsweep._spark import _intake, _plan, _stages, _tasks
 from rocsweep._spark._job import Job
-from rocsweep._spark._post import LAST
 from rocsweep._spark._select import refuse_merging_decimals, select
+from rocsweep._spark._stages import LAST
 
 if TYPE_CHECKING:
     from rocsweep._core import _Outcome
@@ -30,22 +30,22 @@ __all__ = ["Job", "read"]
 
 ATTEMPTS = 3
 _PARTITIONS_WORTH_A_SHUFFLE = 8
-"""With more to a task's rows, moving them together costs less than a Python task for each."""
+"""With more partitions than this for each task, a shuffle costs less than their Python tasks."""
 
 
 def read(
     frame: DataFrame, job: Job, *, groups_as_text: bool = False
 ) -> tuple[_Outcome, dict[Hashable, _Outcome] | None, Skipped]:
-    """The outcome of all rows, that of each slice, and the skipped rows."""
+    """Return the outcome of all rows, that of each slice, and the skipped rows."""
     request = job.request
     rows, checks = select(frame, request, groups_as_text)
     check_flag("skip_missing", request.skip_missing)
     job = replace(job, request=replace(request, where=None))  # a Column could not be pickled
     for _ in range(ATTEMPTS):
-        taken = _post.first_stage(rows, job, partial(_intake.take_in, checks))
+        taken = _stages.first_stage(rows, job, partial(_intake.take_in, checks))
         taken.persist(StorageLevel.DISK_ONLY)
         try:
-            plans, digest = _post.collect(taken.where("`to` < 0"), job, _plan.make_plan, None)
+            plans, digest = _stages.collect(taken.where("`to` < 0"), job, _plan.make_plan, None)
             if not plans:  # the frame has no partitions
                 return ([], []), None, Skipped()
             [plan] = plans
@@ -59,11 +59,11 @@ def read(
             outcomes = dict(_sweep(taken.where(f"`to` != {LAST}"), job, plan, digest))
         finally:
             taken.unpersist()
-        # None come if a lost part of the snapshot was read again, and gave other rows.
+        # No outcome comes if a lost part of the snapshot was read again, and gave other rows.
         if outcomes:
-            whole = outcomes.pop(0)
+            overall = outcomes.pop(0)
             slices = {plan.slices[subset - 1]: outcome for subset, outcome in outcomes.items()}
-            return whole, slices or None, plan.skipped
+            return overall, slices or None, plan.skipped
     raise RuntimeError(
         f"In {ATTEMPTS} attempts, Spark had to compute part of the frame again and got other rows, "
         "or the same rows in another order. Write the frame to a table, and evaluate that."
@@ -74,28 +74,30 @@ def _sweep(
     snapshot: DataFrame, job: Job, plan: _plan.Plan, digest: int
 ) -> list[tuple[int, _Outcome]]:
     if plan.tasks == 1:
-        return _post.collect(_post.to_last(snapshot), job, partial(_tasks.alone, plan), digest)[0]
+        return _stages.collect(_stages.to_last(snapshot), job, partial(_tasks.alone, plan), digest)[
+            0
+        ]
     if plan.partitions > _PARTITIONS_WORTH_A_SHUFFLE * plan.tasks:
-        # Not `coalesce`: a lost partition would be read again under another number.
-        snapshot = _post.shuffle(snapshot, plan.tasks)
+        # With `coalesce`, a lost partition would be read again under another number.
+        snapshot = _stages.shuffle(snapshot, plan.tasks)
 
-    ranges, homes = range(plan.ranges), range(plan.homes)
-    home_tasks = min(plan.homes, plan.ranges)
+    ranges, reducers = range(plan.ranges), range(plan.reducers)
+    reducer_tasks = min(plan.reducers, plan.ranges)
     if plan.by_text:
-        letters = _post.stage(snapshot, job, partial(_tasks.send_home, plan), None, homes)
-        letters = _post.shuffle(letters, home_tasks)
-        letters = _post.stage(letters, job, partial(_tasks.deal, plan), digest, ranges)
-        seal = plan.homes
+        parcels = _stages.stage(snapshot, job, partial(_tasks.send_by_key, plan), None, reducers)
+        parcels = _stages.shuffle(parcels, reducer_tasks)
+        parcels = _stages.stage(parcels, job, partial(_tasks.deal, plan), digest, ranges)
+        checksum = plan.reducers
     else:
-        letters = _post.stage(snapshot, job, partial(_tasks.deal, plan), None, ranges)
-        seal = digest
+        parcels = _stages.stage(snapshot, job, partial(_tasks.deal, plan), None, ranges)
+        checksum = digest
 
-    letters = _post.shuffle(letters, plan.ranges)
+    parcels = _stages.shuffle(parcels, plan.ranges)
     if not job.needs_placements:
-        letters, seal = _post.stage(letters, job, _tasks.sweep, seal, [LAST]), plan.ranges
+        parcels, checksum = _stages.stage(parcels, job, _tasks.sweep, checksum, [LAST]), plan.ranges
     else:
-        letters = _post.stage(letters, job, _tasks.sweep, seal, [LAST, *homes])
-        letters = _post.shuffle(letters, home_tasks)
-        letters = _post.stage(letters, job, _tasks.reduce, plan.ranges, [LAST])
-        seal = plan.ranges + plan.homes
-    return _post.collect(letters, job, _tasks.outcomes, seal)[0]
+        parcels = _stages.stage(parcels, job, _tasks.sweep, checksum, [LAST, *reducers])
+        parcels = _stages.shuffle(parcels, reducer_tasks)
+        parcels = _stages.stage(parcels, job, _tasks.reduce, plan.ranges, [LAST])
+        checksum = plan.ranges + plan.reducers
+    return _stages.collect(parcels, job, _tasks.outcomes, checksum)[0]

@@ -1,4 +1,4 @@
-"""The one read of the source: rows are checked, sampled and packed into a snapshot."""
+"""The source is read once. Its rows are checked, sampled and packed into a snapshot."""
 
 import pickle
 from collections import Counter
@@ -21,15 +21,15 @@ from rocsweep._input.slices import SliceNumbers
 from rocsweep._sources.faults import placed
 from rocsweep._sources.request import Chunk
 from rocsweep._spark._job import Job
-from rocsweep._spark._post import LAST, Sent, gathered
 from rocsweep._spark._select import HASH, Check
+from rocsweep._spark._stages import LAST, Sent, gathered
 
 _CHUNK_BYTES = 2**22
 
 
 @dataclass
 class Note:
-    """What the plan needs to know of one partition."""
+    """The plan needs to know this much of each partition."""
 
     partition: int
     classes: Classes
@@ -37,14 +37,14 @@ class Note:
     skipped: Skipped = field(default_factory=Skipped)
     has_ungrouped: bool = False
     has_far_keys: bool = False
-    """Whether a group's number lies where the core takes its ids for ungrouped rows."""
+    """Some group's number lies where the core takes its ids for ungrouped rows."""
     rounded: set[str] = field(default_factory=set)
-    """The columns of decimal scores that lost digits."""
+    """These columns of decimal scores lost digits."""
     rows: Counter[int] = field(default_factory=Counter)
-    """By the partition's own slice numbers. Without slices, all are under 0."""
+    """Rows are counted by the partition's own slice numbers, or under 0 without slices."""
     slices: list[Hashable] = field(default_factory=list)
     samples: list[list[Any]] = field(default_factory=list)
-    """For each chunk, some rows' slice numbers, and then their scores under each model."""
+    """Each chunk gives some rows' slice numbers, and then their scores under each model."""
 
 
 def take_in(checks: list[Check], job: Job, partition: int, batches: Iterator[Any]) -> Sent:
@@ -82,7 +82,7 @@ def take_in(checks: list[Check], job: Job, partition: int, batches: Iterator[Any
 
 
 def joined(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """In tables large enough that the cost of a call doesn't show."""
+    """The tables are joined until the cost of a call doesn't show."""
     for some in gathered(tables, pa.Table.get_total_buffer_size, _CHUNK_BYTES):
         yield pa.concat_tables(some).combine_chunks()
 

@@ -1,4 +1,4 @@
-"""What every task of one evaluation knows."""
+"""Every task of one evaluation gets the same settings."""
 
 import os
 from collections.abc import Iterator
@@ -19,13 +19,13 @@ DEFAULT_MEMORY = 512_000_000
 class Job:
     request: Request
     lower_is_positive: list[bool]
-    """For each model."""
+    """Each model has its direction."""
     memory: int | None
-    """For each task."""
+    """Each task has this budget."""
     spill_dir: Path | None
 
     fewest_task_rows: int = 2**21
-    """With fewer, starting the task would cost more than its work."""
+    """With fewer rows, starting the task would cost more than its work."""
     most_task_rows: int = 2**24
     rows_per_sample: int = 2**13
 
@@ -34,7 +34,7 @@ class Job:
         return self.request.group is not None or len(self.request.scores) > 1
 
     def budget(self) -> tuple[int, Path | None]:
-        """On an executor: the core's memory, and by default Spark's own disk to spill to."""
+        """An executor asks for its memory and spill folder, by default on Spark's own disk."""
         local = os.environ.get("SPARK_LOCAL_DIRS", "").partition(",")[0]
         return self.memory or DEFAULT_MEMORY, self.spill_dir or local or None
 

@@ -1,4 +1,4 @@
-"""From the partitions' notes to ranges of scores that give each task about as many rows."""
+"""The partitions' notes make a plan, whose ranges of scores have about as many rows each."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from rocsweep._input.skipped import Skipped
 from rocsweep._input.slices import MAX_SLICES, SliceNumbers
 from rocsweep._spark._intake import Note
 from rocsweep._spark._job import Job
-from rocsweep._spark._post import Sent, for_driver
+from rocsweep._spark._stages import Sent, for_driver
 
 if TYPE_CHECKING:
     from rocsweep._core import _Edges
@@ -33,12 +33,12 @@ class Plan:
     by_text: bool = False
     partitions: int = 0
     tasks: int = 0
-    """How many it takes to read the rows: 0 where there are no rows."""
+    """It takes this many tasks to read the rows, and none where there are no rows."""
     edges: list[list[_Edges]] = field(default_factory=list)
-    """Each model's, for all rows and then for each slice. Empty where one task does it all."""
+    """Each model has edges for all rows and then for each slice, unless one task does it all."""
     ranges: int = 0
-    homes: int = 0
-    """The tasks in which the placements of a group, or of a row, meet."""
+    reducers: int = 0
+    """The placements of a group, or of a row, meet in one of this many tasks."""
 
 
 def make_plan(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
@@ -70,7 +70,7 @@ def make_plan(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
             plan.edges.append(addresses.edges(count, [model[picked] for model in scores]))
         plan.ranges = addresses.count
         # Paired rows go back to their partition, which alone can tell them apart.
-        plan.homes = plan.partitions if request.group is None else plan.tasks
+        plan.reducers = plan.partitions if request.group is None else plan.tasks
     return for_driver([plan])
 
 

@@ -1,4 +1,4 @@
-"""The user's frame, cut down to a column for each role, of a type that Arrow hands over exactly."""
+"""The user's frame is cut down to a column for each role, of a type that Arrow carries exactly."""
 
 import re
 from typing import NamedTuple
@@ -17,26 +17,26 @@ from rocsweep._sources.request import KEY_ROLES
 from rocsweep._sources.vectors import NOT_A_PAIR, positive_entry
 
 HASH = "hash"
-"""Of a text key. It decides which task numbers that key."""
+"""This column holds a text key's hash, which decides the task that numbers the key."""
 
 _NUMBERS = (types.BooleanType, types.IntegralType, types.FloatType, types.DoubleType)
 _TEXTS = (types.StringType, types.VarcharType, types.CharType)
 _NESTED = (types.ArrayType, types.MapType, types.StructType, types.UserDefinedType)
-# Collations that ignore case, accents or trailing spaces.
+# These collations ignore case, accents or trailing spaces.
 _LOOSE_COLLATION = re.compile(r"_(LCASE|CI|AI|RTRIM)(_|$)", re.IGNORECASE)
 _TOO_MANY_DIGITS = "float64 cannot hold all of this decimal's digits. Cast the column first."
 
 _Checked = tuple[Column, tuple[Column, str | None] | None]
-"""Values, and where they need one, a check with the problem that it finds."""
+"""Values may come with a check, and the problem that the check finds."""
 
 
 class Check(NamedTuple):
-    """A further column, which is false in a bad row."""
+    """A check is a further column, which is false in a bad row."""
 
     column: str
     argument: str
     problem: str | None
-    """None for decimal scores that float64 rounds, which matters only if two become one."""
+    """Rounded decimal scores have none, since rounding matters only if two become one."""
 
 
 def select(
@@ -80,7 +80,7 @@ def refuse_merging_decimals(frame: DataFrame, request: Request, name: str) -> No
 def _located(
     frame: DataFrame, request: Request
 ) -> tuple[DataFrame, dict[str, tuple[Column, types.DataType]]]:
-    """The rows that pass, and each requested column: by position, so that no name is parsed."""
+    """Return the rows that pass, and their columns by position, so that no name is parsed."""
     names, fields = list(request.roles().values()), frame.schema.fields
     positions = require_columns(names, [field.name for field in fields], "The frame")
     frame = _passing(frame, request.where).toDF(*(f"c{at}" for at in range(len(fields))))

@@ -1,4 +1,4 @@
-"""The stages of the second job. The core's `study::cluster` says what they tell each other."""
+"""These are the stages of the second job. The core's `cluster` says what they tell each other."""
 
 import copy
 from collections.abc import Iterator
@@ -11,29 +11,29 @@ from rocsweep._input.slices import SliceNumbers
 from rocsweep._spark._intake import as_chunk, joined, pack, unpack
 from rocsweep._spark._job import Job
 from rocsweep._spark._plan import Plan
-from rocsweep._spark._post import Sent, for_driver
 from rocsweep._spark._select import HASH
+from rocsweep._spark._stages import Sent, for_driver
 
 
 def alone(plan: Plan, job: Job, address: int, parcels: Iterator[bytes]) -> Sent:
-    """All the other stages in one, where the rows are few."""
+    """One task does the work of all the other stages, where the rows are few."""
     study = _studied(plan, job, address, parcels)
     return for_driver(enumerate([study.whole(), *study.slices(0, len(plan.slices))]))
 
 
-def send_home(plan: Plan, _job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
-    """Brings the rows of each text key to one task, which can then number the keys exactly."""
+def send_by_key(plan: Plan, _job: Job, _: int, parcels: Iterator[bytes]) -> Sent:
+    """The rows of each text key go to one task, which can then number the keys exactly."""
     for table in map(unpack, parcels):
-        homes = table[HASH].to_numpy() % plan.homes
-        ordered, start = table.drop_columns(HASH).take(np.argsort(homes, kind="stable")), 0
-        for home, rows in enumerate(np.bincount(homes).tolist()):
+        reducers = table[HASH].to_numpy() % plan.reducers
+        ordered, start = table.drop_columns(HASH).take(np.argsort(reducers, kind="stable")), 0
+        for reducer, rows in enumerate(np.bincount(reducers).tolist()):
             if rows:
-                yield home, pack(ordered.slice(start, rows))
+                yield reducer, pack(ordered.slice(start, rows))
                 start += rows
 
 
 def deal(plan: Plan, job: Job, sender: int, parcels: Iterator[bytes]) -> Sent:
-    return _studied(plan, job, sender, parcels).deal(sender, plan.homes, plan.edges)
+    return _studied(plan, job, sender, parcels).deal(sender, plan.reducers, plan.edges)
 
 
 def sweep(job: Job, _: int, parcels: Iterator[bytes]) -> Sent:

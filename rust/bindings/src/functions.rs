@@ -85,8 +85,8 @@ pub fn scalar_columns<'py>(
     })?;
     let array = |part: fn(&(f64, Counts)) -> f64| {
         let array = new_array(py, figures.len())?;
-        for (cell, figure) in array.readwrite().as_slice_mut()?.iter_mut().zip(&figures) {
-            *cell = part(figure);
+        for (item, figure) in array.readwrite().as_slice_mut()?.iter_mut().zip(&figures) {
+            *item = part(figure);
         }
         PyResult::Ok(array)
     };

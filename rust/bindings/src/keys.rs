@@ -72,28 +72,28 @@ impl Text for FixedText {
 
     fn visit(&self, rows: Range<usize>, take: TakeKey) {
         assert!(rows.end <= self.rows);
-        let (mut cell, mut narrow) =
+        let (mut item, mut narrow) =
             (vec![0u32; self.width.div_ceil(4)], vec![0u8; self.width.div_ceil(4)]);
         for row in rows {
-            // SAFETY: the row is in the array, and `cell` has room for its `width` bytes.
+            // SAFETY: the row is in the array, and `item` has room for its `width` bytes.
             unsafe {
                 self.first
                     .offset(row as isize * self.stride)
-                    .copy_to_nonoverlapping(cell.as_mut_ptr().cast(), self.width)
+                    .copy_to_nonoverlapping(item.as_mut_ptr().cast(), self.width)
             };
             // Latin-1 text takes a byte a character. Other text keeps all four, and so ends in
             // a zero byte, as no trimmed key does.
-            if self.wide && cell.iter().any(|&character| character > 0xff) {
+            if self.wide && item.iter().any(|&character| character > 0xff) {
                 let len =
-                    cell.iter().rposition(|&character| character != 0).map_or(0, |last| last + 1);
-                take(Some(&bytemuck::cast_slice(&cell)[..4 * len]));
+                    item.iter().rposition(|&character| character != 0).map_or(0, |last| last + 1);
+                take(Some(&bytemuck::cast_slice(&item)[..4 * len]));
                 continue;
             }
             let bytes: &[u8] = if self.wide {
-                narrow.iter_mut().zip(&cell).for_each(|(byte, &character)| *byte = character as u8);
+                narrow.iter_mut().zip(&item).for_each(|(byte, &character)| *byte = character as u8);
                 &narrow
             } else {
-                bytemuck::cast_slice(&cell)
+                bytemuck::cast_slice(&item)
             };
             take(Some(
                 &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)],
@@ -225,8 +225,8 @@ fn factorize_objects<'py>(
         // SAFETY: the row is in the array, whose cells each hold an object or null. A field of a
         // packed record is not aligned, and its stride is no multiple of a pointer's size.
         let object = unsafe {
-            let cell = first.offset(row as isize * stride).cast::<*mut pyo3::ffi::PyObject>();
-            Borrowed::from_ptr_or_opt(py, cell.read_unaligned())
+            let item = first.offset(row as isize * stride).cast::<*mut pyo3::ffi::PyObject>();
+            Borrowed::from_ptr_or_opt(py, item.read_unaligned())
         };
         // NumPy reads a null as None.
         let object = object.unwrap_or_else(|| none.as_borrowed());

@@ -49,33 +49,25 @@ fn cap_instruction_set() -> PyResult<()> {
 
 #[pymodule]
 mod _core {
-    #[pymodule_export]
-    use super::cluster::{Inbox, Outbox, cut_scores};
-    #[pymodule_export]
-    use super::errors::BadRow;
-    #[pymodule_export]
-    use super::files::{default_spill_dir, replace_file};
-    #[pymodule_export]
-    use super::functions::{
-        curve, group_auc, partial_auc, scalar, scalar_columns, summarize, validate,
-    };
-    #[pymodule_export]
-    use super::keys::{factorize, find_words};
-    #[pymodule_export]
-    use super::lists::from_list;
-    #[pymodule_export]
-    use super::readers::{
-        ArrowColumn, BadText, first_rows, lines_above, mark_quotes, read_delimited, read_json_lines,
-    };
-    #[pymodule_export]
-    use super::study::Study;
-    #[pymodule_export]
-    use super::sweep::Sweep;
-    #[pymodule_export]
-    use super::threads::{get_threads, set_threads};
     use super::*;
     #[pymodule_export]
-    use super::{container::default_memory, instruction_set};
+    use super::{
+        cluster::{Inbox, Outbox, cut_scores},
+        container::default_memory,
+        errors::BadRow,
+        files::{default_spill_dir, replace_file},
+        functions::{curve, group_auc, partial_auc, scalar, scalar_columns, summarize, validate},
+        instruction_set,
+        keys::{factorize, find_words},
+        lists::from_list,
+        readers::{
+            ArrowColumn, BadText, first_rows, lines_above, mark_quotes, read_delimited,
+            read_json_lines,
+        },
+        study::Study,
+        sweep::Sweep,
+        threads::{get_threads, set_threads},
+    };
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {

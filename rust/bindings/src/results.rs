@@ -26,7 +26,7 @@ pub fn new_array<T: Element>(py: Python, len: usize) -> PyResult<Bound<PyArray1<
 
 /// PyO3 panics where Python cannot allocate a number, tuple or list. So before making many, try
 /// for the room that this many tuples take.
-pub fn require_room(py: Python, tuples: usize) -> PyResult<()> {
+pub fn require_memory(py: Python, tuples: usize) -> PyResult<()> {
     const TUPLE_BYTES: usize = 512;
     if tuples > 1000 { new_array::<u8>(py, tuples * TUPLE_BYTES).map(drop) } else { Ok(()) }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use rocsweep_core::{Edges, Store, Table};
+use rocsweep_core::{Edges, KeyedBatch, Store};
 
 use crate::arrays::{Amounts, Array, LabelArgument, batches};
 use crate::cluster::Outbox;
@@ -34,32 +34,33 @@ impl Study {
         slices: Option<PyReadonlyArray1<u32>>,
     ) -> PyResult<()> {
         let groups = groups.as_ref().map(KeyColumn::borrow).transpose()?;
-        let table = Table {
+        let keyed = KeyedBatch {
             models: batches(&labels, &scores, &amounts)?,
             groups: groups.as_ref().map(KeyColumn::keys),
             ungrouped: ungrouped.as_ref().map(|marks| marks.as_slice()).transpose()?,
             slices: slices.as_ref().map(|slices| slices.as_slice()).transpose()?,
         };
-        let records = table.models.iter().map(|model| model.rows()).sum();
-        run(labels.0.py(), records, |context| self.0.update(context, table))
+        let records = keyed.models.iter().map(|model| model.rows()).sum();
+        run(labels.0.py(), records, |context| self.0.update(context, keyed))
     }
 
     fn deal(
         &self,
         py: Python,
         sender: u64,
-        homes: NonZeroU32,
+        reducers: NonZeroU32,
         plan: Vec<Vec<(usize, Vec<u8>)>>,
     ) -> PyResult<Outbox> {
         let decode =
             |(address, bytes): &(usize, Vec<u8>)| Ok((*address, Edges::from_bytes(bytes)?));
         let plan = plan.iter().map(|models| models.iter().map(decode).collect());
         let plan = plan.collect::<Result<Vec<_>, _>>().map_err(to_python)?;
-        run(py, self.0.records(), |context| self.0.deal(context, sender, homes, &plan)).map(Outbox)
+        run(py, self.0.records(), |context| self.0.deal(context, sender, reducers, &plan))
+            .map(Outbox)
     }
 
     fn whole<'py>(&mut self, py: Python<'py>) -> PyResult<OutcomeTuple<'py>> {
-        results::outcome(py, run(py, self.cost(), |context| self.0.whole(context))?)
+        results::outcome(py, run(py, self.cost(), |context| self.0.overall(context))?)
     }
 
     fn slices<'py>(
@@ -70,7 +71,7 @@ impl Study {
     ) -> PyResult<Vec<OutcomeTuple<'py>>> {
         let slices = run(py, self.cost(), |context| self.0.slices(context, start..stop))?;
         // A summary is about as large as 20 tuples.
-        results::require_room(py, slices.iter().map(|slice| 20 * slice.models.len()).sum())?;
+        results::require_memory(py, slices.iter().map(|slice| 20 * slice.models.len()).sum())?;
         slices.into_iter().map(|slice| results::outcome(py, slice)).collect()
     }
 }

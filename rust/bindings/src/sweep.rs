@@ -61,7 +61,7 @@ impl Sweep {
 
     fn bins(&self, py: Python, rule: BinRule) -> PyResult<Vec<BinTuple>> {
         let bins = self.ask(py, |sweep, context| sweep.bins(context, rule))?;
-        results::require_room(py, bins.len())?;
+        results::require_memory(py, bins.len())?;
         Ok(results::bins(&bins))
     }
 }

@@ -103,7 +103,7 @@ pub fn try_run<R: Send>(
         return Ok(py.detach(|| work(&context)));
     }
     // The pool does all the work, and this thread watches for signals.
-    let outcome = py.detach(|| {
+    let result = py.detach(|| {
         let (sender, receiver) = channel();
         pool.in_place_scope(|scope| {
             scope.spawn(move |_| drop(sender.send(work(&context))));
@@ -120,5 +120,5 @@ pub fn try_run<R: Send>(
             }
         })
     });
-    outcome.expect("the scope passes a panic on")
+    result.expect("the scope passes a panic on")
 }

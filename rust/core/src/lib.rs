@@ -28,7 +28,7 @@ pub use metrics::{
     ThinnedCurve,
 };
 pub use oneshot::{Curve, CurveShape, Metric, scalar, scalar_columns, summarize, validate};
-pub use rows::Table;
+pub use rows::KeyedBatch;
 pub use simd::InstructionSet;
 pub use state::{MAGIC, Sweep};
 pub use store::{Store, default_spill_dir, replace_file};

@@ -83,8 +83,8 @@ fn check_groups(context: &Context, sample: &Sample, memory: usize, oracle: &Orac
         "group AUC alone",
     );
     let mut study = Study::new(Store::new(memory, None), vec![false]);
-    study.update(context, Table { groups: Some(groups), ..Table::of(batch) }).unwrap();
-    let model = &study.whole(context).unwrap().models[0];
+    study.update(context, KeyedBatch { groups: Some(groups), ..KeyedBatch::of(batch) }).unwrap();
+    let model = &study.overall(context).unwrap().models[0];
     check_summary(&model.summary, oracle);
     assert_close(model.groups.unwrap().0.by_weighting[0], expected, "group AUC");
 }

@@ -45,9 +45,9 @@ pub fn read_json_lines(
 ) -> PyResult<(Vec<ArrowColumn>, Vec<String>)> {
     py.detach(|| {
         loop {
-            let mut table = Table::new(&wanted);
-            match table.read(data) {
-                Ok(()) => return Ok(table.finish()),
+            let mut reader = Reader::new(&wanted);
+            match reader.read(data) {
+                Ok(()) => return Ok(reader.finish()),
                 Err((_, Stop::NeedsText(column))) => wanted[column].1 = true,
                 Err((line, Stop::Fault(problem))) => {
                     return Err(PyValueError::new_err((line, problem)));
@@ -57,7 +57,7 @@ pub fn read_json_lines(
     })
 }
 
-struct Table<'a> {
+struct Reader<'a> {
     wanted: &'a [(String, bool)],
     columns: Vec<Builder>,
     /// Which columns the current line has given a value.
@@ -68,7 +68,7 @@ struct Table<'a> {
     spelling: String,
 }
 
-impl<'a> Table<'a> {
+impl<'a> Reader<'a> {
     fn new(wanted: &'a [(String, bool)]) -> Self {
         let builder = |(_, is_text): &(String, bool)| match is_text {
             true => Builder::Text(StringViewBuilder::new()),

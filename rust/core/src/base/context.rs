@@ -108,8 +108,8 @@ impl<'a> Context<'a> {
     }
 }
 
-/// `whole` in consecutive spans of `step`; the last may be shorter.
-pub(crate) fn spans(whole: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> {
-    let end = whole.end;
-    whole.step_by(step.max(1)).map(move |start| start..end.min(start + step))
+/// `all` in consecutive spans of `step`; the last may be shorter.
+pub(crate) fn spans(all: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> {
+    let end = all.end;
+    all.step_by(step.max(1)).map(move |start| start..end.min(start + step))
 }

@@ -66,12 +66,12 @@ impl Score {
 
     /// Exact, also between an integer and a float. Nothing compares with NaN.
     pub(crate) fn compare(self, other: Self) -> Option<Ordering> {
-        let whole = |score| match score {
+        let integer = |score| match score {
             Self::Integer(value) => value,
             Self::Float(value) => value as i128,
         };
         let rounded = self.to_f64().partial_cmp(&other.to_f64())?;
-        Some(rounded.then_with(|| whole(self).cmp(&whole(other))))
+        Some(rounded.then_with(|| integer(self).cmp(&integer(other))))
     }
 }
 

@@ -49,9 +49,9 @@ pub(crate) fn check() -> Result<()> {
 /// Runs an allocation that returns an error where it fails.
 pub(crate) fn fallibly<R>(allocate: impl FnOnce() -> R) -> R {
     MAY_FAIL.set(true);
-    let outcome = allocate();
+    let result = allocate();
     MAY_FAIL.set(false);
-    outcome
+    result
 }
 
 /// Room for `more` items, in a vector that may outgrow the reserve.

@@ -3,46 +3,47 @@
 use std::num::NonZeroU32;
 
 use super::edges::{Edges, RangeKind, RangeMap};
-use super::mail::{Header, Letter, Outbox, Topic};
-use super::packet::{Entry, Packet};
+use super::message::{Header, Message, Outbox, Topic};
+use super::packed::{Entry, PackedRecords};
 use crate::base::{Context, Counts, Error, Result, RunningCounts, Totals};
 use crate::engine::{Member, Purpose, Runs, Sink, partition};
 use crate::rows::SpareIds;
 use crate::store::{Blob, Store};
-use crate::study::{Assessment, Identity, Route, Study};
+use crate::study::{Assessment, IdKind, Route, Study};
 
 #[derive(Clone, Copy)]
 struct Sender {
     number: u64,
-    homes: u64,
+    reducers: u64,
     /// `None` where no placements are needed, so that only runs travel.
-    ids: Option<Identity>,
+    ids: Option<IdKind>,
 }
 
 impl Sender {
     /// An id that leads back to this sender.
     fn own_id(self, local: u64) -> u64 {
-        local * self.homes + self.number
+        local * self.reducers + self.number
     }
 }
 
 impl Study {
     /// `plan` has each model's edges for all rows, and then for each slice number. Placements will
-    /// go to addresses under `homes`, of which `sender` is one. A text key must have one sender.
+    /// go to addresses under `reducers`, of which `sender` is one. A text key must have one sender.
     /// Where any sender has ungrouped rows, no key may lie in [`SpareIds::ON_A_CLUSTER`].
     pub fn deal(
         &self,
         context: &Context,
         sender: u64,
-        homes: NonZeroU32,
+        reducers: NonZeroU32,
         plan: &[Vec<(usize, Edges)>],
     ) -> Result<Outbox> {
         let context = &self.store.context(context);
-        let sender = Sender { number: sender, homes: homes.get().into(), ids: self.identity() };
-        let text_ids = self.text_ids(context, |hash| sender.own_id(hash / 2 / sender.homes))?;
+        let sender =
+            Sender { number: sender, reducers: reducers.get().into(), ids: self.id_kind() };
+        let text_ids = self.text_ids(context, |hash| sender.own_id(hash / 2 / sender.reducers))?;
         let mut outbox = Outbox::default();
         let spare = if self.chunks.iter().any(|chunk| chunk.layout.ungrouped.is_some()) {
-            SpareIds::of_sender(sender.number, sender.homes)
+            SpareIds::of_sender(sender.number, sender.reducers)
         } else {
             SpareIds::default()
         };
@@ -77,18 +78,18 @@ fn deal_topic(
     let map = &RangeMap::new(scale, edges, sender.number);
     let packer = Packer::new(Rules { store: rows.store, topic, sender, weighted, map });
     let mut packer = partition.sweep(context, packer)?;
-    packer.seal()?;
+    packer.flush()?;
     let header = Header {
         totals: Totals { ungrouped: rows.ungrouped(context)?, ..partition.totals },
-        route: sender.ids.map(|ids| Route::Homes { buckets: sender.homes as usize, ids }),
+        route: sender.ids.map(|ids| Route::Reducers { buckets: sender.reducers as usize, ids }),
         ranges: packer.weights.len(),
     };
     for (range, above) in starts(map, &packer.weights).enumerate() {
-        let share = Letter::Share(header, map.kinds[range], above);
-        outbox.post(Some(first_address + range), share.write(rows.store, topic, &[])?);
+        let start = Message::Start(header, map.kinds[range], above);
+        outbox.post(Some(first_address + range), start.write(rows.store, topic, &[])?);
     }
-    for (range, letter) in packer.letters {
-        outbox.post(Some(first_address + range), letter);
+    for (range, message) in packer.messages {
+        outbox.post(Some(first_address + range), message);
     }
     Ok(())
 }
@@ -122,10 +123,10 @@ struct Rules<'a> {
 /// Packs runs, or their members where those are tagged.
 struct Packer<'a> {
     rules: Rules<'a>,
-    /// The open packet and its range.
-    packet: Packet,
+    /// The open packed and its range.
+    packed: PackedRecords,
     range: usize,
-    letters: Vec<(usize, Blob)>,
+    messages: Vec<(usize, Blob)>,
     /// Of each range.
     weights: Vec<RunningCounts>,
 }
@@ -133,24 +134,24 @@ struct Packer<'a> {
 impl<'a> Packer<'a> {
     fn new(rules: Rules<'a>) -> Self {
         let weights = vec![RunningCounts::default(); rules.map.kinds.len()];
-        Self { rules, packet: Packet::default(), range: 0, letters: Vec::new(), weights }
+        Self { rules, packed: PackedRecords::default(), range: 0, messages: Vec::new(), weights }
     }
 
     #[inline(always)]
     fn push(&mut self, range: usize, entry: Entry) -> Result<()> {
-        if range != self.range || self.packet.is_full() {
-            self.seal()?;
+        if range != self.range || self.packed.is_full() {
+            self.flush()?;
             self.range = range;
         }
         self.weights[range] += Counts::of(entry.positive, entry.mass);
-        self.packet.push(entry);
+        self.packed.push(entry);
         Ok(())
     }
 
-    fn seal(&mut self) -> Result<()> {
-        if let records @ 1.. = self.packet.len() {
-            let (Rules { store, topic, .. }, body) = (self.rules, self.packet.seal()?);
-            self.letters.push((self.range, Letter::Records(records).write(store, topic, &body)?));
+    fn flush(&mut self) -> Result<()> {
+        if let records @ 1.. = self.packed.len() {
+            let (Rules { store, topic, .. }, body) = (self.rules, self.packed.take_bytes()?);
+            self.messages.push((self.range, Message::Records(records).write(store, topic, &body)?));
         }
         Ok(())
     }
@@ -185,7 +186,7 @@ impl Sink for Packer<'_> {
         let Rules { sender, weighted, map, .. } = self.rules;
         let only_range = map.only_range(runs);
         members.iter().try_for_each(|&Member { run, positive, id, mass, norm }| {
-            let id = if sender.ids == Some(Identity::Row) { sender.own_id(id) } else { id };
+            let id = if sender.ids == Some(IdKind::Row) { sender.own_id(id) } else { id };
             let (key, norm) = (runs.keys[run as usize], weighted.then_some(norm));
             let range = map.of_members[only_range.unwrap_or_else(|| map.range(key))];
             self.push(range, Entry { key, positive, mass, norm, id: Some(id) })
@@ -193,8 +194,8 @@ impl Sink for Packer<'_> {
     }
 
     fn join(&mut self, mut later: Self) -> Result<()> {
-        later.seal()?;
-        self.letters.append(&mut later.letters);
+        later.flush()?;
+        self.messages.append(&mut later.messages);
         self.weights.iter_mut().zip(later.weights).for_each(|(own, more)| *own += more.get());
         Ok(())
     }

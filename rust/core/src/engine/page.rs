@@ -5,7 +5,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::{RunBuffer, Runs};
 use crate::base::{Counts, Population, Result, ScoreType, with_word};
 use crate::simd::{Word, vectorized};
-use crate::store::{Blob, Shelf, Store};
+use crate::store::{Blob, SlabCursor, Store};
 
 /// What follows a page's keys. Each column is padded to a multiple of 8 bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,7 +89,7 @@ pub struct Page {
 impl Page {
     pub fn write(
         store: &Store,
-        shelf: &Shelf,
+        cursor: &SlabCursor,
         runs: &Runs,
         population: Population,
     ) -> Result<Self> {
@@ -100,7 +100,7 @@ impl Page {
             None => Encoding::Floats,
         };
         let shape = Shape { runs: runs.len(), score_type: population.scale.score_type, encoding };
-        let blob = store.write_on(shelf, shape.bytes(), |bytes| shape.encode(runs, bytes))?;
+        let blob = store.write_at(cursor, shape.bytes(), |bytes| shape.encode(runs, bytes))?;
         Ok(Self {
             shape,
             blob,

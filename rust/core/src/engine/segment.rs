@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::page::{Page, PageReader};
 use super::{Ranges, Runs, Sink};
 use crate::base::{Context, Counts, Population, Result, RunningCounts, Scale};
-use crate::store::{Shelf, Store};
+use crate::store::{SlabCursor, Store};
 
 pub struct Segment {
     pub scale: Scale,
@@ -42,7 +42,7 @@ impl Ranges for Segment {
 
 pub struct SegmentWriter<'a> {
     store: &'a Store,
-    shelf: Arc<Shelf>,
+    cursor: Arc<SlabCursor>,
     population: Population,
     pub segment: Segment,
 }
@@ -50,17 +50,17 @@ pub struct SegmentWriter<'a> {
 impl<'a> SegmentWriter<'a> {
     pub fn new(store: &'a Store, population: Population) -> Self {
         let segment = Segment { scale: population.scale, pages: Vec::new(), runs: 0 };
-        Self { store, shelf: Arc::default(), population, segment }
+        Self { store, cursor: Arc::default(), population, segment }
     }
 }
 
 impl Sink for SegmentWriter<'_> {
     fn fork(&self, _: usize) -> Result<Self> {
-        Ok(Self { shelf: Arc::clone(&self.shelf), ..Self::new(self.store, self.population) })
+        Ok(Self { cursor: Arc::clone(&self.cursor), ..Self::new(self.store, self.population) })
     }
 
     fn runs(&mut self, runs: &Runs) -> Result<()> {
-        self.segment.pages.push(Page::write(self.store, &self.shelf, runs, self.population)?);
+        self.segment.pages.push(Page::write(self.store, &self.cursor, runs, self.population)?);
         self.segment.runs += runs.len();
         Ok(())
     }

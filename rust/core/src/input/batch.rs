@@ -146,7 +146,7 @@ impl<'a> Batch<'a> {
     fn read_counts(&self, counts: Column, start: usize, block: &mut Block) -> bool {
         let per_row = self.records_per_row();
         let read = &mut [0.0; BLOCK_RECORDS][..block.len() / per_row];
-        let valid = counts.read_amounts(start, read) && read.iter().all(|&count| is_whole(count));
+        let valid = counts.read_amounts(start, read) && read.iter().all(|&count| is_integer(count));
         if self.trials.is_none() {
             block.resize(read.len(), self.weights.is_some(), true);
             block.repeats.fill(1.0);
@@ -165,7 +165,7 @@ impl<'a> Batch<'a> {
             & trials.read_amounts(start, &mut all[..rows]);
         block.resize(2 * rows, self.weights.is_some(), true);
         for row in (0..rows).rev() {
-            valid &= is_whole(hits[row]) & is_whole(all[row]) & (hits[row] <= all[row]);
+            valid &= is_integer(hits[row]) & is_integer(all[row]) & (hits[row] <= all[row]);
             for (record, positive, repeats) in
                 [(2 * row + 1, 1, hits[row]), (2 * row, 0, all[row] - hits[row])]
             {
@@ -236,7 +236,7 @@ fn copy_record<K: Word>(block: &mut Block, from: usize, to: usize) {
 
 /// Far past the limit on trials, the cast saturates; the totals then refuse the batch.
 #[inline(always)]
-fn is_whole(count: f64) -> bool {
+fn is_integer(count: f64) -> bool {
     count as i64 as f64 == count || count > 1e18
 }
 

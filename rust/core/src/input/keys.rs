@@ -76,7 +76,7 @@ struct Dictionary<K> {
     null: Option<u32>,
     /// For each code, its key and first row.
     entries: Vec<(Option<K>, usize)>,
-    /// The codes of small whole numbers, the usual keys, which need no hashing; `u32::MAX` if unseen,
+    /// The codes of small all numbers, the usual keys, which need no hashing; `u32::MAX` if unseen,
     /// as the last one always is.
     small: Vec<u32>,
 }
@@ -182,12 +182,12 @@ fn in_stripes<K: Hash + Eq + Clone + Default + Send>(
         Ok((dictionary.entries, codes))
     })?;
 
-    let mut whole = Dictionary::<K>::default();
+    let mut all = Dictionary::<K>::default();
     let mut stale = Vec::new();
     for (entries, codes) in encoded {
         let renamed: Vec<u32> =
-            entries.iter().map(|(key, row)| whole.code(key.as_ref(), *row)).collect();
-        if whole.entries.len() > limit {
+            entries.iter().map(|(key, row)| all.code(key.as_ref(), *row)).collect();
+        if all.entries.len() > limit {
             return Ok(None);
         }
         if renamed.iter().zip(0..).any(|(&new, old)| new != old) {
@@ -199,5 +199,5 @@ fn in_stripes<K: Hash + Eq + Clone + Default + Send>(
         codes.iter_mut().for_each(|code| *code = renamed[*code as usize]);
         Ok(())
     })?;
-    Ok(Some(whole.entries.into_iter().map(|(_, row)| row).collect()))
+    Ok(Some(all.entries.into_iter().map(|(_, row)| row).collect()))
 }

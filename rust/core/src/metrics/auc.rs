@@ -59,15 +59,16 @@ impl Fold for Auc {
             self.wrong += wrong;
             return;
         }
-        let whole = |count: f64| u128::from(count as u64);
-        self.doubled_pairs += 2 * whole(above.positives) * whole(here.negatives);
+        let integer = |count: f64| u128::from(count as u64);
+        self.doubled_pairs += 2 * integer(above.positives) * integer(here.negatives);
         self.doubled_pairs += if here.positives * here.negatives < (1u64 << 51) as f64 {
             // Every partial sum is a whole number that a float holds.
-            whole(runs.sum(|run| run.negatives() * (run.start.positives + run.end.positives)))
+            integer(runs.sum(|run| run.negatives() * (run.start.positives + run.end.positives)))
         } else {
             let pairs = |index| {
                 let run = runs.run(index);
-                whole(run.negatives()) * (whole(run.start.positives) + whole(run.end.positives))
+                integer(run.negatives())
+                    * (integer(run.start.positives) + integer(run.end.positives))
             };
             (0..runs.len()).map(pairs).sum()
         };

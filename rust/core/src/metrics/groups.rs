@@ -101,11 +101,11 @@ impl Group {
     }
 
     /// `auc` is that of all rows.
-    pub fn outcome(&self, id: u64, auc: f64) -> GroupOutcome {
+    pub fn figures(&self, id: u64, auc: f64) -> GroupFigures {
         let (counts, all) = (self.counts(), self.all());
         let placed = all.placed.get();
         let own = all.doubled_pairs.get() / (2.0 * counts.positives * counts.negatives);
-        GroupOutcome {
+        GroupFigures {
             id,
             // Rounded weights must not keep a perfect ranking from 1.
             auc: if own > 1.0 - WEIGHTED_TOLERANCE { 1.0 } else { own },
@@ -120,7 +120,7 @@ impl Group {
 /// What one model makes of one group.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct GroupOutcome {
+pub struct GroupFigures {
     pub id: u64,
     /// NaN for a group of one class.
     auc: f64,
@@ -128,7 +128,7 @@ pub struct GroupOutcome {
     deviations: [f64; 2],
 }
 
-impl GroupOutcome {
+impl GroupFigures {
     pub fn minus(self, baseline: Self) -> Self {
         Self {
             auc: self.auc - baseline.auc,
@@ -169,40 +169,40 @@ impl GroupSums {
 
     /// What a group's masses are multiplied by. Weights become fixed multiples of their shares, so that
     /// their products stay finite; counts stay whole.
-    pub fn scale(population: Population) -> Counts {
+    pub fn factors(population: Population) -> Counts {
         if population.exact {
             Counts { positives: 1.0, negatives: 1.0 }
         } else {
             // Near the root of the largest float, which leaves the most room for faint groups.
-            let scale = |unit: f64| (unit * 2f64.powi(500)).min(1e307);
+            let factor = |unit: f64| (unit * 2f64.powi(500)).min(1e307);
             let unit = population.totals.reciprocals();
-            Counts { positives: scale(unit.positives), negatives: scale(unit.negatives) }
+            Counts { positives: factor(unit.positives), negatives: factor(unit.negatives) }
         }
     }
 
     /// Takes in groups, each with its scaled counts.
-    pub fn extend(&mut self, groups: impl Iterator<Item = (Counts, GroupOutcome)>) {
-        let (totals, scale) = (self.population.totals, Self::scale(self.population));
-        let unit = totals.times(scale).reciprocals();
-        let (unscale, whole_unit) = (scale.reciprocals(), totals.total().recip());
-        for (counts, outcome) in groups {
-            let usable = !outcome.auc.is_nan();
+    pub fn extend(&mut self, groups: impl Iterator<Item = (Counts, GroupFigures)>) {
+        let (totals, factors) = (self.population.totals, Self::factors(self.population));
+        let unit = totals.times(factors).reciprocals();
+        let (inverses, total_unit) = (factors.reciprocals(), totals.total().recip());
+        for (counts, figures) in groups {
+            let usable = !figures.auc.is_nan();
             let kinds = [counts.positives > 0.0, counts.negatives > 0.0, true, usable];
-            let is_group = !self.spare.contains(outcome.id);
+            let is_group = !self.spare.contains(figures.id);
             self.groups
                 .iter_mut()
                 .zip(kinds)
                 .for_each(|(count, is)| *count += u64::from(is & is_group));
             let shares = counts.times(unit);
             let (x, y) =
-                (outcome.deviations[0] * unit.positives, outcome.deviations[1] * unit.negatives);
+                (figures.deviations[0] * unit.positives, figures.deviations[1] * unit.negatives);
             self.products
                 .iter_mut()
                 .zip([x * x, y * y, x * y, shares.positives.powi(2), shares.negatives.powi(2)])
                 .for_each(|(sum, product)| *sum += product);
             if usable {
                 let rows =
-                    counts.positives * unscale.positives + counts.negatives * unscale.negatives;
+                    counts.positives * inverses.positives + counts.negatives * inverses.negatives;
                 for ([weights, weighted], weight) in self.means.iter_mut().zip([
                     rows,
                     counts.positives,
@@ -210,11 +210,11 @@ impl GroupSums {
                     counts.positives * counts.negatives,
                 ]) {
                     *weights += weight;
-                    *weighted += weight * outcome.auc;
+                    *weighted += weight * figures.auc;
                 }
                 self.spread.merge(Spread {
-                    weight: (rows * whole_unit).powi(2),
-                    mean: outcome.auc,
+                    weight: (rows * total_unit).powi(2),
+                    mean: figures.auc,
                     squares: 0.0,
                 });
             }

@@ -18,7 +18,7 @@ pub use best::{Constraints, Goal, Mark};
 pub(crate) use bins::Bins;
 pub use bins::{Bin, BinRule};
 pub use groups::{Clustering, GroupAuc};
-pub(crate) use groups::{Group, GroupOutcome, GroupSums};
+pub(crate) use groups::{Group, GroupFigures, GroupSums};
 pub use losses::Losses;
 pub(crate) use partial_auc::PartialAuc;
 pub(crate) use precision::AveragePrecision;

@@ -1,6 +1,6 @@
 //! A curve of a few thousand points, for drawing, within a known distance of the true one.
 //!
-//! A point is kept when it enters a new cell of a grid that is even in both rates and geometric
+//! A point is kept when it enters a new grid_index of a grid that is even in both rates and geometric
 //! in the flagged weight. The last keeps precision accurate where very little is flagged.
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use super::{Mark, prefix_end};
 use crate::base::{Counts, Population};
 use crate::engine::{Fold, Runs};
 
-/// Shares of the weight under this fall in one cell, which bounds the number of points.
+/// Shares of the weight under this fall in one grid_index, which bounds the number of points.
 const SMALLEST_SHARE: f64 = f64::EPSILON / 2.0;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -85,13 +85,13 @@ impl Fold for Thinning {
 
     fn add(&mut self, runs: &Runs) {
         let totals = self.population.totals;
-        // A share of 1 starts a cell, however its weights were rounded.
+        // A share of 1 starts a grid_index, however its weights were rounded.
         let slack = 1.0 + self.population.tolerance();
-        let (unit, whole_unit) = (totals.reciprocals(), slack / totals.total());
+        let (unit, total_unit) = (totals.reciprocals(), slack / totals.total());
         let steps = slack * f64::from(self.detail.rate_steps);
         // It never falls, and it stays the same only while all three coordinates do.
-        let cell = |flagged: Counts| {
-            let share = flagged.total() * whole_unit;
+        let grid_index = |flagged: Counts| {
+            let share = flagged.total() * total_unit;
             let level = if share > 0.0 {
                 share.max(SMALLEST_SHARE).to_bits() >> (52 - self.detail.flagged_bits)
             } else {
@@ -101,14 +101,15 @@ impl Fold for Thinning {
                 + (flagged.positives * unit.positives * steps) as i64
                 + (flagged.negatives * unit.negatives * steps) as i64
         };
-        let (mut current, mut next) = (cell(runs.above), 0);
+        let (mut current, mut next) = (grid_index(runs.above), 0);
         loop {
-            let index = prefix_end(next..runs.len(), |index| cell(runs.flagged(index)) == current);
+            let index =
+                prefix_end(next..runs.len(), |index| grid_index(runs.flagged(index)) == current);
             if index == runs.len() {
                 break;
             }
             self.points.push((runs.keys[index], runs.flagged(index)));
-            (current, next) = (cell(runs.flagged(index)), index + 1);
+            (current, next) = (grid_index(runs.flagged(index)), index + 1);
         }
         self.last_key = runs.keys.last().copied();
         self.runs += runs.len() as u64;

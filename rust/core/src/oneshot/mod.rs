@@ -3,7 +3,7 @@
 mod curve;
 mod rare;
 mod scalar;
-mod short;
+mod small_batch;
 mod validate;
 
 pub use curve::{Curve, CurveShape};

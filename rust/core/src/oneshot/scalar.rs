@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::rare;
-use super::short::Short;
+use super::small_batch::SmallBatch;
 use crate::base::{
     Context, Counts, Error, Population, ROWS_PER_THREAD, Result, Score, Totals, reserve, spans,
     with_word,
@@ -84,14 +84,14 @@ pub fn scalar_columns(
     let assess = |context: &Context, columns: Range<usize>| {
         let [mut labels, mut scores] =
             [labels, scores].map(|matrix| Gatherer::new(matrix, columns.end));
-        let (mut short, mut results) = (Short::new(), Vec::new());
+        let (mut small, mut results) = (SmallBatch::new(), Vec::new());
         reserve::grow(&mut results, columns.len())?;
         for column in columns {
             context.check()?;
             let labels = Labels { values: labels.column(column)?, positive, negative };
             let batch = Batch::new(labels, scores.column(column)?, weights, None)?;
-            results.push(if weights.is_none() && (1..=Short::MOST_ROWS).contains(&rows) {
-                let runs = short.runs(&batch)?;
+            results.push(if weights.is_none() && (1..=SmallBatch::MOST_ROWS).contains(&rows) {
+                let runs = small.runs(&batch)?;
                 let population =
                     Population { scale: batch.scale, totals: runs.totals(), exact: true };
                 (metric.of(population, runs)?, population.totals)

@@ -17,7 +17,7 @@ const CHUNK_ROWS: usize = 1 << 16;
 const SLICED_CHUNK_ROWS: usize = 1 << 17;
 
 /// One batch of rows with all their columns.
-pub struct Table<'a> {
+pub struct KeyedBatch<'a> {
     /// One for each model, with the same labels, weights and trials.
     pub models: Vec<Batch<'a>>,
     pub groups: Option<Keys<'a>>,
@@ -26,7 +26,7 @@ pub struct Table<'a> {
     pub slices: Option<&'a [u32]>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> KeyedBatch<'a> {
     /// One model's rows, with no keys.
     pub fn of(batch: Batch<'a>) -> Self {
         Self { models: vec![batch], groups: None, ungrouped: None, slices: None }
@@ -35,21 +35,21 @@ impl<'a> Table<'a> {
 
 /// Where a column starts in a blob, and the bytes of one of its values.
 #[derive(Clone, Copy)]
-pub struct Place {
+pub struct ColumnSpan {
     start: usize,
     width: usize,
 }
 
-impl Place {
+impl ColumnSpan {
     fn write<T: Pod>(self, bytes: &mut [u8], at: usize, values: &[T]) {
         bytes[self.start + at * self.width..][..size_of_val(values)]
             .copy_from_slice(cast_slice(values));
     }
 
     fn permute<T: Pod>(self, from: &[u8], to: &mut [u8], order: &[u32]) {
-        let span = self.start..self.start + order.len() * self.width;
+        let bytes = self.start..self.start + order.len() * self.width;
         let (from, to) =
-            (cast_slice::<u8, T>(&from[span.clone()]), cast_slice_mut::<u8, T>(&mut to[span]));
+            (cast_slice::<u8, T>(&from[bytes.clone()]), cast_slice_mut::<u8, T>(&mut to[bytes]));
         let mut to = to.iter_mut();
         unrolled(order, |record| {
             if let Some(to) = to.next() {
@@ -61,34 +61,34 @@ impl Place {
 
 #[derive(Clone)]
 pub struct Layout {
-    pub keys: Vec<(Scale, Place)>,
-    pub positive: Place,
-    pub weights: Option<Place>,
-    pub repeats: Option<Place>,
-    pub groups: Option<Place>,
-    pub ungrouped: Option<Place>,
+    pub keys: Vec<(Scale, ColumnSpan)>,
+    pub positive: ColumnSpan,
+    pub weights: Option<ColumnSpan>,
+    pub repeats: Option<ColumnSpan>,
+    pub groups: Option<ColumnSpan>,
+    pub ungrouped: Option<ColumnSpan>,
     bytes: usize,
 }
 
 impl Layout {
-    fn new(table: &Table, records: usize) -> Self {
+    fn new(batch: &KeyedBatch, records: usize) -> Self {
         let mut bytes = 0;
-        let mut place = |width: usize| {
+        let mut span = |width: usize| {
             let start = bytes;
             bytes += (records * width).next_multiple_of(8);
-            Place { start, width }
+            ColumnSpan { start, width }
         };
         Self {
-            keys: table
+            keys: batch
                 .models
                 .iter()
-                .map(|model| (model.scale, place(model.scale.score_type.key_bytes())))
+                .map(|model| (model.scale, span(model.scale.score_type.key_bytes())))
                 .collect(),
-            positive: place(1),
-            weights: table.models[0].weights.map(|_| place(8)),
-            repeats: table.models[0].has_repeats().then(|| place(8)),
-            groups: matches!(table.groups, Some(Keys::Numbers(_))).then(|| place(8)),
-            ungrouped: table.ungrouped.map(|_| place(1)),
+            positive: span(1),
+            weights: batch.models[0].weights.map(|_| span(8)),
+            repeats: batch.models[0].has_repeats().then(|| span(8)),
+            groups: matches!(batch.groups, Some(Keys::Numbers(_))).then(|| span(8)),
+            ungrouped: batch.ungrouped.map(|_| span(1)),
             bytes,
         }
     }
@@ -96,11 +96,11 @@ impl Layout {
     fn permute(&self, from: &[u8], to: &mut [u8], order: &[u32]) {
         let optional =
             [self.weights, self.repeats, self.groups, self.ungrouped].into_iter().flatten();
-        for place in self.keys.iter().map(|key| key.1).chain([self.positive]).chain(optional) {
-            match place.width {
-                1 => place.permute::<u8>(from, to, order),
-                4 => place.permute::<u32>(from, to, order),
-                _ => place.permute::<u64>(from, to, order),
+        for span in self.keys.iter().map(|key| key.1).chain([self.positive]).chain(optional) {
+            match span.width {
+                1 => span.permute::<u8>(from, to, order),
+                4 => span.permute::<u32>(from, to, order),
+                _ => span.permute::<u64>(from, to, order),
             }
         }
     }
@@ -118,14 +118,14 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    pub fn column<T: Pod>(&self, place: Place, records: Range<usize>) -> Piece<'_, T> {
-        self.blob.column(place.start + records.start * place.width, records.len())
+    pub fn column<T: Pod>(&self, span: ColumnSpan, records: Range<usize>) -> Piece<'_, T> {
+        self.blob.column(span.start + records.start * span.width, records.len())
     }
 
-    pub fn prefetch(&self, place: Place, records: Range<usize>) {
+    pub fn prefetch(&self, span: ColumnSpan, records: Range<usize>) {
         if let Piece::Memory(bytes) = self
             .blob
-            .column::<u8>(place.start + records.start * place.width, records.len() * place.width)
+            .column::<u8>(span.start + records.start * span.width, records.len() * span.width)
         {
             prefetch(bytes.as_ptr(), bytes.len());
         }
@@ -138,68 +138,68 @@ impl Chunk {
     }
 }
 
-/// Validates and copies `rows` of the table. `inspect` sees each chunk while it is in the cache.
+/// Validates and copies `rows` of the batch. `inspect` sees each chunk while it is in the cache.
 pub fn ingest(
     context: &Context,
     store: &Store,
-    table: &Table,
+    batch: &KeyedBatch,
     rows: Range<usize>,
     inspect: impl Fn(&Chunk) -> Result<()> + Sync,
 ) -> Result<(Vec<Chunk>, Vec<Totals>)> {
-    let lengths = table
+    let lengths = batch
         .models
         .iter()
         .map(Batch::rows)
-        .chain(table.groups.map(|keys| keys.rows()))
-        .chain(table.ungrouped.map(<[_]>::len))
-        .chain(table.slices.map(<[_]>::len));
+        .chain(batch.groups.map(|keys| keys.rows()))
+        .chain(batch.ungrouped.map(<[_]>::len))
+        .chain(batch.slices.map(<[_]>::len));
     if lengths.clone().min() != lengths.max() {
         return Err(Error::Lengths);
     }
     // A key is held several times over while it is numbered.
-    let key_bytes = match table.groups {
+    let key_bytes = match batch.groups {
         Some(Keys::Text(keys)) => 16 * text::usual_bytes(keys),
         _ => 0,
     };
     let affordable = (context.one_thread().memory / key_bytes.max(128))
         .max(((1 << 19) / key_bytes.max(128)).max(1));
-    let step = affordable.min(if table.slices.is_some() { SLICED_CHUNK_ROWS } else { CHUNK_ROWS });
+    let step = affordable.min(if batch.slices.is_some() { SLICED_CHUNK_ROWS } else { CHUNK_ROWS });
     let built = context.map(spans(rows, step).collect(), |rows| {
-        let (chunk, totals) = build(store, table, rows)?;
+        let (chunk, totals) = build(store, batch, rows)?;
         inspect(&chunk).map(|()| (chunk, totals))
     })?;
     let of_model = |(model, batch): (usize, &Batch)| {
         let empty = Totals::empty(batch.scale.lower_is_positive);
         built.iter().try_fold(empty, |all, (_, totals)| all.join(totals[model]))
     };
-    let totals = table.models.iter().enumerate().map(of_model).collect::<Result<_>>()?;
+    let totals = batch.models.iter().enumerate().map(of_model).collect::<Result<_>>()?;
     Ok((built.into_iter().map(|(chunk, _)| chunk).collect(), totals))
 }
 
-fn build(store: &Store, table: &Table, rows: Range<usize>) -> Result<(Chunk, Vec<Totals>)> {
-    let layout = Layout::new(table, rows.len() * table.models[0].records_per_row());
+fn build(store: &Store, batch: &KeyedBatch, rows: Range<usize>) -> Result<(Chunk, Vec<Totals>)> {
+    let layout = Layout::new(batch, rows.len() * batch.models[0].records_per_row());
     let mut slices = Vec::new();
-    let (blob, decoded) = match table.slices {
+    let (blob, decoded) = match batch.slices {
         None => {
             let mut decoded = Err(Error::Changed);
             let blob = store.write(layout.bytes, |bytes| {
-                decoded = decode(table, rows.clone(), &layout, bytes)
+                decoded = decode(batch, rows.clone(), &layout, bytes)
             })?;
             (blob, decoded?)
         }
         Some(codes) => {
             let mut staged = Buffer::of::<u8>(layout.bytes)?;
-            let mut decoded = decode(table, rows.clone(), &layout, staged.items_mut())?;
+            let mut decoded = decode(batch, rows.clone(), &layout, staged.items_mut())?;
             let order;
             (slices, order) = by_slice(&codes[rows.clone()], decoded.origins.as_deref());
-            if table.models[0].counts.is_some() {
+            if batch.models[0].counts.is_some() {
                 slices.iter_mut().for_each(|slice| slice.1 = 0);
-                table.models[0].visit_counts(rows.clone(), |row, count| {
+                batch.models[0].visit_counts(rows.clone(), |row, count| {
                     let total = &mut slices[codes[row] as usize].1;
                     *total = total.saturating_add(count);
                 });
             }
-            if let Some(Keys::Text(_)) = table.groups {
+            if let Some(Keys::Text(_)) = batch.groups {
                 let origin = |&record: &u32| {
                     decoded.origins.as_ref().map_or(record, |origins| origins[record as usize])
                 };
@@ -211,7 +211,7 @@ fn build(store: &Store, table: &Table, rows: Range<usize>) -> Result<(Chunk, Vec
             )
         }
     };
-    let text = match table.groups {
+    let text = match batch.groups {
         Some(Keys::Text(keys)) => {
             Some(text::store_pieces(store, keys, rows, decoded.origins.as_deref())?)
         }
@@ -227,29 +227,34 @@ struct Decoded {
     origins: Option<Vec<u32>>,
 }
 
-fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) -> Result<Decoded> {
-    let keyed = (table.groups.is_some() || table.slices.is_some())
+fn decode(
+    batch: &KeyedBatch,
+    rows: Range<usize>,
+    layout: &Layout,
+    bytes: &mut [u8],
+) -> Result<Decoded> {
+    let needs_origins = (batch.groups.is_some() || batch.slices.is_some())
         && layout.weights.or(layout.repeats).is_some();
-    let (mut shared, mut totals) = (table.models[0].totals(rows.clone()), Vec::new());
-    let mut origins = Vec::with_capacity(if keyed { rows.len() } else { 0 });
-    let mut outcomes = Vec::new();
-    for (model, (batch, &(scale, place))) in table.models.iter().zip(&layout.keys).enumerate() {
+    let (mut shared, mut totals) = (batch.models[0].totals(rows.clone()), Vec::new());
+    let mut origins = Vec::with_capacity(if needs_origins { rows.len() } else { 0 });
+    let mut results = Vec::new();
+    for (model, (source, &(scale, span))) in batch.models.iter().zip(&layout.keys).enumerate() {
         let first = model == 0;
         let mut block = Block::new(Wanted {
             masses: first && shared.weighted,
             norms: false,
-            ids: first && keyed,
+            ids: first && needs_origins,
         });
         let (mut at, mut fits_f64) = (0, true);
-        let read = batch.read(rows.clone(), &mut block, &mut |block| {
-            with_word!(scale.score_type, K => place.write::<K>(bytes, at, block.keys()));
+        let read = source.read(rows.clone(), &mut block, &mut |block| {
+            with_word!(scale.score_type, K => span.write::<K>(bytes, at, block.keys()));
             if matches!(scale.score_type, ScoreType::I64 | ScoreType::U64) {
                 fits_f64 &= block.keys().iter().all(|&key| scale.fits_f64(key));
             }
             if first {
                 layout.positive.write(bytes, at, &block.positive);
-                layout.weights.inspect(|place| place.write(bytes, at, &block.weights));
-                layout.repeats.inspect(|place| place.write(bytes, at, &block.repeats));
+                layout.weights.inspect(|span| span.write(bytes, at, &block.weights));
+                layout.repeats.inspect(|span| span.write(bytes, at, &block.repeats));
                 origins.extend(block.ids.iter().map(|&row| (row as usize - rows.start) as u32));
                 let observations = block.observations();
                 shared.observations = shared.observations + observations;
@@ -265,15 +270,15 @@ fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) 
             exceeds_f64: !fits_f64,
             ..shared
         });
-        outcomes.push(read.map(|()| at));
+        results.push(read.map(|()| at));
     }
-    let counts = Error::earliest(outcomes)?;
+    let counts = Error::earliest(results)?;
     if counts.iter().any(|&count| count != counts[0]) {
         return Err(Error::Changed);
     }
-    if let (Some(Keys::Numbers(keys)), Some(place)) = (table.groups, layout.groups) {
-        let out = cast_slice_mut::<u8, u64>(&mut bytes[place.start..]);
-        if keyed {
+    if let (Some(Keys::Numbers(keys)), Some(span)) = (batch.groups, layout.groups) {
+        let out = cast_slice_mut::<u8, u64>(&mut bytes[span.start..]);
+        if needs_origins {
             let mut identities = vec![0; rows.len()];
             keys.read_identities(rows.start, &mut identities);
             out.iter_mut().zip(&origins).for_each(|(out, &row)| *out = identities[row as usize]);
@@ -281,15 +286,15 @@ fn decode(table: &Table, rows: Range<usize>, layout: &Layout, bytes: &mut [u8]) 
             keys.read_identities(rows.start, &mut out[..rows.len()]);
         }
     }
-    if let Some((ungrouped, place)) = table.ungrouped.zip(layout.ungrouped) {
-        let (ungrouped, out) = (&ungrouped[rows], &mut bytes[place.start..]);
-        if keyed {
+    if let Some((ungrouped, span)) = batch.ungrouped.zip(layout.ungrouped) {
+        let (ungrouped, out) = (&ungrouped[rows], &mut bytes[span.start..]);
+        if needs_origins {
             out.iter_mut().zip(&origins).for_each(|(out, &row)| *out = ungrouped[row as usize]);
         } else {
             out[..ungrouped.len()].copy_from_slice(ungrouped);
         }
     }
-    Ok(Decoded { records: counts[0], totals, origins: keyed.then_some(origins) })
+    Ok(Decoded { records: counts[0], totals, origins: needs_origins.then_some(origins) })
 }
 
 /// A counting sort: each slice's end and rows, and the records in order of slice.

@@ -5,7 +5,7 @@ mod source;
 mod text;
 mod ungrouped;
 
-pub use chunk::Table;
+pub use chunk::KeyedBatch;
 pub(crate) use chunk::{Chunk, ingest};
 pub(crate) use source::{ChunkSource, Ids, Window};
 pub(crate) use text::{TextPiece, is_last};

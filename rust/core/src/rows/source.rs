@@ -21,7 +21,7 @@ pub struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
-    pub fn whole(chunk: &'a Chunk) -> Self {
+    pub fn of(chunk: &'a Chunk) -> Self {
         Self { chunk, records: 0..chunk.records, text_ids: None }
     }
 
@@ -29,14 +29,14 @@ impl<'a> Window<'a> {
     pub fn groups(&self, records: Range<usize>) -> Option<Piece<'a, u64>> {
         match self.text_ids {
             Some(ids) => Some(ids.piece().slice(records)),
-            None => self.chunk.layout.groups.map(|place| self.chunk.column(place, records)),
+            None => self.chunk.layout.groups.map(|column| self.chunk.column(column, records)),
         }
     }
 
     fn prefetch(&self, model: usize) {
         let (layout, first) = (&self.chunk.layout, self.records.start);
-        for place in [layout.keys[model].1, layout.positive] {
-            self.chunk.prefetch(place, first..self.records.end.min(first + BLOCK_RECORDS));
+        for column in [layout.keys[model].1, layout.positive] {
+            self.chunk.prefetch(column, first..self.records.end.min(first + BLOCK_RECORDS));
         }
     }
 }
@@ -76,23 +76,23 @@ impl ChunkSource<'_> {
         take: TakeBlock,
     ) -> Result<()> {
         let (chunk, layout) = (window.chunk, &window.chunk.layout);
-        let (scale, keys_place) = layout.keys[self.model];
+        let (scale, key_column) = layout.keys[self.model];
         let (mut scratch, mut keys_scratch) = (Scratch::default(), Vec::new());
         let spare = match self.ids {
             Ids::Group(spare) if block.wanted.ids => Some(spare),
             _ => None,
         };
         for span in spans(records, READ_RECORDS) {
-            let keys = chunk.column::<K>(keys_place, span.clone()).load(&mut keys_scratch)?;
+            let keys = chunk.column::<K>(key_column, span.clone()).load(&mut keys_scratch)?;
             let positive =
                 chunk.column(layout.positive, span.clone()).load(&mut scratch.positive)?;
             let weights = layout
                 .weights
-                .map(|place| chunk.column(place, span.clone()).load(&mut scratch.weights))
+                .map(|column| chunk.column(column, span.clone()).load(&mut scratch.weights))
                 .transpose()?;
             let repeats = layout
                 .repeats
-                .map(|place| chunk.column(place, span.clone()).load(&mut scratch.repeats))
+                .map(|column| chunk.column(column, span.clone()).load(&mut scratch.repeats))
                 .transpose()?;
             let groups = spare
                 .and(window.groups(span.clone()))
@@ -100,7 +100,7 @@ impl ChunkSource<'_> {
                 .transpose()?;
             let ungrouped = spare
                 .and(layout.ungrouped)
-                .map(|place| chunk.column(place, span.clone()).load(&mut scratch.ungrouped))
+                .map(|column| chunk.column(column, span.clone()).load(&mut scratch.ungrouped))
                 .transpose()?;
             for part in spans(0..span.len(), BLOCK_RECORDS) {
                 block.resize(part.len(), weights.is_some(), repeats.is_some());

@@ -4,14 +4,14 @@ use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
 use super::{InstructionSet, Upcoming, Word, unrolled_fetching};
 
-/// Words are kept with their top bit flipped, since AVX2 compares only signed ones. Free places come
+/// Words are kept with their top bit flipped, since AVX2 compares only signed ones. Free slots come
 /// last, and stand for the word with every bit set, which no other may be.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
 pub(crate) struct Line([u64; 8]);
 
 /// What full lines gave up.
-pub(crate) struct Spill<'a, K> {
+pub(crate) struct Overflow<'a, K> {
     /// As long as all that could be given up.
     pub words: &'a mut [K],
     pub len: usize,
@@ -21,7 +21,7 @@ impl Line {
     #[inline(always)]
     pub fn empty<K: Word>() -> Self {
         let mut line = Self::zeroed();
-        line.places::<K>().fill(!K::TOP);
+        line.slots::<K>().fill(!K::TOP);
         line
     }
 
@@ -30,7 +30,7 @@ impl Line {
     }
 
     #[inline(always)]
-    fn places<K: Word>(&mut self) -> &mut [K] {
+    fn slots<K: Word>(&mut self) -> &mut [K] {
         cast_slice_mut(&mut self.0)
     }
 
@@ -40,9 +40,9 @@ impl Line {
         indices: &[u32],
         words: &[K],
         upcoming: Upcoming,
-        spill: &mut Spill<K>,
+        overflow: &mut Overflow<K>,
     ) {
-        let work = Insertion { lines, indices, words, upcoming, spill };
+        let work = Insertion { lines, indices, words, upcoming, overflow };
         match InstructionSet::active() {
             // SAFETY: the active set is one that the processor has.
             #[cfg(target_arch = "x86_64")]
@@ -51,9 +51,9 @@ impl Line {
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx2 => unsafe { x86::insert_avx2(work) },
             _ => work.run(|mut line, mut word| {
-                for place in line.places::<K>() {
-                    if word ^ K::TOP < *place ^ K::TOP {
-                        std::mem::swap(place, &mut word);
+                for slot in line.slots::<K>() {
+                    if word ^ K::TOP < *slot ^ K::TOP {
+                        std::mem::swap(slot, &mut word);
                     }
                 }
                 line
@@ -71,7 +71,7 @@ impl Line {
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx2 => unsafe { x86::empty_avx2(lines, out) },
             _ => empty_each(lines, out, |mut line| {
-                line.places::<K>().iter().filter(|&&word| word == !K::TOP).count()
+                line.slots::<K>().iter().filter(|&&word| word == !K::TOP).count()
             }),
         }
     }
@@ -82,29 +82,30 @@ struct Insertion<'a, 'b, K> {
     indices: &'a [u32],
     words: &'a [K],
     upcoming: Upcoming,
-    spill: &'a mut Spill<'b, K>,
+    overflow: &'a mut Overflow<'b, K>,
 }
 
 impl<K: Word> Insertion<'_, '_, K> {
     #[inline(always)]
     fn run(self, insert: impl Fn(Line, K) -> Line) {
-        let Self { lines, indices, words, upcoming, spill } = self;
-        let (spilled, mut len, indices) = (&mut *spill.words, spill.len, &indices[..words.len()]);
+        let Self { lines, indices, words, upcoming, overflow } = self;
+        let (extra, mut len, indices) =
+            (&mut *overflow.words, overflow.len, &indices[..words.len()]);
         unrolled_fetching(
             words.len(),
             upcoming,
             #[inline(always)]
             |row| {
                 let (line, word) = (&mut lines[indices[row] as usize], words[row]);
-                let last = line.places::<K>()[Line::capacity::<K>() - 1] ^ K::TOP;
+                let last = line.slots::<K>()[Line::capacity::<K>() - 1] ^ K::TOP;
                 *line = insert(*line, word ^ K::TOP);
                 if last != !K::ZERO {
-                    spilled[len] = last.max(word);
+                    extra[len] = last.max(word);
                     len += 1;
                 }
             },
         );
-        spill.len = len;
+        overflow.len = len;
     }
 }
 
@@ -113,8 +114,8 @@ fn empty_each<K: Word>(lines: &mut [Line], out: &mut [K], free: impl Fn(Line) ->
     let mut len = 0;
     for line in lines {
         let mut line = std::mem::replace(line, Line::empty::<K>());
-        for (out, place) in out[len..][..Line::capacity::<K>()].iter_mut().zip(line.places::<K>()) {
-            *out = *place ^ K::TOP;
+        for (out, slot) in out[len..][..Line::capacity::<K>()].iter_mut().zip(line.slots::<K>()) {
+            *out = *slot ^ K::TOP;
         }
         len += Line::capacity::<K>() - free(line);
     }

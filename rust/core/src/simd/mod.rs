@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 pub(crate) use aligned::{Aligned, AlignedVec, LINE_BYTES, line_start};
 pub(crate) use fetch::{Upcoming, look_up, prefetch, unrolled_fetching};
-pub(crate) use line::{Line, Spill};
+pub(crate) use line::{Line, Overflow};
 pub(crate) use nonzero::{GROUP, nonzero};
 pub(crate) use running::running_sums;
 pub(crate) use word::Word;

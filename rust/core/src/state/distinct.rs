@@ -15,9 +15,9 @@ pub struct Distinct(HashSet<u64>);
 
 impl Distinct {
     pub fn of(chunk: &Chunk) -> Result<Self> {
-        let (scale, place) = chunk.layout.keys[0];
+        let (scale, column) = chunk.layout.keys[0];
         let mut sample = Self::default();
-        with_word!(scale.score_type, K => chunk.column::<K>(place, 0..chunk.records).stream(&mut Vec::new(), |keys| {
+        with_word!(scale.score_type, K => chunk.column::<K>(column, 0..chunk.records).stream(&mut Vec::new(), |keys| {
             sample.include(keys);
             Ok(())
         }))?;

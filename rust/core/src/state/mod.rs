@@ -19,8 +19,8 @@ pub use saved::MAGIC;
 use crate::base::{Context, Counts, Error, Result, Totals, spans};
 use crate::engine::{Page, Purpose, Segment, SegmentWriter, Sink, partition, sweep};
 use crate::input::{Batch, Joined};
-use crate::rows::{Chunk, ChunkSource, Ids, Table, Window, ingest};
-use crate::store::{Shelf, Store};
+use crate::rows::{Chunk, ChunkSource, Ids, KeyedBatch, Window, ingest};
+use crate::store::{SlabCursor, Store};
 
 /// Rows of one batch that are taken in before it is asked whether to order them.
 const INTAKE_ROWS: usize = 1 << 22;
@@ -72,7 +72,7 @@ impl Sweep {
     }
 
     pub fn update(&mut self, context: &Context, batch: Batch) -> Result<()> {
-        let table = Table::of(batch.directed(self.totals.lower_is_positive));
+        let keyed = KeyedBatch::of(batch.directed(self.totals.lower_is_positive));
         let mut staged = self.empty_like();
         for rows in spans(0..batch.rows(), INTAKE_ROWS) {
             let scores = Mutex::new(Distinct::default());
@@ -82,7 +82,7 @@ impl Sweep {
                 })
             };
             let (chunks, totals) =
-                ingest(&self.store.context(context), &self.store, &table, rows, sample)?;
+                ingest(&self.store.context(context), &self.store, &keyed, rows, sample)?;
             let waiting_scores = scores.into_inner().unwrap_or_else(PoisonError::into_inner);
             let mut part = Self { totals: totals[0], waiting_scores, ..self.empty_like() };
             part.waiting_records =
@@ -108,8 +108,8 @@ impl Sweep {
         if Arc::ptr_eq(&self.store, &other.store) {
             return self.absorb(context, other);
         }
-        let (chunks, pages) = (Shelf::default(), Shelf::default());
-        let adopt = |shelf, blob| context.check().and_then(|()| self.store.adopt(shelf, blob));
+        let (chunks, pages) = (SlabCursor::default(), SlabCursor::default());
+        let adopt = |cursor, blob| context.check().and_then(|()| self.store.adopt(cursor, blob));
         let mut adopted = other.clone();
         for (own, chunk) in adopted.waiting.iter_mut().zip(&other.waiting) {
             *own = Arc::new(Chunk { blob: adopt(&chunks, &chunk.blob)?, ..Chunk::clone(chunk) });
@@ -169,7 +169,7 @@ impl Sweep {
 
     fn sweep_waiting<S: Sink>(&self, context: &Context, sink: S) -> Result<S> {
         let context = &self.store.context(context);
-        let windows = self.waiting.iter().map(|chunk| Window::whole(chunk)).collect();
+        let windows = self.waiting.iter().map(|chunk| Window::of(chunk)).collect();
         let windows = &Joined::new(windows, |window| window.records.len());
         let repeats = self.waiting.iter().any(|chunk| chunk.layout.repeats.is_some());
         let known = Totals { repeats, ..self.totals };

@@ -43,9 +43,9 @@ impl Sweep {
     pub fn at(&mut self, context: &Context, threshold: Score) -> Result<Counts> {
         let segment = self.ordered(context)?;
         let flags = |key| segment.scale.flags(threshold, key);
-        let (whole, rest) =
+        let (before, rest) =
             segment.pages.split_at(segment.pages.partition_point(|page| flags(page.last_key)));
-        let mut flagged = RunningCounts::total(whole.iter().map(|page| page.totals));
+        let mut flagged = RunningCounts::total(before.iter().map(|page| page.totals));
         if let Some(page) = rest.first() {
             let mut reader = PageReader::new();
             let runs = reader.read(page, flagged)?;

@@ -208,9 +208,9 @@ fn check_runs(runs: &Runs, previous_key: Option<u64>, scale: Scale, weighted: bo
         && runs.fp.is_sorted()
         && runs.local(1).total() > 0.0
         && runs.totals().total().is_finite();
-    let whole =
+    let integers =
         weighted || runs.tp.iter().chain(runs.fp).all(|&count| count as u64 as f64 == count);
     let norms =
         runs.norms.into_iter().flatten().flatten().all(|norm| (0.0..f64::INFINITY).contains(norm));
-    require(rising && whole && norms, "its counts are invalid")
+    require(rising && integers && norms, "its counts are invalid")
 }

@@ -18,11 +18,11 @@ pub struct Store {
     memory: usize,
     spill_dir: Option<PathBuf>,
     held: Arc<AtomicUsize>,
-    shelf: Shelf,
+    cursor: SlabCursor,
     open: Mutex<OpenFile>,
 }
 
-/// The links here and in a shelf are weak, so that only blobs keep storage alive.
+/// The links here and in a cursor are weak, so that only blobs keep storage alive.
 #[derive(Default)]
 struct OpenFile {
     file: Weak<SpillFile>,
@@ -31,9 +31,9 @@ struct OpenFile {
 }
 
 /// Where the next blob goes in memory. One blob keeps its whole slab alive, so blobs that will
-/// outlive the others need a shelf of their own.
+/// outlive the others need a cursor of their own.
 #[derive(Default)]
-pub struct Shelf(Mutex<(Weak<Slab>, usize)>);
+pub struct SlabCursor(Mutex<(Weak<Slab>, usize)>);
 
 /// Memory shared by many small blobs, so that they get huge pages too.
 pub struct Slab {
@@ -56,13 +56,13 @@ impl Drop for Slab {
 /// Starts at a multiple of 8 bytes.
 #[derive(Clone)]
 pub struct Blob {
-    home: Home,
+    location: Location,
     offset: u64,
     len: usize,
 }
 
 #[derive(Clone)]
-enum Home {
+enum Location {
     Memory(Arc<Slab>),
     Disk(Arc<SpillFile>),
 }
@@ -73,7 +73,7 @@ impl Store {
             memory,
             spill_dir,
             held: Arc::default(),
-            shelf: Shelf::default(),
+            cursor: SlabCursor::default(),
             open: Mutex::default(),
         }
     }
@@ -88,24 +88,24 @@ impl Store {
 
     /// A blob of `len` bytes, which `fill` receives zeroed and aligned to 8.
     pub(crate) fn write(&self, len: usize, fill: impl FnOnce(&mut [u8])) -> Result<Blob> {
-        self.write_on(&self.shelf, len, fill)
+        self.write_at(&self.cursor, len, fill)
     }
 
-    pub(crate) fn write_on(
+    pub(crate) fn write_at(
         &self,
-        shelf: &Shelf,
+        cursor: &SlabCursor,
         len: usize,
         fill: impl FnOnce(&mut [u8]),
     ) -> Result<Blob> {
-        if let Some((slab, offset)) = self.reserve(shelf, len.next_multiple_of(8))? {
+        if let Some((slab, offset)) = self.reserve(cursor, len.next_multiple_of(8))? {
             // SAFETY: `reserve` gives out each part of a slab once, and within its bounds.
             fill(unsafe { std::slice::from_raw_parts_mut(slab.first.add(offset), len) });
-            return Ok(Blob { home: Home::Memory(slab), offset: offset as u64, len });
+            return Ok(Blob { location: Location::Memory(slab), offset: offset as u64, len });
         }
         let mut staged = Buffer::of::<u8>(len)?;
         fill(staged.items_mut());
         let file = self.file()?;
-        Ok(Blob { offset: file.append(staged.items())?, home: Home::Disk(file), len })
+        Ok(Blob { offset: file.append(staged.items())?, location: Location::Disk(file), len })
     }
 
     pub(crate) fn put<T: Pod>(&self, items: &[T]) -> Result<Blob> {
@@ -113,17 +113,19 @@ impl Store {
     }
 
     /// The same bytes, counted against this budget.
-    pub(crate) fn adopt(&self, shelf: &Shelf, blob: &Blob) -> Result<Blob> {
-        match (&blob.home, blob.piece::<u8>()) {
-            (Home::Memory(slab), Piece::Memory(bytes)) if !Arc::ptr_eq(&slab.held, &self.held) => {
-                self.write_on(shelf, bytes.len(), |copy| copy.copy_from_slice(bytes))
+    pub(crate) fn adopt(&self, cursor: &SlabCursor, blob: &Blob) -> Result<Blob> {
+        match (&blob.location, blob.piece::<u8>()) {
+            (Location::Memory(slab), Piece::Memory(bytes))
+                if !Arc::ptr_eq(&slab.held, &self.held) =>
+            {
+                self.write_at(cursor, bytes.len(), |copy| copy.copy_from_slice(bytes))
             }
             _ => Ok(blob.clone()),
         }
     }
 
-    fn reserve(&self, shelf: &Shelf, len: usize) -> Result<Option<(Arc<Slab>, usize)>> {
-        let (open, used) = &mut *shelf.0.lock().unwrap_or_else(PoisonError::into_inner);
+    fn reserve(&self, cursor: &SlabCursor, len: usize) -> Result<Option<(Arc<Slab>, usize)>> {
+        let (open, used) = &mut *cursor.0.lock().unwrap_or_else(PoisonError::into_inner);
         let slab = match open.upgrade() {
             Some(slab) if *used + len <= slab.buffer.bytes() => slab,
             full => {
@@ -160,7 +162,7 @@ impl Store {
 
 impl Blob {
     pub fn is_on_disk(&self) -> bool {
-        matches!(self.home, Home::Disk(_))
+        matches!(self.location, Location::Disk(_))
     }
 
     pub fn piece<T: Pod>(&self) -> Piece<'_, T> {
@@ -169,8 +171,8 @@ impl Blob {
 
     /// `len` items from byte `start`.
     pub fn column<T: Pod>(&self, start: usize, len: usize) -> Piece<'_, T> {
-        match &self.home {
-            Home::Memory(slab) => {
+        match &self.location {
+            Location::Memory(slab) => {
                 // SAFETY: this part of the slab was filled before the blob was made, and is never
                 // written again.
                 let bytes = unsafe {
@@ -178,7 +180,7 @@ impl Blob {
                 };
                 Piece::Memory(cast_slice(&bytes[start..start + len * size_of::<T>()]))
             }
-            Home::Disk(file) => Piece::Disk { file, offset: self.offset + start as u64, len },
+            Location::Disk(file) => Piece::Disk { file, offset: self.offset + start as u64, len },
         }
     }
 }

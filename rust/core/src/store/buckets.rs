@@ -19,12 +19,12 @@ const SHARED_DROP_BYTES: usize = 1 << 23;
 /// advance, and the cells being filled lie close together in freshly mapped memory.
 pub struct BucketWriter<'a, T> {
     context: Context<'a>,
-    lane: Lane<T>,
+    own: ThreadBuckets<T>,
     /// The latest full cell, which is on its way into the cache: its bucket, and where it ends.
     unseen: Option<(usize, usize)>,
 }
 
-struct Lane<T> {
+struct ThreadBuckets<T> {
     arena: Buffer,
     /// Where each bucket's next item goes. Bucket b starts in cell b.
     cursors: Vec<usize>,
@@ -39,7 +39,7 @@ struct Lane<T> {
     items: PhantomData<T>,
 }
 
-impl<T: Pod> Lane<T> {
+impl<T: Pod> ThreadBuckets<T> {
     const CELL: usize = if size_of::<T>() <= 8 { 256 } else { 128 };
 
     fn rewind(&mut self) {
@@ -88,17 +88,17 @@ impl<T: Pod> Lane<T> {
 impl<'a, T: Pod> BucketWriter<'a, T> {
     /// How many buckets leave most of `room` bytes for full cells.
     pub fn most_buckets(context: Context) -> usize {
-        (Share::OPEN_CELLS.of(context.memory) / (Lane::<T>::CELL * size_of::<T>())).max(8)
+        (Share::OPEN_CELLS.of(context.memory) / (ThreadBuckets::<T>::CELL * size_of::<T>())).max(8)
     }
 
     /// A writer within the context's room, which needs no more than `most_items` take.
     pub fn new(context: Context<'a>, buckets: usize, most_items: usize) -> Result<Self> {
-        let cell = Lane::<T>::CELL;
+        let cell = ThreadBuckets::<T>::CELL;
         let affordable =
             (context.memory / (cell * size_of::<T>())).clamp(2 * buckets, u32::MAX as usize);
         // Taking the last cell means a spill, so there is one to spare.
         let cells = affordable.min(buckets + most_items / cell + 1);
-        let mut lane = Lane {
+        let mut own = ThreadBuckets {
             arena: Buffer::of::<T>(cells * cell)?,
             cursors: vec![0; buckets],
             owners: Vec::with_capacity(cells),
@@ -108,8 +108,8 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
             spills: Vec::new(),
             items: PhantomData,
         };
-        lane.rewind();
-        Ok(Self { context, lane, unseen: None })
+        own.rewind();
+        Ok(Self { context, own, unseen: None })
     }
 
     pub fn extend(&mut self, buckets: &[u32], items: &[T]) -> Result<()> {
@@ -128,8 +128,8 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
     ) -> Result<()> {
         let mut next = 0;
         while let Some(last) = Self::fill(
-            self.lane.arena.items_mut(),
-            &mut self.lane.cursors,
+            self.own.arena.items_mut(),
+            &mut self.own.cursors,
             buckets,
             items,
             next,
@@ -157,7 +157,7 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
             arena[at] = item;
             // Stores retire in order, so each miss would hold up all that follow.
             prefetch(arena.as_ptr().wrapping_add(at).cast::<u8>().wrapping_add(64), 1);
-            (at + 1).is_multiple_of(Lane::<T>::CELL)
+            (at + 1).is_multiple_of(ThreadBuckets::<T>::CELL)
         };
         let eights =
             buckets[next..].as_chunks::<8>().0.iter().zip(items[next..].as_chunks::<8>().0);
@@ -176,14 +176,14 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
     #[inline(never)]
     fn advance(&mut self, bucket: usize, closed: &mut dyn FnMut(usize, &[T])) -> Result<()> {
         self.show_full_cell(closed);
-        let (lane, cell) = (&mut self.lane, Lane::<T>::CELL);
-        let (end, fresh) = (lane.cursors[bucket], lane.owners.len());
-        Upcoming::at(&lane.arena.items::<T>()[end - cell..]).prefetch_all(cell);
+        let (own, cell) = (&mut self.own, ThreadBuckets::<T>::CELL);
+        let (end, fresh) = (own.cursors[bucket], own.owners.len());
+        Upcoming::at(&own.arena.items::<T>()[end - cell..]).prefetch_all(cell);
         self.unseen = Some((bucket, end));
-        lane.owners.push(bucket as u32);
-        lane.cursors[bucket] = fresh * cell;
-        prefetch(lane.arena.items::<T>().as_ptr().wrapping_add((fresh + 2) * cell).cast(), 128);
-        if (fresh + 1) * cell == lane.arena.items::<T>().len() {
+        own.owners.push(bucket as u32);
+        own.cursors[bucket] = fresh * cell;
+        prefetch(own.arena.items::<T>().as_ptr().wrapping_add((fresh + 2) * cell).cast(), 128);
+        if (fresh + 1) * cell == own.arena.items::<T>().len() {
             self.close_cells(closed);
             self.spill()?;
         }
@@ -192,28 +192,28 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
 
     fn show_full_cell(&mut self, closed: &mut dyn FnMut(usize, &[T])) {
         if let Some((bucket, end)) = self.unseen.take() {
-            closed(bucket, &self.lane.arena.items()[end - Lane::<T>::CELL..end]);
+            closed(bucket, &self.own.arena.items()[end - ThreadBuckets::<T>::CELL..end]);
         }
     }
 
     fn close_cells(&mut self, closed: &mut dyn FnMut(usize, &[T])) {
         self.show_full_cell(closed);
-        for bucket in 0..self.lane.cursors.len() {
-            closed(bucket, self.lane.open_cell(bucket));
+        for bucket in 0..self.own.cursors.len() {
+            closed(bucket, self.own.open_cell(bucket));
         }
-        self.lane.index_cells();
+        self.own.index_cells();
     }
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
-        let file = match self.lane.file.take() {
+        let file = match self.own.file.take() {
             Some(file) => file,
             None => SpillFile::create(self.context.spill_dir)?,
         };
         let mut staged = Vec::with_capacity(2 * WRITE_BYTES);
         let mut starts = vec![file.len()];
-        for bucket in 0..self.lane.cursors.len() {
-            for cell in self.lane.cells(bucket) {
+        for bucket in 0..self.own.cursors.len() {
+            for cell in self.own.cells(bucket) {
                 staged.extend_from_slice(cast_slice(cell));
                 if staged.len() >= WRITE_BYTES {
                     self.context.check()?;
@@ -224,39 +224,39 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
             starts.push(file.len() + staged.len() as u64);
         }
         file.append(&staged)?;
-        self.lane.file = Some(file);
-        self.lane.spills.push(starts);
-        self.lane.rewind();
+        self.own.file = Some(file);
+        self.own.spills.push(starts);
+        self.own.rewind();
         Ok(())
     }
 
     pub fn finish(mut self, closed: &mut dyn FnMut(usize, &[T])) -> Result<Buckets<T>> {
         self.close_cells(closed);
         // Once the disk is needed anyway, the next stage has more use for the memory.
-        if self.lane.file.is_some() {
+        if self.own.file.is_some() {
             self.spill()?;
-            self.lane.arena = Buffer::empty();
+            self.own.arena = Buffer::empty();
         }
-        Ok(Buckets { lanes: vec![self.lane] })
+        Ok(Buckets { threads: vec![self.own] })
     }
 }
 
 /// The buckets of several writers, read one writer after another.
 pub struct Buckets<T> {
-    lanes: Vec<Lane<T>>,
+    threads: Vec<ThreadBuckets<T>>,
 }
 
 impl<T> Default for Buckets<T> {
     fn default() -> Self {
-        Self { lanes: Vec::new() }
+        Self { threads: Vec::new() }
     }
 }
 
 /// Freeing large arenas takes long enough to share among the threads.
 impl<T> Drop for Buckets<T> {
     fn drop(&mut self) {
-        let large = self.lanes.iter_mut().filter(|lane| lane.arena.bytes() >= SHARED_DROP_BYTES);
-        let arenas: Vec<_> = large.map(|lane| &mut lane.arena).collect();
+        let large = self.threads.iter_mut().filter(|own| own.arena.bytes() >= SHARED_DROP_BYTES);
+        let arenas: Vec<_> = large.map(|own| &mut own.arena).collect();
         // Outside the caller's pool, this would start the global one.
         if arenas.len() > 1 && rayon::current_thread_index().is_some() {
             arenas.into_par_iter().for_each(Buffer::free_pages);
@@ -267,32 +267,35 @@ impl<T> Drop for Buckets<T> {
 impl<T> FromIterator<Self> for Buckets<T> {
     fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
         Self {
-            lanes: parts.into_iter().flat_map(|mut part| std::mem::take(&mut part.lanes)).collect(),
+            threads: parts
+                .into_iter()
+                .flat_map(|mut part| std::mem::take(&mut part.threads))
+                .collect(),
         }
     }
 }
 
 impl<T: Pod> Buckets<T> {
     pub fn append(&mut self, mut later: Self) {
-        self.lanes.append(&mut later.lanes);
+        self.threads.append(&mut later.threads);
     }
 
     pub fn bytes_in_memory(&self) -> usize {
-        self.lanes.iter().map(|lane| lane.arena.bytes()).sum()
+        self.threads.iter().map(|own| own.arena.bytes()).sum()
     }
 
     pub fn len(&self, bucket: usize) -> usize {
-        self.lanes.iter().flat_map(|lane| lane.pieces(bucket)).map(|piece| piece.len()).sum()
+        self.threads.iter().flat_map(|own| own.pieces(bucket)).map(|piece| piece.len()).sum()
     }
 
     pub fn pieces(&self, bucket: usize) -> Vec<Piece<'_, T>> {
-        self.lanes.iter().flat_map(|lane| lane.pieces(bucket)).collect()
+        self.threads.iter().flat_map(|own| own.pieces(bucket)).collect()
     }
 
     /// Frees the disk space of buckets that will not be read again.
     pub fn discard(&self, buckets: Range<usize>) {
         for (file, spills) in
-            self.lanes.iter().filter_map(|lane| Some((lane.file.as_ref()?, &lane.spills)))
+            self.threads.iter().filter_map(|own| Some((own.file.as_ref()?, &own.spills)))
         {
             for starts in spills {
                 file.discard(
@@ -322,12 +325,12 @@ impl<T: Pod> Buckets<T> {
         bucket: usize,
         mut take: impl FnMut(&[T], Upcoming) -> Result<()>,
     ) -> Result<()> {
-        let pieces = || self.lanes.iter().flat_map(|lane| lane.pieces(bucket));
+        let pieces = || self.threads.iter().flat_map(|own| own.pieces(bucket));
         let mut ahead = pieces().map(|piece| match piece {
             Piece::Memory(items) => Upcoming::at(items),
             Piece::Disk { .. } => Upcoming::default(),
         });
-        ahead.by_ref().take(2).for_each(|upcoming| upcoming.prefetch_all(Lane::<T>::CELL));
+        ahead.by_ref().take(2).for_each(|upcoming| upcoming.prefetch_all(ThreadBuckets::<T>::CELL));
         let mut scratch = Vec::new();
         for piece in pieces() {
             let upcoming = ahead.next().unwrap_or_default();

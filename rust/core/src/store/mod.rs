@@ -9,7 +9,7 @@ mod replace;
 use std::ops::Range;
 
 pub use blob::Store;
-pub(crate) use blob::{Blob, Shelf};
+pub(crate) use blob::{Blob, SlabCursor};
 pub(crate) use buckets::{BucketWriter, Buckets};
 pub(crate) use buffer::Buffer;
 use bytemuck::{Pod, cast_slice_mut};

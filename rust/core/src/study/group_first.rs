@@ -1,4 +1,4 @@
-//! Group AUC alone. With no placements to find, rows need not be ordered as a whole: they are
+//! Group AUC alone. With no placements to find, rows need not be ordered as a all: they are
 //! dealt by group first, and each bucket is finished within the cache.
 
 use super::by_id::States;
@@ -39,7 +39,7 @@ fn by_group<K: Word, P: Payload>(
         return Ok(None);
     }
 
-    let scale = GroupSums::scale(population);
+    let factors = GroupSums::factors(population);
     let tasks = spans(0..hashes, hashes.div_ceil(8 * context.threads)).collect();
     let parts = context.map(tasks, |hashes| {
         let (mut sorter, mut scratch, mut groups) =
@@ -65,16 +65,16 @@ fn by_group<K: Word, P: Payload>(
                 sorter.sort(records, spare, &Extent::of(records));
                 for &record in records.iter() {
                     let group = groups.entry({ record.payload }.id()).or_default();
-                    group.add((top | record.key()).to_u64(), record.counts().times(scale), 0.0);
+                    group.add((top | record.key()).to_u64(), record.counts().times(factors), 0.0);
                 }
             }
-            sums.extend(groups.drain().map(|(id, group)| (group.counts(), group.outcome(id, 0.0))));
+            sums.extend(groups.drain().map(|(id, group)| (group.counts(), group.figures(id, 0.0))));
         }
         Ok(sums)
     })?;
-    let mut whole = GroupSums::new(population, SpareIds::default());
-    parts.into_iter().for_each(|part| whole.merge(part));
-    Ok(Some(whole.group_auc()))
+    let mut all = GroupSums::new(population, SpareIds::default());
+    parts.into_iter().for_each(|part| all.merge(part));
+    Ok(Some(all.group_auc()))
 }
 
 /// Two buckets for each hash, since a record does not hold its key's top bit.

@@ -2,9 +2,7 @@
 
 mod assess;
 mod by_id;
-
 mod group_first;
-
 mod paired;
 mod placements;
 mod reduction;
@@ -19,12 +17,12 @@ pub(crate) use assess::Assessment;
 pub use assess::{Contrast, ModelOutcome, Outcome};
 pub(crate) use placements::{Amount, Placed, Placements, place, with_placed};
 pub(crate) use reduction::{Reduction, Sums};
-pub(crate) use route::{Identity, Route};
+pub(crate) use route::{IdKind, Route};
 
 use crate::base::{Context, Error, Result, Totals};
 use crate::input::{Batch, Joined, Keys, Source};
 use crate::metrics::{Detail, GroupAuc};
-use crate::rows::{Chunk, SpareIds, Table, Window, ingest};
+use crate::rows::{Chunk, KeyedBatch, SpareIds, Window, ingest};
 use crate::store::{Blob, Store};
 
 /// The columns that every batch must have.
@@ -65,22 +63,22 @@ impl Study {
     }
 
     /// A call that fails leaves the study as it was.
-    pub fn update(&mut self, context: &Context, mut table: Table) -> Result<()> {
-        let first = *table.models.first().ok_or(Error::Columns)?;
+    pub fn update(&mut self, context: &Context, mut keyed: KeyedBatch) -> Result<()> {
+        let first = *keyed.models.first().ok_or(Error::Columns)?;
         let columns = Columns {
             repeats: first.has_repeats(),
-            groups: table.groups.map(|keys| matches!(keys, Keys::Text(_))),
-            slices: table.slices.is_some(),
+            groups: keyed.groups.map(|keys| matches!(keys, Keys::Text(_))),
+            slices: keyed.slices.is_some(),
         };
         let same_columns = self.models.is_empty() || self.columns == columns;
-        if !same_columns || table.models.len() != self.lower_is_positive.len() {
+        if !same_columns || keyed.models.len() != self.lower_is_positive.len() {
             return Err(Error::Columns);
         }
-        for (model, batch) in table.models.iter_mut().enumerate() {
+        for (model, batch) in keyed.models.iter_mut().enumerate() {
             *batch = Batch { model, ..batch.directed(self.lower_is_positive[model]) };
         }
         let (chunks, mut models) =
-            ingest(&self.store.context(context), &self.store, &table, 0..first.rows(), |_| Ok(()))?;
+            ingest(&self.store.context(context), &self.store, &keyed, 0..first.rows(), |_| Ok(()))?;
         for (added, earlier) in models.iter_mut().zip(&self.models) {
             *added = earlier.join(*added)?;
         }
@@ -101,7 +99,7 @@ impl Study {
     }
 
     /// The outcome of all rows.
-    pub fn whole(&mut self, context: &Context) -> Result<Outcome> {
+    pub fn overall(&mut self, context: &Context) -> Result<Outcome> {
         let (text_ids, spare) = self.ids(context)?;
         self.assessment(&text_ids, spare, None).outcome(&self.store.context(context))
     }
@@ -133,11 +131,11 @@ impl Study {
     }
 
     /// One model without groups needs no ids, since it needs no placements.
-    pub(crate) fn identity(&self) -> Option<Identity> {
+    pub(crate) fn id_kind(&self) -> Option<IdKind> {
         match self.columns.groups {
-            Some(true) => Some(Identity::TextGroup),
-            Some(false) => Some(Identity::NumberGroup),
-            None => (self.models.len() > 1).then_some(Identity::Row),
+            Some(true) => Some(IdKind::TextGroup),
+            Some(false) => Some(IdKind::NumberGroup),
+            None => (self.models.len() > 1).then_some(IdKind::Row),
         }
     }
 
@@ -152,14 +150,12 @@ impl Study {
     }
 
     fn windows<'a>(&'a self, text_ids: &'a [Blob]) -> impl Iterator<Item = Window<'a>> {
-        let whole =
-            |(index, chunk)| Window { text_ids: text_ids.get(index), ..Window::whole(chunk) };
-        self.chunks.iter().enumerate().map(whole)
+        let window = |(index, chunk)| Window { text_ids: text_ids.get(index), ..Window::of(chunk) };
+        self.chunks.iter().enumerate().map(window)
     }
 
     pub(crate) fn assessment<'a>(
         &'a self,
-
         text_ids: &'a [Blob],
         spare: SpareIds,
         slice: Option<usize>,
@@ -200,7 +196,7 @@ pub fn group_auc(context: &Context, batch: Batch, groups: Keys) -> Result<GroupA
         return Ok(figures);
     }
     let mut study = Study::new(Store::unbounded(), vec![known.lower_is_positive]);
-    study.update(context, Table { groups: Some(groups), ..Table::of(batch) })?;
+    study.update(context, KeyedBatch { groups: Some(groups), ..KeyedBatch::of(batch) })?;
     let text_ids = study.text_ids(context, identity)?;
     let assessment = study.assessment(&text_ids, SpareIds::default(), None);
     if matches!(groups, Keys::Text(_))

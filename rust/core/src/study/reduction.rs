@@ -7,7 +7,7 @@ use super::paired;
 use super::placements::{Amount, Placed, Placements};
 use super::route::Route;
 use crate::base::{Context, Counts, Result, RunningCounts};
-use crate::metrics::{Group, GroupOutcome, GroupSums};
+use crate::metrics::{Group, GroupFigures, GroupSums};
 use crate::simd::Word;
 use crate::store::{Blob, Store};
 
@@ -82,21 +82,21 @@ impl<'a> Reduction<'a> {
     ) -> Result<(Sums, Vec<Blob>)> {
         let (population, mut kept) = (placed.totals.population(), Vec::new());
         let [mut own, mut difference] = [(); 2].map(|()| GroupSums::new(population, placed.spare));
-        let scale = GroupSums::scale(population);
+        let factors = GroupSums::factors(population);
         let apply = |group: &mut Group, record: Placed<K, A>| {
-            let mass = Counts::of(record.is_positive(), record.amount.get()).times(scale);
+            let mass = Counts::of(record.is_positive(), record.amount.get()).times(factors);
             group.add(record.key.to_u64(), mass, record.placement());
         };
         let finish = |groups: &States<Group>| {
             let figures =
-                groups.iter().map(|(&id, group)| (group.counts(), group.outcome(id, auc)));
+                groups.iter().map(|(&id, group)| (group.counts(), group.figures(id, auc)));
             own.extend(figures.clone());
             if self.baseline.is_none() && self.models > 1 {
                 kept.push(self.store.put(&figures.map(|pair| pair.1).collect::<Vec<_>>())?);
             }
-            let compare = |&earlier: &GroupOutcome| {
+            let compare = |&earlier: &GroupFigures| {
                 let group = groups.get(&earlier.id)?;
-                Some((group.counts(), group.outcome(earlier.id, auc).minus(earlier)))
+                Some((group.counts(), group.figures(earlier.id, auc).minus(earlier)))
             };
             for blob in self.baseline.iter().flat_map(|baseline| &baseline[bucket]) {
                 blob.piece().stream(&mut Vec::new(), |earlier| {

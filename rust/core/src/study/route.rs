@@ -23,16 +23,16 @@ pub enum Route {
         bits: u32,
     },
     /// On a cluster, the buckets are tasks.
-    Homes {
+    Reducers {
         buckets: usize,
-        ids: Identity,
+        ids: IdKind,
     },
 }
 
 /// What the ids on a cluster stand for. Those of rows and text keys hold for one sender only, so
 /// their remainder is the sender's number.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Identity {
+pub enum IdKind {
     Row,
     TextGroup,
     NumberGroup,
@@ -55,12 +55,12 @@ impl Route {
         match self {
             Self::Hashed { buckets }
             | Self::Consecutive { buckets, .. }
-            | Self::Homes { buckets, .. } => buckets,
+            | Self::Reducers { buckets, .. } => buckets,
         }
     }
 
     pub fn by_group(self) -> bool {
-        !matches!(self, Self::Consecutive { .. } | Self::Homes { ids: Identity::Row, .. })
+        !matches!(self, Self::Consecutive { .. } | Self::Reducers { ids: IdKind::Row, .. })
     }
 
     #[inline(always)]
@@ -71,12 +71,12 @@ impl Route {
                 ((hash * buckets as u64) >> 32) as u32
             }
             Self::Consecutive { bits, .. } => (id >> bits) as u32,
-            // Another hash than that by which the home then fills its own buckets.
-            Self::Homes { buckets, ids: Identity::NumberGroup } => {
+            // Another hash than that by which the reducer then fills its own buckets.
+            Self::Reducers { buckets, ids: IdKind::NumberGroup } => {
                 (((id ^ id >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) % buckets as u64)
                     as u32
             }
-            Self::Homes { buckets, .. } => (id % buckets as u64) as u32,
+            Self::Reducers { buckets, .. } => (id % buckets as u64) as u32,
         }
     }
 }

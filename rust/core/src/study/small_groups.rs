@@ -1,4 +1,4 @@
-//! The AUC of many small groups without weights. Comparing all of a group's pairs, a vector at a
+//! The AUC of larger small groups without weights. Comparing all of a group's pairs, a vector at a
 //! time, is quicker than sorting it.
 
 use super::by_id::States;
@@ -87,7 +87,7 @@ impl<K: Word> SmallGroups<K> {
                 let first = std::mem::replace(&mut start, end as usize);
                 let group =
                     compare(&by_side[first..], middle as usize - first, (end - middle) as usize);
-                (group.counts(), group.outcome(0, 0.0))
+                (group.counts(), group.figures(0, 0.0))
             }));
         }
         self.numbers.clear();
@@ -117,14 +117,14 @@ fn compare<K: Word>(keys: &[K], negatives: usize, positives: usize) -> Group {
     )
 }
 
-/// Pairs with one of the first `len` of `many`: 2 where the one of `few` is ahead, and 1 for a tie.
-fn doubled_pairs<K: Word>(few: &[K], many: &[K], len: usize) -> u64 {
+/// Pairs with one of the first `len` of `larger`: 2 where the one of `smaller` is ahead, and 1 for a tie.
+fn doubled_pairs<K: Word>(smaller: &[K], larger: &[K], len: usize) -> u64 {
     vectorized!({
         let mut total = 0;
         for start in (0..len).step_by(LANES) {
-            let others: [K; LANES] = *many[start..].first_chunk().expect("a vector more");
+            let others: [K; LANES] = *larger[start..].first_chunk().expect("a vector more");
             let mut pairs = [0u32; LANES];
-            for &key in few {
+            for &key in smaller {
                 for lane in 0..LANES {
                     pairs[lane] += u32::from(key < others[lane]) + u32::from(key <= others[lane]);
                 }

@@ -1,4 +1,4 @@
-//! Delimited text to columns. `simd-csv` splits the records; only the wanted cells are converted.
+//! Delimited text to columns. `simd-csv` splits the records; only the wanted values are converted.
 
 mod quotes;
 
@@ -63,12 +63,12 @@ type Row = (usize, Vec<String>);
 pub fn first_rows(marked: &[u8], syntax: Syntax, line: usize, most: usize) -> Vec<Row> {
     let mut rows = Vec::new();
     let _ = each_record(marked, syntax.separator, |offset, record| {
-        let cell = |at| String::from_utf8_lossy(&syntax.text(&record[at])).into_owned();
-        let cells = match syntax.separator {
-            b' ' => between_gaps(record).map(cell).collect(),
-            _ => (0..record.len()).map(cell).collect(),
+        let value = |at| String::from_utf8_lossy(&syntax.text(&record[at])).into_owned();
+        let values = match syntax.separator {
+            b' ' => between_gaps(record).map(value).collect(),
+            _ => (0..record.len()).map(value).collect(),
         };
-        rows.push((line + lines_above(marked, offset), cells));
+        rows.push((line + lines_above(marked, offset), values));
         if rows.len() < most { Ok(()) } else { Err(()) }
     });
     rows
@@ -98,7 +98,7 @@ pub fn read_delimited(
     let lines = pieces.len() * lines_above(&pieces[0], pieces[0].len()) * 9 / 8;
     let mut columns: Vec<_> = as_text.iter().map(|&is_text| Column::new(is_text, lines)).collect();
     let (mut rows, mut aligned) = (0, Vec::new());
-    // Most rows differ from the header in the length of a cell, which is quick to see.
+    // Most rows differ from the header in the length of a value, which is quick to see.
     let shortest = titles.first().map_or(usize::MAX, String::len);
     let read = |(number, piece): (usize, &PyBackedBytes)| {
         each_record(piece, syntax.separator, |offset, record| {
@@ -165,27 +165,27 @@ impl Column {
         column
     }
 
-    /// None where a column of numbers meets a cell that only text can carry.
+    /// None where a column of numbers meets a value that only text can carry.
     #[inline(always)]
     fn push(&mut self, field: &[u8], syntax: Syntax, words: &[(String, f64)]) -> Option<()> {
         if self.is_text {
-            let cell = syntax.text(field);
-            self.views.push(make_view(&cell, 0, self.long_texts.len() as u32));
-            if cell.len() > 12 {
-                self.long_texts.extend_from_slice(&cell);
+            let value = syntax.text(field);
+            self.views.push(make_view(&value, 0, self.long_texts.len() as u32));
+            if value.len() > 12 {
+                self.long_texts.extend_from_slice(&value);
             }
             return Some(());
         }
         let is_bare = matches!(field, [b'0'..=b'9'] | [b'0'..=b'9', .., b'0'..=b'9']);
-        let cell = if is_bare { field } else { trim(field) };
-        let number = match cell {
+        let value = if is_bare { field } else { trim(field) };
+        let number = match value {
             &[digit @ b'0'..=b'9'] => f64::from(digit - b'0'),
-            _ => match fast_float2::parse::<f64, _>(cell) {
+            _ => match fast_float2::parse::<f64, _>(value) {
                 Ok(number) if number.abs() < INEXACT => number,
-                _ => words.iter().find(|word| cell.eq_ignore_ascii_case(word.0.as_bytes()))?.1,
+                _ => words.iter().find(|word| value.eq_ignore_ascii_case(word.0.as_bytes()))?.1,
             },
         };
-        if matches!(cell, [.., b'.', _, b'0'..=b'9', _]) && (1.0..1000.0).contains(&number.abs()) {
+        if matches!(value, [.., b'.', _, b'0'..=b'9', _]) && (1.0..1000.0).contains(&number.abs()) {
             self.doubtful.get_or_insert(self.numbers.len());
         }
         self.numbers.push(number);

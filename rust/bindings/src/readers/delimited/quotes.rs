@@ -94,9 +94,9 @@ impl Syntax {
         let is_row = |line: &&[u8]| {
             let is_field = |field: &&[u8]| self.separator != b' ' || !field.is_empty();
             let fields = || line.split(|&byte| byte == self.separator).filter(is_field);
-            let cell = fields().nth(score).unwrap_or(&[]);
-            let is_number = cell.iter().all(|byte| b"0123456789+-.,eE% \r".contains(byte));
-            is_number && cell.iter().any(u8::is_ascii_digit) && fields().count() >= width
+            let value = fields().nth(score).unwrap_or(&[]);
+            let is_number = value.iter().all(|byte| b"0123456789+-.,eE% \r".contains(byte));
+            is_number && value.iter().any(u8::is_ascii_digit) && fields().count() >= width
         };
         text[start..end].split(|&byte| byte == b'\n').filter(is_row).nth(1).is_some()
     }

@@ -11,22 +11,22 @@ use crate::simd::{GROUP, Upcoming, Word, nonzero, running_sums, vectorized};
 pub struct Cumulator<'a> {
     above: RunningCounts,
     buffer: &'a mut RunBuffer,
-    room: &'a mut Room,
+    workspace: &'a mut Workspace,
     members: Vec<Member>,
 }
 
 /// For one stretch of plain records.
 #[derive(Zeroable)]
 #[repr(C, align(64))]
-pub struct Room {
+pub struct Workspace {
     sums: [u32; MOST_RUNS],
     flags: [u8; MOST_RUNS],
-    places: [u32; MOST_RUNS + GROUP],
+    run_ends: [u32; MOST_RUNS + GROUP],
 }
 
 impl<'a> Cumulator<'a> {
-    pub fn new(above: Counts, buffer: &'a mut RunBuffer, room: &'a mut Room) -> Self {
-        Self { above: above.into(), buffer, room, members: Vec::new() }
+    pub fn new(above: Counts, buffer: &'a mut RunBuffer, workspace: &'a mut Workspace) -> Self {
+        Self { above: above.into(), buffer, workspace, members: Vec::new() }
     }
 
     fn runs(&self, len: usize) -> Runs<'_> {
@@ -96,7 +96,7 @@ impl<'a> Cumulator<'a> {
                 self.plain(&records[..len], top, sink)?;
                 len
             } else {
-                self.laden(&records[..len], top, scale, sink)?
+                self.with_payloads(&records[..len], top, scale, sink)?
             };
             records = &records[taken..];
         }
@@ -110,8 +110,8 @@ impl<'a> Cumulator<'a> {
         sink: &mut dyn Sink,
     ) -> Result<()> {
         let words: &[K] = bytemuck::cast_slice(records);
-        let (last, sums) = (words.len() - 1, &mut self.room.sums[..words.len()]);
-        let flags = &mut self.room.flags[..words.len().next_multiple_of(GROUP)];
+        let (last, sums) = (words.len() - 1, &mut self.workspace.sums[..words.len()]);
+        let flags = &mut self.workspace.flags[..words.len().next_multiple_of(GROUP)];
         flags[last..].fill(0);
         sums[last] = (words[last] & K::ONE).to_u64() as u32;
         let rows = sums.iter_mut().zip(&mut *flags).zip(words.iter().zip(&words[1..]));
@@ -127,7 +127,7 @@ impl<'a> Cumulator<'a> {
         let counts = |positives: u32, records: u32| {
             [positives, records - positives].map(|count| f64::from(count as i32))
         };
-        let (len, sums, places) = (words.len() - ties, &*sums, &mut self.room.places);
+        let (len, sums, run_ends) = (words.len() - ties, &*sums, &mut self.workspace.run_ends);
         if ties == 0 {
             self.buffer.set_keys(words, key);
             let ends = sums.iter().zip(1..len as u32 + 1);
@@ -135,8 +135,8 @@ impl<'a> Cumulator<'a> {
         } else {
             let tied = &mut flags[..words.len()];
             vectorized!(tied.iter_mut().for_each(|flag| *flag ^= 1));
-            nonzero(flags.as_chunks().0, 0, places);
-            let (mut positives, ends) = ([0; MOST_RUNS], &places[..len]);
+            nonzero(flags.as_chunks().0, 0, run_ends);
+            let (mut positives, ends) = ([0; MOST_RUNS], &run_ends[..len]);
             for ((out, positives), &end) in
                 self.buffer.keys.iter_mut().zip(&mut positives).zip(ends)
             {
@@ -152,7 +152,7 @@ impl<'a> Cumulator<'a> {
     }
 
     /// Returns how many of the records it took.
-    fn laden<K: Word, P: Payload>(
+    fn with_payloads<K: Word, P: Payload>(
         &mut self,
         records: &[Record<K, P>],
         top: K,

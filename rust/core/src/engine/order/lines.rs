@@ -7,7 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::{Extent, ReadRecords, Sorter};
 use crate::base::Result;
 use crate::input::{BLOCK_RECORDS, Payload, Record};
-use crate::simd::{Aligned, InstructionSet, Line, Spill, Word, vectorized};
+use crate::simd::{Aligned, InstructionSet, Line, Overflow, Word, vectorized};
 
 /// With more records than this, the lines would leave the cache.
 const MOST_BYTES: usize = 1 << 18;
@@ -53,25 +53,25 @@ impl LineSorter {
 
         let (out, spare) =
             cast_slice_mut::<_, K>(out).split_at_mut(extent.len + Line::capacity::<K>());
-        let (mut spill, mut indices) =
-            (Spill { words: spare, len: 0 }, Aligned([0; BLOCK_RECORDS]));
+        let (mut overflow, mut indices) =
+            (Overflow { words: spare, len: 0 }, Aligned([0; BLOCK_RECORDS]));
         read(&mut |records, upcoming| {
             for words in cast_slice::<_, K>(records).chunks(BLOCK_RECORDS) {
                 let pairs = indices.iter_mut().zip(words);
                 vectorized!(pairs.for_each(|(index, &word)| *index = line_of(word)));
-                Line::insert_all(lines, &indices[..], words, upcoming, &mut spill);
+                Line::insert_all(lines, &indices[..], words, upcoming, &mut overflow);
             }
             Ok(())
         })?;
-        if spill.len > extent.len / 8 {
+        if overflow.len > extent.len / 8 {
             self.paused = PAUSE;
         }
-        let spilled = &mut spill.words[..spill.len];
-        let records = cast_slice_mut::<K, Record<K, P>>(spilled);
+        let extra = &mut overflow.words[..overflow.len];
+        let records = cast_slice_mut::<K, Record<K, P>>(extra);
         sorter.sort(records, cast_slice_mut(&mut out[..records.len()]), &Extent::of(records));
 
         let (mut len, mut next_line) = (0, 0);
-        for &word in &*spilled {
+        for &word in &*extra {
             let end = line_of(word) as usize + 1;
             if end > next_line {
                 len += Line::empty_all(&mut lines[next_line..end], &mut out[len..]);

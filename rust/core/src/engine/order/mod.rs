@@ -1,16 +1,16 @@
 //! One range of records into runs, by whichever way suits its keys.
 
 mod cumulate;
-mod dense;
+mod dense_keys;
 mod extent;
-mod few;
 mod lines;
 mod radix;
+mod repeated_keys;
 mod run_buffer;
 
 use bytemuck::Zeroable;
-use cumulate::{Cumulator, Room};
-use dense::Tally;
+use cumulate::{Cumulator, Workspace};
+use dense_keys::DenseCounter;
 pub use extent::Extent;
 use lines::LineSorter;
 pub use radix::Sorter;
@@ -42,7 +42,7 @@ pub fn gather<K: Word, P: Payload>(
 /// Takes consecutive ranges, and keeps its working memory between them.
 pub struct Orderer<'a> {
     pub out: Cumulator<'a>,
-    tally: Tally,
+    dense: DenseCounter,
     lines: LineSorter,
     sorter: Sorter,
     scratch: Buffer,
@@ -53,10 +53,10 @@ impl Orderer<'_> {
     /// a good part of a short call.
     pub fn lend<R>(above: Counts, work: impl FnOnce(&mut Orderer) -> R) -> R {
         let mut buffer = RunBuffer::new();
-        let mut room = Room::zeroed();
+        let mut workspace = Workspace::zeroed();
         work(&mut Orderer {
-            out: Cumulator::new(above, &mut buffer, &mut room),
-            tally: Tally::new(),
+            out: Cumulator::new(above, &mut buffer, &mut workspace),
+            dense: DenseCounter::new(),
             lines: LineSorter::default(),
             sorter: Sorter::default(),
             scratch: Buffer::empty(),
@@ -65,7 +65,7 @@ impl Orderer<'_> {
 
     /// Whether the range is only counted, in memory that does not grow with its length.
     pub fn counts<K: Word, P: Payload>(extent: &Extent<K>) -> bool {
-        extent.min == extent.max || Tally::suits::<K, P>(extent)
+        extent.min == extent.max || DenseCounter::suits::<K, P>(extent)
     }
 
     /// `top` is the top bit of the range's keys. They are `evenly_spread` if a sample set their bounds.
@@ -81,10 +81,12 @@ impl Orderer<'_> {
         if extent.min == extent.max {
             return self.out.tie((top | extent.min).to_u64(), counts, read, sink);
         }
-        if Tally::suits::<K, P>(extent) {
-            return self.tally.count(extent, top, read, &mut self.out, sink);
+        if DenseCounter::suits::<K, P>(extent) {
+            return self.dense.count(extent, top, read, &mut self.out, sink);
         }
-        if few::may_suit::<K, P>(extent) && few::count(top, read, &mut self.out, sink)? {
+        if repeated_keys::may_suit::<K, P>(extent)
+            && repeated_keys::count(top, read, &mut self.out, sink)?
+        {
             return Ok(());
         }
         let scratch = self.scratch.at_least::<Record<K, P>>(2 * len + Line::capacity::<K>())?;

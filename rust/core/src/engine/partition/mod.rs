@@ -1,15 +1,15 @@
 //! Validates a source's rows and cuts them into ranges that fit the cache, in one pass.
 
-mod cuts;
 mod cutter;
 mod deal;
 mod scattered;
-mod whole;
+mod unscattered;
+mod zone_cuts;
 
 pub use cutter::cut;
 pub use deal::deal;
 use scattered::Scattered;
-use whole::Whole;
+use unscattered::Unscattered;
 
 use crate::base::{Context, Counts, Result, Totals, with_word};
 use crate::engine::{Ranges, Sink, sweep};
@@ -17,7 +17,7 @@ use crate::input::{Normed, Payload, Record, Source, Tagged};
 use crate::simd::Word;
 
 /// Up to this many bytes of records are sorted in one piece, with no scatter.
-const WHOLE_BYTES: usize = 1 << 18;
+const UNSCATTERED_BYTES: usize = 1 << 18;
 
 /// The purpose of a sweep decides what must travel with each key.
 #[derive(Clone, Copy)]
@@ -66,11 +66,11 @@ fn read<K: Word, P: Payload>(
     context: &Context,
     source: &dyn Source,
 ) -> Result<(Box<dyn Ranges>, Counts)> {
-    if source.rows() * source.records_per_row() * size_of::<Record<K, P>>() <= WHOLE_BYTES {
-        Whole::<K, P>::read(source)
-            .map(|(whole, observations)| (Box::new(whole) as _, observations))
+    if source.rows() * source.records_per_row() * size_of::<Record<K, P>>() <= UNSCATTERED_BYTES {
+        let (ranges, observations) = Unscattered::<K, P>::read(source)?;
+        Ok((Box::new(ranges), observations))
     } else {
-        Scattered::<K, P>::read(context, source)
-            .map(|(scattered, observations)| (Box::new(scattered) as _, observations))
+        let (ranges, observations) = Scattered::<K, P>::read(context, source)?;
+        Ok((Box::new(ranges), observations))
     }
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::cuts::Cuts;
 use super::deal;
+use super::zone_cuts::ZoneCuts;
 use crate::base::{Context, Counts, Result, Share};
 use crate::engine::{Extent, Orderer, Ranges, Sink};
 use crate::input::{
@@ -36,7 +36,7 @@ impl<K: Word, P: Payload> Scattered<K, P> {
         let wanted =
             (source.rows() * size_of::<Record<K, P>>() / RANGE_BYTES).clamp(8, MOST_RANGES);
         let wanted = wanted.min(BucketWriter::<Record<K, P>>::most_buckets(writing));
-        let cuts = Cuts::<K>::new(&sample(source, wanted.max(32)).0, wanted);
+        let cuts = ZoneCuts::<K>::new(&sample(source, wanted.max(32)).0, wanted);
 
         let parts = context.map(stripes, |rows| {
             let (mut extents, mut observations) =
@@ -53,18 +53,18 @@ impl<K: Word, P: Payload> Scattered<K, P> {
             Ok((buckets, extents, observations))
         })?;
 
-        let mut whole = Self {
+        let mut all = Self {
             buckets: Buckets::default(),
             extents: vec![Extent::empty(); cuts.count()],
             first_upper: cuts.first_upper(),
         };
         let mut all_observations = Counts::default();
         for (buckets, extents, observations) in parts {
-            whole.buckets.append(buckets);
-            whole.extents.iter_mut().zip(&extents).for_each(|(whole, part)| whole.merge(part));
+            all.buckets.append(buckets);
+            all.extents.iter_mut().zip(&extents).for_each(|(all, part)| all.merge(part));
             all_observations = all_observations + observations;
         }
-        Ok((whole, all_observations))
+        Ok((all, all_observations))
     }
 
     fn top(&self, range: usize) -> K {

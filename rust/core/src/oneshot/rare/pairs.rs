@@ -107,15 +107,16 @@ impl<K: Word> Rare<'_, K> {
         let len = std::mem::take(&mut contests.len);
         let (ranks, tied) = (&mut contests.ranks[..len], &mut [0; BLOCK_RECORDS][..len]);
         self.ranker.settle(&contests.keys[..len], ranks, tied);
-        let places = ranks.iter().zip(&*tied);
+        let positions = ranks.iter().zip(&*tied);
         let Some(ahead) = self.ahead else {
             pairs.rows += len as u64;
-            pairs.doubled +=
-                vectorized!(places.map(|(&rank, &tied)| u64::from(2 * rank + tied)).sum::<u64>());
+            pairs.doubled += vectorized!(
+                positions.map(|(&rank, &tied)| u64::from(2 * rank + tied)).sum::<u64>()
+            );
             return;
         };
         let mut weight_ahead = [0.0; BLOCK_RECORDS];
-        for (out, (&rank, &tied)) in weight_ahead.iter_mut().zip(places) {
+        for (out, (&rank, &tied)) in weight_ahead.iter_mut().zip(positions) {
             *out = 0.5 * (ahead[rank as usize] + ahead[(rank + tied) as usize]);
         }
         self.add_weighted(&contests.weights[..len], &weight_ahead, pairs);

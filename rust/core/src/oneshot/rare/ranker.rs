@@ -1,7 +1,7 @@
 //! A key's rank among sorted keys, nearly always from one look-up in a bitmap.
 //!
-//! The key axis is cut into cells, about ten for each sorted key, and each key sets one bit: its
-//! own cell's, or the first free one after it. So for a key in a cell whose bit is clear, the bits
+//! The key axis is cut into steps, about ten for each sorted key, and each key sets one bit: its
+//! own step's, or the first free one after it. So for a key in a step whose bit is clear, the bits
 //! before it count the smaller keys. Any other key is contested, and is compared with a few keys.
 
 use std::ops::Range;
@@ -14,16 +14,16 @@ use crate::input::BLOCK_RECORDS;
 use crate::simd::{GROUP, Upcoming, Word, look_up, nonzero, prefetch, vectorized};
 use crate::store::Buffer;
 
-const WORD_CELLS: u32 = 32;
+const WORD_STEPS: u32 = 32;
 /// Zones round this up, to less than twice as many.
-const CELLS_PER_KEY: usize = 8;
+const STEPS_PER_KEY: usize = 8;
 /// Keys that a contested one is compared with at once.
 const WINDOW: usize = 4;
 
 pub struct Ranker<'a, K> {
     keys: &'a [K],
-    cells: Zones<K, { WORD_CELLS.ilog2() }>,
-    /// The bits of 32 cells, and the number of keys in all earlier words.
+    steps: Zones<K, { WORD_STEPS.ilog2() }>,
+    /// The bits of 32 steps, and the number of keys in all earlier words.
     words: Buffer,
 }
 
@@ -35,30 +35,30 @@ pub struct Ranks {
     pub before: [u32; BLOCK_RECORDS],
     /// 1 or 0. No row of the skipped class is contested.
     pub contested: [u8; BLOCK_RECORDS],
-    cells: [u32; BLOCK_RECORDS],
+    steps: [u32; BLOCK_RECORDS],
     words: [[u32; 2]; BLOCK_RECORDS],
 }
 
 impl<'a, K: Word> Ranker<'a, K> {
     /// There is at least one key.
     pub fn new(context: &Context, keys: &'a [K]) -> Result<Self> {
-        let mut cells =
+        let mut steps =
             Zones::around(keys[0], keys[keys.len() - 1], (keys.len() / 16).max(16).ilog2());
         // For each zone, its first key and its first word.
         let mut starts = vec![(0, 0)];
-        for zone in 0..cells.count() {
+        for zone in 0..steps.count() {
             let (first_key, first_word) = starts[zone];
-            let held = gallop(&keys[first_key..], |key| cells.zone(key) == zone);
-            let wanted = (held * CELLS_PER_KEY).next_power_of_two().ilog2().max(WORD_CELLS.ilog2());
+            let held = gallop(&keys[first_key..], |key| steps.zone(key) == zone);
+            let wanted = (held * STEPS_PER_KEY).next_power_of_two().ilog2().max(WORD_STEPS.ilog2());
             let parts =
-                cells.divide(zone, first_word * WORD_CELLS, if held == 0 { 0 } else { wanted });
-            starts.push((first_key + held, first_word + parts.div_ceil(WORD_CELLS)));
+                steps.divide(zone, first_word * WORD_STEPS, if held == 0 { 0 } else { wanted });
+            starts.push((first_key + held, first_word + parts.div_ceil(WORD_STEPS)));
         }
 
-        let mut words = Buffer::of::<[u32; 2]>(starts[cells.count()].1 as usize)?;
+        let mut words = Buffer::of::<[u32; 2]>(starts[steps.count()].1 as usize)?;
         let mut rest = words.items_mut();
         let tasks =
-            spans(0..cells.count(), cells.count().div_ceil(keys.len().div_ceil(1 << 13).min(64)))
+            spans(0..steps.count(), steps.count().div_ceil(keys.len().div_ceil(1 << 13).min(64)))
                 .map(|zones| {
                     let ((first_key, first_word), (end_key, end_word)) =
                         (starts[zones.start], starts[zones.end]);
@@ -69,10 +69,10 @@ impl<'a, K: Word> Ranker<'a, K> {
                     )
                 });
         context.map(tasks.collect(), |(span, first_word, words)| {
-            enter(&cells, keys, span, first_word, words);
+            enter(&steps, keys, span, first_word, words);
             Ok(())
         })?;
-        Ok(Self { keys, cells, words })
+        Ok(Self { keys, steps, words })
     }
 
     /// The work that keys like these take beyond the bitmap, in contests for each key.
@@ -98,19 +98,19 @@ impl<'a, K: Word> Ranker<'a, K> {
         out: &mut Ranks,
     ) {
         let len = keys.len();
-        let (cells, words) = (&mut out.cells[..len], &mut out.words[..len]);
-        self.cells.locate(keys, cells);
-        look_up(self.words.items(), cells, |cell| cell / WORD_CELLS, upcoming, words);
+        let (steps, words) = (&mut out.steps[..len], &mut out.words[..len]);
+        self.steps.locate(keys, steps);
+        look_up(self.words.items(), steps, |step| step / WORD_STEPS, upcoming, words);
 
         out.contested[len..].fill(0);
         let rows = out
             .before
             .iter_mut()
             .zip(&mut out.contested)
-            .zip(words.iter().zip(&*cells).zip(classes));
-        vectorized!(for ((before, contested), ((&[bits, earlier], &cell), &class)) in rows {
-            // The cell's own bit goes to the top, and the later ones fall off.
-            let bits = bits << (!cell % WORD_CELLS);
+            .zip(words.iter().zip(&*steps).zip(classes));
+        vectorized!(for ((before, contested), ((&[bits, earlier], &step), &class)) in rows {
+            // The step's own bit goes to the top, and the later ones fall off.
+            let bits = bits << (!step % WORD_STEPS);
             *before = earlier + (bits << 1).count_ones();
             *contested = u8::from((bits >= 1 << 31) & (class != skipped));
         });
@@ -163,7 +163,7 @@ fn gallop<K: Copy>(keys: &[K], holds: impl Fn(K) -> bool) -> usize {
 
 /// Fills the words of some whole zones, which hold `keys[span]`.
 fn enter<K: Word>(
-    cells: &Zones<K, { WORD_CELLS.ilog2() }>,
+    steps: &Zones<K, { WORD_STEPS.ilog2() }>,
     keys: &[K],
     span: Range<usize>,
     first_word: u32,
@@ -171,11 +171,11 @@ fn enter<K: Word>(
 ) {
     let mut located = [0; BLOCK_RECORDS];
     for keys in keys[span.clone()].chunks(BLOCK_RECORDS) {
-        cells.locate(keys, &mut located[..keys.len()]);
-        for &cell in &located[..keys.len()] {
-            let [bits, count] = &mut words[(cell / WORD_CELLS - first_word) as usize];
+        steps.locate(keys, &mut located[..keys.len()]);
+        for &step in &located[..keys.len()] {
+            let [bits, count] = &mut words[(step / WORD_STEPS - first_word) as usize];
             // The carry finds the first free bit. A key that finds none leaves the rest contested.
-            *bits |= bits.wrapping_add(1 << (cell % WORD_CELLS));
+            *bits |= bits.wrapping_add(1 << (step % WORD_STEPS));
             *count += 1;
         }
     }

@@ -36,12 +36,12 @@ impl<K: Word> Sorted<K> {
         let mut ahead = Buffer::of::<f64>(if weighted { len + 1 } else { 0 })?;
         let (mut keys_left, mut ahead_left) =
             (keys.items_mut::<K>(), ahead.items_mut::<f64>().get_mut(1..).unwrap_or_default());
-        let places = stretches.into_iter().map(|stretch| {
+        let slots = stretches.into_iter().map(|stretch| {
             let keys = keys_left.split_off_mut(..stretch.keys.len());
             (keys.zip(ahead_left.split_off_mut(..stretch.through.len())), stretch)
         });
-        context.map(places.collect(), |(place, stretch)| {
-            let (keys, ahead) = place.expect("the buffers are as long as all the stretches");
+        context.map(slots.collect(), |(slot, stretch)| {
+            let (keys, ahead) = slot.expect("the buffers are as long as all the stretches");
             keys.copy_from_slice(&stretch.keys);
             ahead.copy_from_slice(&stretch.through);
             Ok(())
@@ -89,15 +89,15 @@ impl<K: Word> Sink for Lister<K> {
         } else {
             let start = keys.len();
             keys.resize(start + rows, K::ZERO);
-            // Each run marks its first place, and the places after it take the largest so far.
-            let places = &mut keys[start..];
+            // Each run marks its first slot, and the slots after it take the largest so far.
+            let slots = &mut keys[start..];
             for (&key, &before) in runs.keys.iter().zip(runs.tp) {
-                places[before as u32 as usize] = K::from_low_bits(key);
+                slots[before as u32 as usize] = K::from_low_bits(key);
             }
             let mut latest = K::ZERO;
-            for place in places {
-                latest = latest.max(*place);
-                *place = latest;
+            for slot in slots {
+                latest = latest.max(*slot);
+                *slot = latest;
             }
         }
         Ok(())

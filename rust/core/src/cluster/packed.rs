@@ -12,7 +12,7 @@ use crate::store::Blob;
 
 /// A column is either empty or as long as `gaps`.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Packet {
+pub struct PackedRecords {
     gaps: Vec<u64>,
     /// `observations << 1 | class`, or with weights the class alone.
     classes: Vec<u64>,
@@ -32,7 +32,7 @@ pub struct Entry {
     pub id: Option<u64>,
 }
 
-impl Packet {
+impl PackedRecords {
     pub fn len(&self) -> usize {
         self.gaps.len()
     }
@@ -50,8 +50,8 @@ impl Packet {
         self.ids.extend(entry.id);
     }
 
-    /// Leaves the packet empty.
-    pub fn seal(&mut self) -> Result<Vec<u8>> {
+    /// Leaves the packed empty.
+    pub fn take_bytes(&mut self) -> Result<Vec<u8>> {
         let bytes = postcard::to_stdvec(self).map_err(|_| Error::Garbled);
         self.gaps.clear();
         self.classes.clear();
@@ -82,23 +82,23 @@ impl Packet {
     }
 }
 
-/// Sealed packets, each with its number of records.
-pub struct Packets<'a> {
-    pub sealed: Joined<&'a (usize, Blob)>,
+/// Sealed source, each with its number of records.
+pub struct PackedSource<'a> {
+    pub bodies: Joined<&'a (usize, Blob)>,
     pub score_type: ScoreType,
 }
 
-impl Source for Packets<'_> {
+impl Source for PackedSource<'_> {
     fn rows(&self) -> usize {
-        self.sealed.rows()
+        self.bodies.rows()
     }
 
     fn read(&self, rows: Range<usize>, block: &mut Block, take: TakeBlock) -> Result<()> {
         let mut scratch = Vec::new();
-        for ((_, sealed), inside, _) in self.sealed.within(rows) {
-            let packet: Packet = postcard::from_bytes(sealed.piece().load(&mut scratch)?)
+        for ((_, body), inside, _) in self.bodies.within(rows) {
+            let packed: PackedRecords = postcard::from_bytes(body.piece().load(&mut scratch)?)
                 .map_err(|_| Error::Garbled)?;
-            with_word!(self.score_type, K => packet.unpack::<K>(inside, block));
+            with_word!(self.score_type, K => packed.unpack::<K>(inside, block));
             take(block)?;
         }
         Ok(())

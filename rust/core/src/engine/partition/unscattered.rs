@@ -10,13 +10,13 @@ use crate::input::{BLOCK_RECORDS, Block, Payload, Record, Source};
 use crate::simd::{Upcoming, Word, vectorized};
 
 /// Two ranges: the keys without their top bit, and those with it.
-pub struct Whole<K, P> {
+pub struct Unscattered<K, P> {
     /// The lower range from the front and the upper from the back.
     records: Vec<Record<K, P>>,
     extents: [Extent<K>; 2],
 }
 
-impl<K: Word, P: Payload> Whole<K, P> {
+impl<K: Word, P: Payload> Unscattered<K, P> {
     pub fn read(source: &dyn Source) -> Result<(Self, Counts)> {
         let most = source.rows() * source.records_per_row();
         let mut records: Vec<Record<K, P>> = bytemuck::zeroed_vec(most);
@@ -54,7 +54,7 @@ impl<K: Word, P: Payload> Whole<K, P> {
     }
 }
 
-impl<K: Word, P: Payload> Ranges for Whole<K, P> {
+impl<K: Word, P: Payload> Ranges for Unscattered<K, P> {
     fn count(&self) -> usize {
         2
     }

@@ -23,20 +23,20 @@ pub fn count<K: Word, P: Payload>(
     sink: &mut dyn Sink,
 ) -> Result<bool> {
     // Each key, with its positives in the upper half and its negatives in the lower.
-    let mut tallies: Vec<(K, u64)> = Vec::new();
+    let mut counted: Vec<(K, u64)> = Vec::new();
     read(&mut |records, upcoming| {
         let words: &[K] = cast_slice(records);
         let (mut next, mut left) = (0, words.len());
-        while left > 0 && tallies.len() <= MOST_KEYS {
+        while left > 0 && counted.len() <= MOST_KEYS {
             if next == 0 {
                 upcoming.prefetch_all(words.len());
             }
-            if next == tallies.len() {
+            if next == counted.len() {
                 let mut keys = words.iter().map(|&word| word >> 1);
-                let unknown = keys.find(|&key| tallies.iter().all(|known| known.0 != key));
-                tallies.push((unknown.expect("some records are not counted yet"), 0));
+                let unknown = keys.find(|&key| counted.iter().all(|known| known.0 != key));
+                counted.push((unknown.expect("some records are not counted yet"), 0));
             }
-            let (negative, positive) = (tallies[next].0 << 1, tallies[next].0 << 1 | K::ONE);
+            let (negative, positive) = (counted[next].0 << 1, counted[next].0 << 1 | K::ONE);
             let (negatives, positives) =
                 vectorized!(words.iter().fold((K::ZERO, K::ZERO), |sums, &word| {
                     (
@@ -44,24 +44,24 @@ pub fn count<K: Word, P: Payload>(
                         sums.1 + K::from(u8::from(word == positive)),
                     )
                 }));
-            tallies[next].1 += positives.to_u64() << 32 | negatives.to_u64();
+            counted[next].1 += positives.to_u64() << 32 | negatives.to_u64();
             left -= (negatives + positives).to_u64() as usize;
             next += 1;
         }
         Ok(())
     })?;
-    if tallies.len() > MOST_KEYS {
+    if counted.len() > MOST_KEYS {
         return Ok(false);
     }
-    tallies.sort_unstable();
+    counted.sort_unstable();
     let mut sum = 0;
-    let sums: Vec<u64> = tallies
+    let sums: Vec<u64> = counted
         .iter()
-        .map(|tally| {
-            sum += tally.1;
+        .map(|entry| {
+            sum += entry.1;
             sum
         })
         .collect();
-    out.packed(&tallies, |(key, _)| (top | key).to_u64(), &sums, sink)?;
+    out.packed(&counted, |(key, _)| (top | key).to_u64(), &sums, sink)?;
     Ok(true)
 }

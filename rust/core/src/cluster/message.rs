@@ -1,4 +1,4 @@
-//! What tasks tell each other. A parcel is a row of letters, each followed by its body.
+//! What tasks tell each other. A parcel is a row of messages, each followed by its body.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -11,7 +11,7 @@ use crate::rows::SpareIds;
 use crate::store::{Blob, Store};
 use crate::study::{Route, Sums};
 
-/// A parcel ends with the letter that takes it past this.
+/// A parcel ends with the message that takes it past this.
 const PARCEL_BYTES: usize = 1 << 20;
 
 /// One model on one set of rows: 0 is all of them, and the slices follow.
@@ -50,12 +50,12 @@ impl Header {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Letter {
+pub enum Message {
     /// To a range: a sender's own rows, and how much of their weight precedes the range's sweep.
-    Share(Header, RangeKind, Counts),
-    /// The body holds this many records: a packet for a range, or placements for a home.
+    Start(Header, RangeKind, Counts),
+    /// The body holds this many records: a packed for a range, or placements for a reducer.
     Records(usize),
-    /// To a home: all the rows, and a range's part of their AUC.
+    /// To a reducer: all the rows, and a range's part of their AUC.
     Area(Header, Auc),
     /// To the last task: all the rows, and a range's part of their summary.
     Fold(Header, Box<SummaryFold>),
@@ -63,7 +63,7 @@ pub enum Letter {
     Sums(Box<Sums>),
 }
 
-impl Letter {
+impl Message {
     pub fn write(&self, store: &Store, topic: Topic, body: &[u8]) -> Result<Blob> {
         let head = postcard::to_stdvec(&(topic, self, body.len())).map_err(|_| Error::Garbled)?;
         store.write(head.len() + body.len(), |bytes| {
@@ -72,13 +72,13 @@ impl Letter {
         })
     }
 
-    /// Takes the first letter and its body off `parcel`.
+    /// Takes the first message and its body off `parcel`.
     pub fn read<'a>(parcel: &mut &'a [u8]) -> Result<(Topic, Self, &'a [u8])> {
-        let ((topic, letter, len), rest) =
+        let ((topic, message, len), rest) =
             postcard::take_from_bytes(parcel).map_err(|_| Error::Garbled)?;
         let body;
         (body, *parcel) = rest.split_at_checked(len).ok_or(Error::Garbled)?;
-        Ok((topic, letter, body))
+        Ok((topic, message, body))
     }
 }
 
@@ -87,8 +87,8 @@ impl Letter {
 pub struct Outbox(BTreeMap<Option<usize>, VecDeque<Blob>>);
 
 impl Outbox {
-    pub(super) fn post(&mut self, address: Option<usize>, letter: Blob) {
-        self.0.entry(address).or_default().push_back(letter);
+    pub(super) fn post(&mut self, address: Option<usize>, message: Blob) {
+        self.0.entry(address).or_default().push_back(message);
     }
 
     /// The next parcel and its address.
@@ -96,9 +96,9 @@ impl Outbox {
         let Some(mut first) = self.0.first_entry() else { return Ok(None) };
         let (address, mut parcel, mut scratch) = (*first.key(), Vec::new(), Vec::new());
         while parcel.len() < PARCEL_BYTES
-            && let Some(letter) = first.get_mut().pop_front()
+            && let Some(message) = first.get_mut().pop_front()
         {
-            parcel.extend_from_slice(letter.piece().load(&mut scratch)?);
+            parcel.extend_from_slice(message.piece().load(&mut scratch)?);
         }
         if first.get().is_empty() {
             first.remove();

@@ -17,12 +17,12 @@ const MOST_SLOTS: u64 = 1 << 17;
 const MOST_SLOTS_PER_RECORD: u64 = 16;
 
 /// A slot for each key: its positives in the upper half, its negatives in the lower.
-pub struct Tally {
+pub struct DenseCounter {
     /// Invariant: all zero between ranges.
     slots: Buffer,
 }
 
-impl Tally {
+impl DenseCounter {
     pub fn new() -> Self {
         Self { slots: Buffer::empty() }
     }

@@ -5,13 +5,13 @@ use super::cut;
 use crate::engine::Zones;
 use crate::simd::Word;
 
-pub struct Cuts<K> {
+pub struct ZoneCuts<K> {
     zones: Zones<K, 0>,
     /// The sample's commonest key, which gets a range of its own.
     commonest: K,
 }
 
-impl<K: Word> Cuts<K> {
+impl<K: Word> ZoneCuts<K> {
     /// Makes up to about one and a half times `ranges`.
     pub fn new(sample: &[K], ranges: usize) -> Self {
         let min = sample.iter().copied().min().unwrap_or(K::ZERO);
@@ -60,8 +60,8 @@ impl<K: Word> Cuts<K> {
 }
 
 fn commonest<K: Word>(sample: &[K]) -> K {
-    let mut few: Vec<K> =
+    let mut thinned: Vec<K> =
         sample.iter().copied().step_by(sample.len().div_ceil(64).max(1)).collect();
-    few.sort_unstable();
-    few.chunk_by(K::eq).max_by_key(|tie| tie.len()).map_or(K::ZERO, |tie| tie[0])
+    thinned.sort_unstable();
+    thinned.chunk_by(K::eq).max_by_key(|tie| tie.len()).map_or(K::ZERO, |tie| tie[0])
 }

@@ -6,7 +6,7 @@ use crate::engine::Runs;
 use crate::input::{Batch, Block, Source, Wanted};
 use crate::simd::Word;
 
-pub struct Short {
+pub struct SmallBatch {
     block: Block,
     rows: Vec<(u64, u8)>,
     keys: [u64; Self::MOST_ROWS],
@@ -14,7 +14,7 @@ pub struct Short {
     fp: [f64; Self::MOST_ROWS + 1],
 }
 
-impl Short {
+impl SmallBatch {
     pub const MOST_ROWS: usize = 128;
 
     pub fn new() -> Self {

@@ -293,7 +293,7 @@ class Study:
         """Pack the rows into parcels for the ranges of scores on a cluster.
 
         `plan` has each model's edges for all rows, then for each slice number. Placements go to
-        addresses under `reducers`, of which `sender` is one. A text key must have one sender only.
+        addresses under `reducers`, of which `sender` is one. A text key must have one sender.
         Where any sender has ungrouped rows, no integer key may lie under -2^61 as an int64.
         """
 
@@ -328,7 +328,7 @@ class Inbox:
         """A reducer sends its sums over groups or paired rows to the last task."""
 
     def outcomes(self) -> dict[int, _Outcome]:
-        """The last task gives the outcome of all rows under 0, and a slice's under its number + 1."""
+        """The last task gives all rows' outcome under 0, and a slice's under its number + 1."""
 
 @final
 class ArrowColumn:

@@ -1,4 +1,4 @@
-//! NumPy arrays and Python numbers, as the core takes them.
+//! The core borrows NumPy's arrays and Python's numbers in these forms.
 
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
@@ -8,10 +8,10 @@ use rocsweep_core::{Batch, Column, Labels, Matrix, NumberType, Score};
 
 pub type Array<'py> = Bound<'py, PyUntypedArray>;
 
-/// The values, the positive class and the negative class.
+/// The values come with the positive class and the negative class.
 pub type LabelArgument<'py> = (Array<'py>, Option<Number>, Option<Number>);
 
-/// The weights, the trials and the counts.
+/// These are the weights, the trials and the counts.
 pub type Amounts<'py> = (Option<Array<'py>>, Option<Array<'py>>, Option<Array<'py>>);
 
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ pub fn first_byte(array: &Array) -> *const u8 {
     unsafe { (*numpy::npyffi::_PyArray_GET_ITEM_DATA(array.as_array_ptr())).data.cast() }
 }
 
-/// Along the first of `dimensions` axes, at index 0 of any other.
+/// The column runs along the first of `dimensions` axes, at index 0 of any other.
 fn first_column<'a>(array: &'a Array, dimensions: usize) -> PyResult<Column<'a>> {
     use NumberType::*;
     let dtype = array.dtype();

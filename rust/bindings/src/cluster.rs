@@ -1,4 +1,4 @@
-//! The parcels that a cluster's tasks exchange, for Python.
+//! Python carries the parcels that a cluster's tasks exchange.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! How much memory this process may use.
+//! The machine, or a container on it, limits the memory that this process may use.
 
 use std::fs::read_to_string;
 use std::path::Path;
@@ -23,8 +23,8 @@ pub fn default_memory() -> u64 {
     *HALF_OF_MEMORY
 }
 
-/// For a line of `/proc/self/cgroup`. sysinfo reads only the root group, which is where Docker
-/// shows its limit; systemd and Slurm put theirs on the process's group or on one above it.
+/// The line comes from `/proc/self/cgroup`. sysinfo reads only the root group, which is where
+/// Docker shows its limit; systemd and Slurm put theirs on the process's group or on one above it.
 fn lowest_limit(line: &str) -> Option<u64> {
     let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;
     let (mount, files): (_, &[_]) = match controllers {

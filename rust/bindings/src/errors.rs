@@ -1,4 +1,4 @@
-//! The one place where the core's errors become Python's.
+//! The core's errors become Python's here, and nowhere else.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! The core's rules for files, for those that Python writes.
+//! The files that Python writes follow the core's rules for files.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! Calls that take whole arrays and keep nothing.
+//! These calls take whole arrays and keep nothing.
 
 use std::path::PathBuf;
 
@@ -126,7 +126,7 @@ pub fn curve<'py>(
     Ok((x, y, thresholds, curve.totals().positives, curve.totals().negatives))
 }
 
-/// Fills the two columns, and returns the thresholds.
+/// The two columns are filled in place, and the thresholds are returned.
 fn fill<'py, T: numpy::Element + bytemuck::Pod>(
     curve: &Curve,
     x: &Floats<'py>,

@@ -1,4 +1,4 @@
-//! Columns of keys: numbers, NumPy's fixed-width text, Arrow text, and Python objects.
+//! Keys come as numbers, NumPy's fixed-width text, Arrow text, or Python objects.
 
 use std::ops::Range;
 
@@ -52,13 +52,13 @@ impl<'a> KeyColumn<'a> {
     }
 }
 
-/// NumPy's `S` or `U` type, padded with zeros.
+/// NumPy pads its `S` and `U` types with zeros.
 struct FixedText {
     first: *const u8,
     stride: isize,
     width: usize,
     rows: usize,
-    /// Four bytes a character.
+    /// A wide character takes four bytes.
     wide: bool,
 }
 
@@ -222,7 +222,7 @@ fn factorize_objects<'py>(
     let none = py.None().into_bound(py);
     let (first, stride) = (first_byte(objects.as_untyped()), objects.strides()[0]);
     for (row, code) in codes.readwrite().as_slice_mut()?.iter_mut().enumerate() {
-        // SAFETY: the row is in the array, whose cells each hold an object or null. A field of a
+        // SAFETY: the row is in the array, whose items each hold an object or null. A field of a
         // packed record is not aligned, and its stride is no multiple of a pointer's size.
         let object = unsafe {
             let item = first.offset(row as isize * stride).cast::<*mut pyo3::ffi::PyObject>();

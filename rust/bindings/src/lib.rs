@@ -1,4 +1,4 @@
-//! `rocsweep._core`: borrows arrays, releases the GIL, and maps errors. `_core.pyi` documents it.
+//! `rocsweep._core` borrows arrays, releases the GIL, and maps errors. `_core.pyi` documents it.
 
 mod arrays;
 mod cluster;

@@ -1,4 +1,4 @@
-//! Lists of plain numbers to arrays, several times as fast as NumPy, which must allow for anything.
+//! A list of plain numbers converts faster here than in NumPy, which must allow for anything.
 
 use numpy::{Element, PyArrayMethods};
 use pyo3::prelude::*;

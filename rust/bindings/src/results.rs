@@ -1,4 +1,4 @@
-//! The core's results as plain Python values.
+//! The core's results become plain Python values.
 
 use numpy::{Element, PyArray1};
 use pyo3::IntoPyObjectExt;
@@ -9,7 +9,7 @@ use rocsweep_core::{Bin, Clustering, Counts, GroupAuc, Mark, Outcome, Score, Sum
 
 use crate::arrays::Number;
 
-/// A dict with interned keys.
+/// The dict's keys are interned.
 macro_rules! dict {
     ($py:expr, $($key:literal: $value:expr),* $(,)?) => {{
         let dict = PyDict::new($py);
@@ -18,14 +18,14 @@ macro_rules! dict {
     }};
 }
 
-/// Allocated by NumPy, which asks for huge pages and raises `MemoryError`.
+/// NumPy allocates the array, because it asks for huge pages and raises `MemoryError`.
 pub fn new_array<T: Element>(py: Python, len: usize) -> PyResult<Bound<PyArray1<T>>> {
     static ZEROS: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
     Ok(ZEROS.import(py, "numpy", "zeros")?.call1((len, T::get_dtype(py)))?.cast_into()?)
 }
 
-/// PyO3 panics where Python cannot allocate a number, tuple or list. So before making many, try
-/// for the room that this many tuples take.
+/// PyO3 panics where Python cannot allocate a number, tuple or list. So a caller that will make
+/// many first tries for the memory that they take.
 pub fn require_memory(py: Python, tuples: usize) -> PyResult<()> {
     const TUPLE_BYTES: usize = 512;
     if tuples > 1000 { new_array::<u8>(py, tuples * TUPLE_BYTES).map(drop) } else { Ok(()) }

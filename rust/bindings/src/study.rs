@@ -1,4 +1,4 @@
-//! The core's `Study`, for Python.
+//! Python holds the core's `Study` through this class.
 
 use std::num::NonZeroU32;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! The core's `Sweep`, for Python: changed by whole calls only.
+//! Python holds the core's `Sweep` through this class, and a call changes it fully or not at all.
 
 use std::fs::File;
 use std::io::BufReader;
@@ -20,8 +20,8 @@ use crate::threads::{run, try_run};
 pub struct Sweep(Mutex<rocsweep_core::Sweep>);
 
 impl Sweep {
-    /// Threads take turns under Python's lock. What finds this one taken is a signal handler that
-    /// runs inside a call, and would wait for ever.
+    /// Threads take turns under Python's lock. Only a signal handler that runs inside a call can
+    /// find this lock taken, and it would wait for ever.
     pub fn lock(&self) -> PyResult<MutexGuard<'_, rocsweep_core::Sweep>> {
         match self.0.try_lock() {
             Ok(sweep) => Ok(sweep),
@@ -42,13 +42,13 @@ impl Sweep {
         run(py, sweep.size(), |context| question(sweep, context))
     }
 
-    /// Adds `other`, which nothing else holds. Only a short step follows the last look for a
-    /// signal, so an interrupted call has changed nothing.
+    /// Nothing else holds `other`. Only a short step follows the last look for a signal, so an
+    /// interrupted call has changed nothing.
     fn absorb(&self, py: Python, other: &rocsweep_core::Sweep) -> PyResult<()> {
         py.check_signals()?;
         let sweep = &mut *self.lock()?;
         if sweep.merge_is_quick(other) {
-            // With the GIL, since a signal could come during the wait to get it back.
+            // The GIL is kept, since a signal could come during the wait to get it back.
             let never = AtomicBool::new(false);
             return sweep.merge(&Context::new(None, &never), other).map_err(to_python);
         }

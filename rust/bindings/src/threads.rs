@@ -1,4 +1,4 @@
-//! The thread policy: how many, which pool, and how a call waits without the GIL.
+//! This decides how many threads work, in which pool, and how a call waits without the GIL.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
@@ -15,7 +15,7 @@ const MOST_THREADS: usize = 4096;
 const LONG_CALL_RECORDS: usize = 1 << 21;
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// 0 until it is set or first needed.
+/// The count is 0 until it is set or first needed.
 static THREADS: AtomicUsize = AtomicUsize::new(0);
 
 /// The pool is private and belongs to one process, since a forked child has none of its threads.
@@ -55,7 +55,7 @@ pub fn get_threads() -> PyResult<usize> {
     Ok(THREADS.load(Ordering::Relaxed))
 }
 
-/// Called with the GIL held, so that Python cannot fork while the lock is taken.
+/// The caller holds the GIL, so that Python cannot fork while the lock is taken.
 fn pool(_: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
     let mut current = POOL.lock().unwrap_or_else(PoisonError::into_inner);
     let process = std::process::id();
@@ -77,7 +77,7 @@ fn pool(_: Python, threads: usize) -> PyResult<Arc<ThreadPool>> {
     Ok(pool)
 }
 
-/// Runs `work`, on about this many records, without the GIL.
+/// `work` runs without the GIL, on about this many records.
 pub fn run<R: Send>(
     py: Python,
     records: usize,
@@ -86,7 +86,7 @@ pub fn run<R: Send>(
     try_run(py, records, work)?.map_err(crate::errors::to_python)
 }
 
-/// As [`run`], leaving the work's own error to the caller.
+/// Unlike [`run`], this leaves the work's own error to the caller.
 pub fn try_run<R: Send>(
     py: Python,
     records: usize,

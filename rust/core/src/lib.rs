@@ -1,7 +1,8 @@
-//! Exact metrics of binary classifiers, by a parallel sort-and-cumulate sweep.
+//! This crate computes exact metrics of binary classifiers, by a parallel sweep over the scores.
 //!
-//! Rows are validated and scattered into ranges of scores (`partition`), each range is ordered
-//! into runs of tied scores (`order`), and every metric is a fold over those runs (`metrics`).
+//! The `engine` scatters rows into ranges of scores, and orders each range into runs of tied
+//! scores. Each of the `metrics` is a fold over those runs. `tests/layers.rs` lists the packages in
+//! order, and each may use only those before it.
 
 mod base;
 mod cluster;

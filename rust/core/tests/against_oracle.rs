@@ -1,5 +1,6 @@
-//! The kernel against a plain sort, over type × pattern × size × weights × threads × memory, on
-//! every instruction set. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` turn it into a fuzzer.
+//! The kernel is tested against a plain sort, over type × pattern × size × weights × threads ×
+//! memory, on every instruction set. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` turn it into a
+//! fuzzer.
 
 mod oracle;
 mod samples;
@@ -14,8 +15,8 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use rocsweep_core::*;
 use samples::{Amounts, PATTERNS, Sample, TYPES};
 
-/// Rows at which some type or payload changes its path: insertion, a block, a stretch of runs,
-/// sorting whole or scattering, ranking a rare class, a second thread, 16-bit tallies, a second chunk.
+/// At these sizes some type or payload changes its path: insertion, a block, a stretch of runs, the
+/// scatter, ranking a rare class, a second thread, 16-bit counts, a second chunk.
 const SWITCHES: [usize; 11] = [24, 256, 512, 1024, 6553, 13107, 16384, 21845, 32768, 65536, 131072];
 const SETS: [InstructionSet; 3] =
     [InstructionSet::Scalar, InstructionSet::Avx2, InstructionSet::Avx512];
@@ -55,7 +56,7 @@ fn check_curve(context: &Context, batch: Batch, oracle: &Oracle) {
     assert!(tp.into_iter().zip(fp).eq(expected), "the curve differs");
 }
 
-/// In uneven batches, merged and saved.
+/// The rows arrive in uneven batches, and are merged and saved.
 fn check_sweep(context: &Context, sample: &Sample, memory: usize, oracle: &Oracle) {
     let store = || Arc::new(Store::new(memory, None));
     let (mut first, mut second) = (Sweep::new(store(), false), Sweep::new(store(), false));
@@ -109,7 +110,7 @@ fn check(sample: &Sample, parallel: bool, memory: usize) {
     check_groups(context, sample, memory, &oracle);
 }
 
-/// One test, because the instruction set is one for the whole process.
+/// This is one test, because the instruction set is one for the whole process.
 #[test]
 fn the_kernel_agrees_with_a_plain_sort() {
     let sizes = prop_oneof![

@@ -1,4 +1,4 @@
-//! A column that polars takes over without a copy.
+//! polars takes this column over without a copy.
 
 use arrow_array::ArrayRef;
 use arrow_array::ffi::to_ffi;

@@ -1,4 +1,4 @@
-//! Some keys of JSON Lines as columns, in one pass that converts no other value.
+//! One pass turns some keys of JSON Lines into columns, and converts no other value.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -20,7 +20,7 @@ enum Builder {
 enum Stop {
     /// This column holds a value that only text can carry.
     NeedsText(usize),
-    /// What is wrong with the line, as the rest of a sentence about it.
+    /// The text is the rest of a sentence about the line.
     Fault(String),
 }
 
@@ -60,9 +60,9 @@ pub fn read_json_lines(
 struct Reader<'a> {
     wanted: &'a [(String, bool)],
     columns: Vec<Builder>,
-    /// Which columns the current line has given a value.
+    /// A column is filled once the current line has given it a value.
     filled: Vec<bool>,
-    /// Every key so far, in the order of its first appearance, with its column.
+    /// Every key so far stands here with its column, in the order of its first appearance.
     keys: Vec<(String, Option<usize>)>,
     key_numbers: HashMap<String, usize>,
     spelling: String,

@@ -1,4 +1,4 @@
-//! What one call may use: threads, working memory and a place to spill.
+//! A context holds what one call may use: threads, working memory and a place to spill.
 
 use std::ops::Range;
 use std::path::Path;
@@ -65,18 +65,18 @@ impl<'a> Context<'a> {
         if self.stop.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { reserve::check() }
     }
 
-    /// `0..rows`, cut evenly among the threads that it can keep busy.
+    /// The rows are cut evenly among the threads that they can keep busy.
     pub(crate) fn stripes(&self, rows: usize) -> Vec<Range<usize>> {
         let count = (rows / ROWS_PER_THREAD).clamp(1, self.threads);
         spans(0..rows, rows.div_ceil(count)).collect()
     }
 
-    /// `0..rows` in spans of at most `longest`, and several for each thread where that pays.
+    /// A task has at most `longest` rows, and each thread gets several tasks where that pays.
     pub(crate) fn tasks(&self, rows: usize, longest: usize) -> Vec<Range<usize>> {
         spans(0..rows, (rows / (4 * self.threads)).clamp(ROWS_PER_THREAD / 2, longest)).collect()
     }
 
-    /// Results in the items' order. Of several errors, the earliest item's wins.
+    /// The results come in the items' order. Of several errors, the earliest item's wins.
     pub(crate) fn map<T: Send, R: Send>(
         &self,
         items: Vec<T>,
@@ -108,7 +108,7 @@ impl<'a> Context<'a> {
     }
 }
 
-/// `all` in consecutive spans of `step`; the last may be shorter.
+/// The spans are consecutive and `step` long, but the last may be shorter.
 pub(crate) fn spans(all: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> {
     let end = all.end;
     all.step_by(step.max(1)).map(move |start| start..end.min(start + step))

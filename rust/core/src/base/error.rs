@@ -1,4 +1,4 @@
-//! Everything that can go wrong, with positions. The bindings map these to exceptions.
+//! Errors carry their positions, and the bindings map them to exceptions.
 
 use std::io;
 use std::path::PathBuf;
@@ -20,9 +20,9 @@ pub enum Problem {
     Infinite,
     Negative,
     Fractional,
-    /// A label that is neither class.
+    /// The label is of neither class.
     Unknown,
-    /// More positives than trials.
+    /// The row has more positives than trials.
     Excess,
 }
 

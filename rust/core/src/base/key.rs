@@ -1,4 +1,4 @@
-//! Scores as unsigned integers, or keys, that rise from the most positive score to the least.
+//! A key is a score as an unsigned integer. Keys rise from the most positive score to the least.
 
 use std::cmp::Ordering;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::simd::{Word, vectorized};
 
-/// Evaluates the expression with `$word` as the key type of a [`ScoreType`].
+/// The expression is evaluated with `$word` as the key type of a [`ScoreType`].
 macro_rules! with_word {
     ($score_type:expr, $word:ident => $body:expr) => {
         if $score_type.is_wide() {
@@ -20,7 +20,7 @@ macro_rules! with_word {
 }
 pub(crate) use with_word;
 
-/// The type that holds a column's scores without loss.
+/// One of these types holds any column's scores without loss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ScoreType {
     F32,
@@ -39,7 +39,7 @@ impl ScoreType {
         if self.is_wide() { 8 } else { 4 }
     }
 
-    /// The type for scores of both types. float64 serves only if every integer fits it.
+    /// The result holds scores of both types, though float64 does so only if every integer fits it.
     pub(crate) fn join(self, other: Self) -> Self {
         match (self, other) {
             _ if self == other => self,
@@ -64,7 +64,7 @@ impl Score {
         }
     }
 
-    /// Exact, also between an integer and a float. Nothing compares with NaN.
+    /// The order is exact, also between an integer and a float. Nothing compares with NaN.
     pub(crate) fn compare(self, other: Self) -> Option<Ordering> {
         let integer = |score| match score {
             Self::Integer(value) => value,
@@ -75,7 +75,7 @@ impl Score {
     }
 }
 
-/// Maps a float's bits to an integer in the same order. Both zeros map to one value.
+/// A float's bits map to an integer in the same order. Both zeros map to one value.
 #[inline(always)]
 pub(crate) fn order_float<K: Word>(bits: K) -> K {
     let magnitude = bits & !K::TOP;
@@ -87,7 +87,7 @@ fn float_bits<K: Word>(ordered: K) -> K {
     if ordered >= K::TOP { ordered - K::TOP } else { (K::TOP - ordered) | K::TOP }
 }
 
-/// How keys stand for scores.
+/// A scale says how keys stand for scores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scale {
     pub score_type: ScoreType,
@@ -105,7 +105,7 @@ impl Scale {
         }
     }
 
-    /// The bits of a key's score, in the score's own type.
+    /// These are the bits of a key's score, in the score's own type.
     #[inline(always)]
     pub(crate) fn bits(self, key: u64) -> u64 {
         let ordered = key ^ self.flip();
@@ -165,7 +165,7 @@ impl Scale {
         );
     }
 
-    /// The threshold that flags no row.
+    /// This threshold flags no row.
     pub(crate) fn beyond_all(self) -> Score {
         Score::Float(if self.lower_is_positive { f64::NEG_INFINITY } else { f64::INFINITY })
     }
@@ -184,7 +184,7 @@ impl Scale {
         }
     }
 
-    /// The same score's key in `target`, a type that [`ScoreType::join`] gave.
+    /// `target` must be a type that [`ScoreType::join`] gave for this one.
     #[inline]
     pub(crate) fn convert(self, key: u64, target: ScoreType) -> u64 {
         let ordered = match target {

@@ -1,4 +1,4 @@
-//! Running out of memory as an error, where Rust would abort.
+//! Running out of memory gives an error here, where Rust would abort.
 //!
 //! Large allocations may fail, and say so. For the many small ones, a block of address space is
 //! set aside. When one fails, the block is freed to make room for it, and every running call stops
@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use super::{Error, Result};
 
-/// Never touched, so it takes no physical memory. glibc returns a block over 32 MB to the system,
-/// and needs 64 MB to give a thread an arena of its own.
+/// The reserve is never touched, so it takes no physical memory. glibc returns a block over 32 MB
+/// to the system, and needs 64 MB to give a thread an arena of its own.
 const RESERVE: Layout = Layout::new::<[u8; 48 << 20]>();
 
 static BLOCK: AtomicPtr<u8> = AtomicPtr::new(null_mut());
@@ -24,7 +24,7 @@ thread_local! {
     static MAY_FAIL: Cell<bool> = const { Cell::new(false) };
 }
 
-/// The system's allocator with a reserve. Make it the global one, and [`Self::refill`] before calls.
+/// This must be the global allocator, and [`Self::refill`] must come before each call.
 pub struct ReserveAllocator;
 
 impl ReserveAllocator {
@@ -46,7 +46,7 @@ pub(crate) fn check() -> Result<()> {
     if SPENT.load(SeqCst) { Err(Error::OutOfMemory(RESERVE.size())) } else { Ok(()) }
 }
 
-/// Runs an allocation that returns an error where it fails.
+/// `allocate` must return an error where it fails.
 pub(crate) fn fallibly<R>(allocate: impl FnOnce() -> R) -> R {
     MAY_FAIL.set(true);
     let result = allocate();
@@ -54,7 +54,7 @@ pub(crate) fn fallibly<R>(allocate: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Room for `more` items, in a vector that may outgrow the reserve.
+/// A vector that may outgrow the reserve must get its capacity here.
 pub(crate) fn grow<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
     if items.capacity() - items.len() >= more {
         return Ok(());
@@ -76,7 +76,7 @@ fn persist(allocate: impl Fn() -> *mut u8) -> *mut u8 {
     if first.is_null() && !MAY_FAIL.get() { retry(&allocate) } else { first }
 }
 
-/// More than once, since another thread may be about to free the reserve or its own buffers.
+/// It takes several tries, since another thread may be about to free the reserve or its buffers.
 #[cold]
 fn retry(allocate: &dyn Fn() -> *mut u8) -> *mut u8 {
     for pause in [0, 1, 10, 100] {

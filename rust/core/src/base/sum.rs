@@ -1,4 +1,4 @@
-//! Sums of floats that stay accurate over billions of terms.
+//! These sums of floats stay accurate over billions of terms.
 
 use std::ops::{Add, AddAssign, Range};
 
@@ -8,9 +8,9 @@ use crate::simd::vectorized;
 
 const LANES: usize = 32;
 
-/// Plain sums over `0..len`, which vectorize and add in one order on every instruction set.
-/// `terms` takes a short span, and gives the terms of each index in it, counted from its start.
-/// Mark both closures `#[inline(always)]`.
+/// These plain sums over `0..len` vectorize, and add in one order on every instruction set. `terms`
+/// takes a short span, and gives the terms of each index in it, counted from its start. Both
+/// closures must be `#[inline(always)]`.
 #[inline(always)]
 pub(crate) fn lane_sums<const SUMS: usize, T: Fn(usize) -> [f64; SUMS]>(
     len: usize,
@@ -43,7 +43,7 @@ pub(crate) fn lane_sums<const SUMS: usize, T: Fn(usize) -> [f64; SUMS]>(
         }
         let mut sums = [0.0; SUMS];
         for (sum, lanes) in sums.iter_mut().zip(&lanes) {
-            // Otherwise the compiler splits the lanes above to suit this last step.
+            // Without this, the compiler splits the lanes above to suit this last step.
             let mut lanes = std::hint::black_box(*lanes);
             for width in [16, 8, 4, 2, 1] {
                 for lane in 0..width {
@@ -56,7 +56,7 @@ pub(crate) fn lane_sums<const SUMS: usize, T: Fn(usize) -> [f64; SUMS]>(
     })
 }
 
-/// A sum that carries its own rounding error.
+/// This sum carries its own rounding error.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Sum {
     rounded: f64,
@@ -93,7 +93,7 @@ impl AddAssign for Sum {
     }
 }
 
-/// The weight of each class. Without sampling weights these are whole numbers under 2^53.
+/// Each class has a weight. Without sampling weights, it is a whole number under 2^53.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counts {
     pub positives: f64,
@@ -110,7 +110,7 @@ impl Counts {
         self.positives > 0.0 && self.negatives > 0.0
     }
 
-    /// Multiplying by these gives shares of each class; 0 for an absent class.
+    /// Multiplying by these gives shares of each class. An absent class gets 0.
     pub(crate) fn reciprocals(self) -> Self {
         let reciprocal =
             |total: f64| if total > 0.0 { total.max(f64::MIN_POSITIVE).recip() } else { 0.0 };
@@ -125,10 +125,9 @@ impl Counts {
         }
     }
 
-    /// `mass` in one class.
     #[inline(always)]
     pub(crate) fn of(positive: bool, mass: f64) -> Self {
-        // A mask, because a branch on the class cannot be predicted.
+        // A mask picks the class, because a branch on it cannot be predicted.
         let positives = f64::from_bits(mass.to_bits() & u64::from(positive).wrapping_neg());
         Self { positives, negatives: mass - positives }
     }
@@ -146,7 +145,6 @@ impl Add for Counts {
     }
 }
 
-/// [`Counts`] as a running [`Sum`].
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct RunningCounts {
     positives: Sum,
@@ -182,12 +180,12 @@ impl AddAssign<Counts> for RunningCounts {
     }
 }
 
-/// The weighted spread of some values, in a form that merges without cancellation.
+/// The weighted spread of some values merges without cancellation in this form.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Spread {
     pub weight: f64,
     pub mean: f64,
-    /// Σ weight · (value − mean)².
+    /// This is Σ weight · (value − mean)².
     pub squares: f64,
 }
 
@@ -202,13 +200,13 @@ impl Spread {
         }
     }
 
-    /// Σ weight · (value − centre)².
+    /// The result is Σ weight · (value − centre)².
     pub fn about(self, centre: f64) -> f64 {
         self.squares + self.weight * (self.mean - centre).powi(2)
     }
 }
 
-/// n / (n − 1), which unbiases a variance; NaN where there is no second observation.
+/// This factor unbiases a variance. It is NaN where there is no second observation.
 pub fn unbias(observations: f64) -> f64 {
     if observations > 1.0 { observations / (observations - 1.0) } else { f64::NAN }
 }

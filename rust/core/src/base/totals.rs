@@ -1,4 +1,4 @@
-//! What is known of some rows without ordering them.
+//! This much is known of some rows without ordering them.
 
 use serde::{Deserialize, Serialize};
 
@@ -80,7 +80,7 @@ impl Totals {
     }
 }
 
-/// What every fold may know before it sees a run.
+/// Every fold may know this part of the totals before it sees a run.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Population {
     pub scale: Scale,

@@ -1,4 +1,4 @@
-//! A sender's work: its own rows, ordered and cut into the ranges that all senders agree on.
+//! A sender orders its own rows, and cuts them into the ranges that all senders agree on.
 
 use std::num::NonZeroU32;
 
@@ -15,12 +15,12 @@ use crate::study::{Assessment, IdKind, Route, Study};
 struct Sender {
     number: u64,
     reducers: u64,
-    /// `None` where no placements are needed, so that only runs travel.
+    /// There are no ids where no placements are needed, and then only runs travel.
     ids: Option<IdKind>,
 }
 
 impl Sender {
-    /// An id that leads back to this sender.
+    /// The id's remainder leads back to this sender.
     fn own_id(self, local: u64) -> u64 {
         local * self.reducers + self.number
     }
@@ -94,7 +94,7 @@ fn deal_topic(
     Ok(())
 }
 
-/// The weight from which each range's sweep starts, as far as this sender's rows go.
+/// Each range's sweep starts from this weight, as far as this sender's rows go.
 fn starts(map: &RangeMap, weights: &[RunningCounts]) -> impl Iterator<Item = Counts> {
     let (mut above, mut last_start, mut last_range) =
         (RunningCounts::default(), Counts::default(), 0);
@@ -120,14 +120,14 @@ struct Rules<'a> {
     map: &'a RangeMap,
 }
 
-/// Packs runs, or their members where those are tagged.
+/// A packer packs runs, or their members where those are tagged.
 struct Packer<'a> {
     rules: Rules<'a>,
-    /// The open packed and its range.
+    /// These records are bound for `range`, and are not yet in a message.
     packed: PackedRecords,
     range: usize,
     messages: Vec<(usize, Blob)>,
-    /// Of each range.
+    /// Each range has been sent this weight.
     weights: Vec<RunningCounts>,
 }
 

@@ -1,4 +1,4 @@
-//! What a task makes of the messages that it receives.
+//! A task acts on its messages as a range, as a reducer, or as the last task.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ use crate::study::{
 /// A message of placements ends once it has this many.
 const MESSAGE_RECORDS: usize = 1 << 12;
 
-/// One topic's messages, merged as they arrive.
+/// One topic's messages are merged as they arrive.
 #[derive(Default)]
 struct Received {
     header: Option<Header>,
@@ -96,7 +96,7 @@ impl Inbox {
         Ok(())
     }
 
-    /// A range's work.
+    /// A range sweeps its records, and sends on its folds and placements.
     pub fn sweep(&self, context: &Context) -> Result<Outbox> {
         let (context, mut outbox) = (&self.store.context(context), Outbox::default());
         for (&topic, received) in &self.topics {
@@ -134,8 +134,7 @@ impl Inbox {
         Ok(outbox)
     }
 
-    /// Sweeps a topic's records into `fold`, and posts their placements. Also gives the reducers that
-    /// got any.
+    /// The fold comes back with the reducers that were sent any placements.
     fn place<F: Fold>(
         &self,
         context: &Context,
@@ -159,7 +158,7 @@ impl Inbox {
         })
     }
 
-    /// Whether there was anything to send.
+    /// The result tells whether there was anything to send.
     fn send_placements<K: Word, A: Amount>(
         &self,
         context: &Context,
@@ -187,7 +186,7 @@ impl Inbox {
         send(&mut body).map(|()| any)
     }
 
-    /// A reducer's work.
+    /// A reducer sums its placements, and sends the sums to the last task.
     pub fn reduce(&self, context: &Context) -> Result<Outbox> {
         let (context, mut outbox) = (&self.store.context(context), Outbox::default());
         let topics: Vec<_> =
@@ -203,7 +202,7 @@ impl Inbox {
         Ok(outbox)
     }
 
-    /// The last task's work: the outcome of each subset that has rows.
+    /// The last task gives the outcome of each subset that has rows.
     pub fn outcomes(&self) -> Result<BTreeMap<usize, Outcome>> {
         let mut outcomes = BTreeMap::<usize, Outcome>::new();
         for (topic, received) in &self.topics {
@@ -221,7 +220,7 @@ impl Inbox {
     }
 }
 
-/// Deals a reducer's placements into buckets, as a sweep on one machine would have.
+/// A reducer deals its placements into buckets, as a sweep on one machine would have.
 fn reduce<K: Word, A: Amount>(
     context: &Context,
     received: &Received,
@@ -238,7 +237,7 @@ fn reduce<K: Word, A: Amount>(
         placed.clear();
         placed.extend_from_slice(body.piece::<Placed<K, A>>().load(&mut scratch)?);
         if !arrival.by_group() {
-            // Back to the positions that the rows had at their sender.
+            // The ids go back to the positions that the rows had at their sender.
             placed.iter_mut().for_each(|record| record.id /= arrival.buckets() as u64);
         }
         buckets.clear();

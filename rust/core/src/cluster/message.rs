@@ -1,4 +1,4 @@
-//! What tasks tell each other. A parcel is a row of messages, each followed by its body.
+//! Tasks talk in messages. A parcel is a series of them, each followed by its body.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -14,7 +14,7 @@ use crate::study::{Route, Sums};
 /// A parcel ends with the message that takes it past this.
 const PARCEL_BYTES: usize = 1 << 20;
 
-/// One model on one set of rows: 0 is all of them, and the slices follow.
+/// A topic is one model on one subset of the rows. Subset 0 has all, and the slices follow.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Topic {
     pub subset: usize,
@@ -51,15 +51,15 @@ impl Header {
 
 #[derive(Serialize, Deserialize)]
 pub enum Message {
-    /// To a range: a sender's own rows, and how much of their weight precedes the range's sweep.
+    /// A range learns a sender's own totals, and how much of their weight precedes its sweep.
     Start(Header, RangeKind, Counts),
-    /// The body holds this many records: a packed for a range, or placements for a reducer.
+    /// The body holds this many records: packed ones for a range, or placements for a reducer.
     Records(usize),
-    /// To a reducer: all the rows, and a range's part of their AUC.
+    /// A reducer learns the totals of all rows, and a range's part of their AUC.
     Area(Header, Auc),
-    /// To the last task: all the rows, and a range's part of their summary.
+    /// The last task learns the totals of all rows, and a range's part of their summary.
     Fold(Header, Box<SummaryFold>),
-    /// To the last task.
+    /// The last task learns a reducer's sums.
     Sums(Box<Sums>),
 }
 
@@ -72,7 +72,7 @@ impl Message {
         })
     }
 
-    /// Takes the first message and its body off `parcel`.
+    /// The first message and its body are taken off `parcel`.
     pub fn read<'a>(parcel: &mut &'a [u8]) -> Result<(Topic, Self, &'a [u8])> {
         let ((topic, message, len), rest) =
             postcard::take_from_bytes(parcel).map_err(|_| Error::Garbled)?;
@@ -82,7 +82,7 @@ impl Message {
     }
 }
 
-/// Letters by address. Those with none are for the last task.
+/// Messages wait here by address. Those with none are for the last task.
 #[derive(Default)]
 pub struct Outbox(BTreeMap<Option<usize>, VecDeque<Blob>>);
 
@@ -91,7 +91,7 @@ impl Outbox {
         self.0.entry(address).or_default().push_back(message);
     }
 
-    /// The next parcel and its address.
+    /// The next parcel comes with its address.
     pub fn take(&mut self) -> Result<Option<(Option<usize>, Vec<u8>)>> {
         let Some(mut first) = self.0.first_entry() else { return Ok(None) };
         let (address, mut parcel, mut scratch) = (*first.key(), Vec::new(), Vec::new());

@@ -1,4 +1,4 @@
-//! A study spread over tasks that share nothing but the parcels which a scheduler carries.
+//! A study can spread over tasks that share nothing but the parcels which a scheduler carries.
 //!
 //! 1. Each sender orders its own rows, and deals them to ranges of scores (`deal`). It also tells
 //!    each range its own totals, and how much of them lies above that range.

@@ -1,5 +1,5 @@
-//! Records on their way to a range. They travel in order and as integers of variable length, so a
-//! key costs only its gap from the one before.
+//! Records travel to a range in order and as integers of variable length, so a key costs only its
+//! gap from the one before.
 
 use std::ops::Range;
 
@@ -14,9 +14,9 @@ use crate::store::Blob;
 #[derive(Default, Serialize, Deserialize)]
 pub struct PackedRecords {
     gaps: Vec<u64>,
-    /// `observations << 1 | class`, or with weights the class alone.
+    /// Each entry is `observations << 1 | class`, or with weights the class alone.
     classes: Vec<u64>,
-    /// Mass and norm.
+    /// Each entry is a mass and a norm.
     weights: Vec<[f64; 2]>,
     ids: Vec<u64>,
     #[serde(skip)]
@@ -27,7 +27,7 @@ pub struct Entry {
     pub key: u64,
     pub positive: bool,
     pub mass: f64,
-    /// With sampling weights only.
+    /// There is a norm only with sampling weights.
     pub norm: Option<f64>,
     pub id: Option<u64>,
 }
@@ -50,7 +50,7 @@ impl PackedRecords {
         self.ids.extend(entry.id);
     }
 
-    /// Leaves the packed empty.
+    /// No records remain afterwards.
     pub fn take_bytes(&mut self) -> Result<Vec<u8>> {
         let bytes = postcard::to_stdvec(self).map_err(|_| Error::Garbled);
         self.gaps.clear();
@@ -82,7 +82,7 @@ impl PackedRecords {
     }
 }
 
-/// Sealed source, each with its number of records.
+/// Each body holds packed records, and comes with their number.
 pub struct PackedSource<'a> {
     pub bodies: Joined<&'a (usize, Blob)>,
     pub score_type: ScoreType,

@@ -1,4 +1,4 @@
-//! One stretch of runs as bytes, the same in memory, in a spill file and in a saved sweep.
+//! A page holds one stretch of runs, in the same bytes in memory, spilled and saved.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -7,14 +7,14 @@ use crate::base::{Counts, Population, Result, ScoreType, with_word};
 use crate::simd::{Word, vectorized};
 use crate::store::{Blob, SlabCursor, Store};
 
-/// What follows a page's keys. Each column is padded to a multiple of 8 bytes.
+/// These columns follow a page's keys. Each is padded to a multiple of 8 bytes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
-    /// Running counts as `u32`: positives in the upper half, negatives in the lower.
+    /// Running counts are `u32`, with positives in the upper half and negatives in the lower.
     Packed = 0,
-    /// Running positives, then running negatives, as `f64`.
+    /// Running positives and then running negatives are `f64`.
     Floats = 1,
-    /// As `Floats`, then the norms of the positives and of the negatives.
+    /// The columns of `Floats` are followed by the norms of the positives and of the negatives.
     WithNorms = 2,
 }
 
@@ -111,7 +111,7 @@ impl Page {
     }
 }
 
-/// Decodes one page after another into the same memory.
+/// A reader decodes one page after another into the same memory.
 pub struct PageReader {
     scratch: Vec<u64>,
     pub buffer: RunBuffer,

@@ -1,13 +1,13 @@
-//! Runs of tied scores, in order: all that a metric ever sees.
+//! A metric sees nothing but runs of tied scores, in order.
 
 use std::ops::Range;
 
 use crate::base::{Counts, Result, lane_sums};
 
-/// The most runs handed over at a time.
+/// No more runs than this are handed over at a time.
 pub const MOST_RUNS: usize = 1024;
 
-/// Consecutive runs, from the most positive score. There is at least one.
+/// These runs are consecutive, from the most positive score. There is at least one.
 #[derive(Clone, Copy)]
 pub struct Runs<'a> {
     pub keys: &'a [u64],
@@ -15,13 +15,13 @@ pub struct Runs<'a> {
     /// Counting afresh in each stretch keeps weighted sums accurate.
     pub tp: &'a [f64],
     pub fp: &'a [f64],
-    /// Each run's √Σ weight², of its positives and of its negatives, where that is tracked.
+    /// Where it is tracked, each run has the √Σ weight² of its positives and of its negatives.
     pub norms: Option<[&'a [f64]; 2]>,
-    /// The weight of all earlier runs.
+    /// All earlier runs weigh this much.
     pub above: Counts,
 }
 
-/// One run: the counts up to its start and up to its end, from the start of the stretch.
+/// A run has the counts up to its start and up to its end, from the start of the stretch.
 #[derive(Clone, Copy)]
 pub struct Run {
     pub start: Counts,
@@ -39,7 +39,7 @@ impl Run {
         self.end.negatives - self.start.negatives
     }
 
-    /// The counts up to the middle of the run, which is where ties at half credit stand.
+    /// Ties get half credit, and so stand at the middle of their run.
     #[inline(always)]
     pub fn middle(self) -> Counts {
         Counts {
@@ -55,13 +55,13 @@ impl Runs<'_> {
         self.keys.len()
     }
 
-    /// The weight in the first `count` runs.
+    /// The first `count` runs weigh this much.
     #[inline(always)]
     pub fn local(&self, count: usize) -> Counts {
         Counts { positives: self.tp[count], negatives: self.fp[count] }
     }
 
-    /// What is flagged at run `index`'s score.
+    /// A threshold at the score of run `index` flags this much.
     #[inline(always)]
     pub fn flagged(&self, index: usize) -> Counts {
         self.above + self.local(index + 1)
@@ -76,7 +76,7 @@ impl Runs<'_> {
         Run { start: self.local(index), end: self.local(index + 1) }
     }
 
-    /// Only the runs in `span`. Their counts still start from the whole stretch's start.
+    /// The part's counts still start from the start of the full stretch.
     pub fn part(&self, span: Range<usize>) -> Self {
         let counts = span.start..=span.end;
         Self {
@@ -88,7 +88,6 @@ impl Runs<'_> {
         }
     }
 
-    /// Σ `term` over the runs.
     #[inline(always)]
     pub fn sum(&self, term: impl Fn(Run) -> f64 + Copy) -> f64 {
         self.sums(
@@ -98,8 +97,8 @@ impl Runs<'_> {
         )[0]
     }
 
-    /// Several sums in one pass, with a value for each run from each of the `columns`. Mark the
-    /// closure `#[inline(always)]`, or it will not vectorize.
+    /// One pass makes several sums, and gives each run its value from each of the `columns`. The
+    /// closure must be `#[inline(always)]`, or it will not vectorize.
     #[inline(always)]
     pub fn sums<const COLUMNS: usize, const SUMS: usize>(
         &self,
@@ -131,7 +130,7 @@ impl Runs<'_> {
     }
 }
 
-/// A tagged record, and the run that it fell in.
+/// A member is a tagged record, with the run that it fell in.
 #[derive(Clone, Copy)]
 pub struct Member {
     pub run: u32,
@@ -141,25 +140,25 @@ pub struct Member {
     pub norm: f64,
 }
 
-/// A metric. It knows nothing of where its runs came from.
+/// A fold is a metric. It knows nothing of where its runs came from.
 pub trait Fold: Send + Sync {
-    /// The same metric with nothing added, for another stretch of the score axis.
+    /// The result is the same metric with nothing added, for another stretch of the score axis.
     fn fresh(&self) -> Self;
     fn add(&mut self, runs: &Runs);
-    /// Takes in the result of the stretch that follows this one.
+    /// `later` has folded the stretch that follows this one.
     fn append(&mut self, later: Self);
 }
 
-/// Receives runs, like a [`Fold`], but may store them and so may fail.
+/// A sink receives runs like a [`Fold`], but may store them and so may fail.
 pub trait Sink: Send + Sync {
-    /// A sink for a stretch of at most `records`.
+    /// The fork will receive a stretch of at most `records`.
     fn fork(&self, records: usize) -> Result<Self>
     where
         Self: Sized;
 
     fn runs(&mut self, runs: &Runs) -> Result<()>;
 
-    /// Called after [`Self::runs`], one or more times, when the records are tagged.
+    /// Where the records are tagged, this is called one or more times after [`Self::runs`].
     fn members(&mut self, _runs: &Runs, _members: &[Member]) -> Result<()> {
         Ok(())
     }
@@ -168,7 +167,7 @@ pub trait Sink: Send + Sync {
     where
         Self: Sized;
 
-    /// If so, there are more stretches than threads, which evens out the load.
+    /// Cheap forks allow more stretches than threads, which evens out the load.
     fn forks_are_cheap(&self) -> bool {
         true
     }
@@ -190,7 +189,7 @@ impl<F: Fold> Sink for F {
     }
 }
 
-/// Two sinks on one sweep.
+/// Two sinks share one sweep.
 pub struct Both<A, B>(pub A, pub B);
 
 impl<A: Sink, B: Sink> Sink for Both<A, B> {
@@ -215,7 +214,7 @@ impl<A: Sink, B: Sink> Sink for Both<A, B> {
     }
 }
 
-/// No metric.
+/// This fold computes nothing.
 impl Fold for () {
     fn fresh(&self) {}
     fn add(&mut self, _: &Runs) {}

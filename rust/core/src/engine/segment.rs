@@ -1,4 +1,4 @@
-//! Runs kept in order, so that later questions need no sort.
+//! A segment keeps runs in order, so that later questions need no sort.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -1,19 +1,19 @@
-//! The sweep itself. Once the class totals above a range of scores are known, the range can be
-//! ordered and folded on its own, and the results combine in order.
+//! This is the sweep itself. Once the class totals above a range of scores are known, the range can
+//! be ordered and folded on its own, and the results combine in order.
 
 use std::ops::Range;
 
 use super::Sink;
 use crate::base::{Context, Counts, ROWS_PER_THREAD, Result, RunningCounts};
 
-/// The score axis, cut into consecutive ranges that split no tie.
+/// The score axis is cut into consecutive ranges that split no tie.
 pub trait Ranges: Sync {
     fn count(&self) -> usize;
 
-    /// How many records a range holds, and their weight.
+    /// A range holds this many records, of this weight.
     fn size(&self, range: usize) -> (usize, Counts);
 
-    /// Feeds the runs of these ranges to `sink`, on this thread.
+    /// `sink` gets the runs of these ranges, on this thread.
     fn visit(
         &self,
         context: &Context,
@@ -22,12 +22,11 @@ pub trait Ranges: Sync {
         sink: &mut dyn Sink,
     ) -> Result<()>;
 
-    /// The range cut finer, if it is too large to order in one piece.
+    /// A range is cut finer if it is too large to order in one piece.
     fn split(&self, _context: &Context, _range: usize) -> Result<Option<Box<dyn Ranges>>> {
         Ok(None)
     }
 
-    /// Working memory that this takes up.
     fn bytes_in_memory(&self) -> usize {
         0
     }
@@ -37,14 +36,14 @@ pub trait Ranges: Sync {
     }
 }
 
-/// Consecutive ranges that one thread takes.
+/// One thread takes these consecutive ranges.
 struct Stretch {
     ranges: Range<usize>,
     records: usize,
     above: Counts,
 }
 
-/// Feeds every run to `sink`, or to its forks, which are then joined in order.
+/// Every run goes to a fork of `sink`, and the forks are then joined in order.
 pub fn sweep<S: Sink>(
     context: &Context,
     ranges: &dyn Ranges,

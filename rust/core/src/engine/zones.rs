@@ -1,4 +1,4 @@
-//! A rising step function of keys, which follows their density and costs one look-up.
+//! Zones make a rising step function of keys, which follows their density and costs one look-up.
 //!
 //! Real scores crowd into a few exponents, so leading bits alone don't serve. They pick a zone,
 //! and each zone is divided evenly into as many steps as it needs.
@@ -15,12 +15,12 @@ pub struct Zones<K, const UNIT_BITS: u32> {
     low: K,
     high: K,
     width_bits: u32,
-    /// Each zone's first step, and in the low bits the log₂ of its steps' width.
+    /// Each zone has its first step, and in the low bits the log₂ of its steps' width.
     table: Vec<u32>,
 }
 
 impl<K: Word, const UNIT_BITS: u32> Zones<K, UNIT_BITS> {
-    /// About 2^`bits` zones from `min` to `max`, and one on each side for the keys beyond.
+    /// About 2^`bits` zones reach from `min` to `max`, and one on each side takes the keys beyond.
     pub fn around(min: K, max: K, bits: u32) -> Self {
         let width_bits =
             (u64::BITS - (max - min).to_u64().leading_zeros()).saturating_sub(bits.min(MOST_BITS));
@@ -39,13 +39,13 @@ impl<K: Word, const UNIT_BITS: u32> Zones<K, UNIT_BITS> {
         self.table.len()
     }
 
-    /// Of a key within the bounds.
+    /// The key must lie within the bounds.
     #[inline(always)]
     pub fn zone(&self, key: K) -> usize {
         ((key - self.low) >> self.width_bits).to_u64() as usize
     }
 
-    /// Gives a zone up to 2^`bits` steps, from `first` on, and returns their number.
+    /// The zone gets up to 2^`bits` steps, from `first` on. The result is their number.
     pub fn divide(&mut self, zone: usize, first: u32, bits: u32) -> u32 {
         let bits = bits.min(self.width_bits);
         self.table[zone] = first >> UNIT_BITS << SHIFT_BITS | (self.width_bits - bits);
@@ -57,7 +57,7 @@ impl<K: Word, const UNIT_BITS: u32> Zones<K, UNIT_BITS> {
         self.locate_then(keys, out, |_, step| step);
     }
 
-    /// Each key's step, as `finish` amends it, for at most a block of keys.
+    /// `finish` amends each key's step. There is at most a block of keys.
     #[inline(always)]
     pub fn locate_then(&self, keys: &[K], out: &mut [u32], finish: impl Fn(K, u32) -> u32) {
         let Self { low, high, width_bits, .. } = *self;

@@ -1,4 +1,4 @@
-//! The caller's columns as a source of records. Validation is part of the one decoding pass.
+//! A batch reads the caller's columns as records, and validates them in the same pass.
 
 use std::ops::Range;
 
@@ -23,12 +23,12 @@ pub struct Batch<'a> {
     pub(crate) scores: Column<'a>,
     pub(crate) weights: Option<Column<'a>>,
     pub(crate) trials: Option<Column<'a>>,
-    /// How many equal rows each row stands for.
+    /// Each row stands for this many equal rows.
     pub(crate) counts: Option<Column<'a>>,
-    /// The records' ids. Without it, they are the row numbers.
+    /// The records take these as their ids, in place of the row numbers.
     pub(crate) groups: Option<Column<'a>>,
     pub(crate) scale: Scale,
-    /// Which of several score columns this is, for errors.
+    /// Errors name the score column by this number.
     pub(crate) model: usize,
 }
 
@@ -62,12 +62,12 @@ impl<'a> Batch<'a> {
         self.scores.rows()
     }
 
-    /// Whether a record may stand for several observations.
+    /// With repeats, a record may stand for several observations.
     pub(crate) fn has_repeats(&self) -> bool {
         self.trials.or(self.counts).is_some()
     }
 
-    /// Hands over each of these rows with its count. Without counts, it hands over none.
+    /// `take` gets each of these rows with its count. Without counts, it gets none.
     pub(crate) fn visit_counts(&self, rows: Range<usize>, mut take: impl FnMut(usize, u64)) {
         let (Some(column), mut counts) = (self.counts, [0.0; BLOCK_RECORDS]) else { return };
         for span in spans(rows, BLOCK_RECORDS) {
@@ -96,7 +96,7 @@ impl<'a> Batch<'a> {
         })
     }
 
-    /// Gives whether a label is positive, and whether it is of either class.
+    /// The function tells whether a label is positive, and whether it is of either class.
     #[inline(always)]
     fn classifier<N: Number>(&self) -> impl Fn(N) -> (bool, bool) {
         let own = |class: Option<Score>| {
@@ -131,7 +131,7 @@ impl<'a> Batch<'a> {
         })
     }
 
-    /// Whether every label of neither class is on an absent row, as padding is.
+    /// A label of neither class is allowed on an absent row, as padding is.
     fn only_padding_is_unknown<N: Number>(&self, start: usize, block: &Block) -> bool {
         let (classify, known) =
             (self.classifier::<N>(), &mut [false; BLOCK_RECORDS][..block.len()]);
@@ -142,7 +142,7 @@ impl<'a> Batch<'a> {
         finite && known.iter().enumerate().all(|(record, &known)| known | is_absent(block, record))
     }
 
-    /// Repeats each row's records by its count.
+    /// Each row's records are repeated by its count.
     fn read_counts(&self, counts: Column, start: usize, block: &mut Block) -> bool {
         let per_row = self.records_per_row();
         let read = &mut [0.0; BLOCK_RECORDS][..block.len() / per_row];
@@ -157,7 +157,7 @@ impl<'a> Batch<'a> {
         valid
     }
 
-    /// Turns each row into a record of its positives and one of its negatives.
+    /// Each row becomes a record of its positives and one of its negatives.
     fn expand_trials<K: Word>(&self, trials: Column, start: usize, block: &mut Block) -> bool {
         let rows = block.len();
         let (mut hits, mut all) = ([0.0; BLOCK_RECORDS / 2], [0.0; BLOCK_RECORDS / 2]);
@@ -176,7 +176,7 @@ impl<'a> Batch<'a> {
         valid
     }
 
-    /// Off the fast path: which row a block's validation objected to.
+    /// The fast path knows only that a block is bad, so this finds the row and the reason.
     #[cold]
     fn first_fault(&self, rows: Range<usize>) -> Error {
         let finite = |column: Column, row| match column.get(row).to_f64() {

@@ -1,4 +1,4 @@
-//! A cache-sized run of records, column by column, that every source decodes into.
+//! Every source decodes into a block: as many records as fit the cache, column by column.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -7,7 +7,7 @@ use crate::simd::{AlignedVec, Upcoming, Word, vectorized};
 
 pub const BLOCK_RECORDS: usize = 512;
 
-/// Which optional columns the reader of a block needs.
+/// The reader of a block says which optional columns it needs.
 #[derive(Clone, Copy, Default)]
 pub struct Wanted {
     pub masses: bool,
@@ -19,21 +19,21 @@ pub struct Wanted {
 #[derive(Default)]
 pub struct Block {
     pub wanted: Wanted,
-    /// Room for keys of either width.
+    /// This has space for keys of either width.
     keys: AlignedVec<u64>,
-    /// 1 or 0.
+    /// Each class is 1 or 0.
     pub positive: AlignedVec<u8>,
-    /// Sampling weights, where the source has them.
+    /// These are sampling weights, where the source has them.
     pub weights: AlignedVec<f64>,
-    /// How many identical observations each record stands for, where the source has trials.
+    /// With trials or counts, each record stands for this many identical observations.
     pub repeats: AlignedVec<f64>,
-    /// Σ weight over a record's observations.
+    /// A mass is Σ weight over a record's observations.
     pub masses: AlignedVec<f64>,
-    /// √Σ weight² over a record's observations. Unlike the square, it cannot overflow.
+    /// A norm is √Σ weight² over a record's observations. Unlike the square, it cannot overflow.
     pub norms: AlignedVec<f64>,
-    /// The record's row in its source, or its group.
+    /// An id is the record's row in its source, or its group.
     pub ids: AlignedVec<u64>,
-    /// The source's main columns, so that their next rows load while these are scattered.
+    /// The next rows of the source's main columns load while these are scattered.
     pub upcoming: [Upcoming; 3],
 }
 
@@ -46,7 +46,7 @@ impl Block {
         self.positive.len()
     }
 
-    /// Sizes the columns, whose contents are then unspecified.
+    /// The columns' contents are unspecified afterwards.
     pub fn resize(&mut self, len: usize, weights: bool, repeats: bool) {
         let len_if = |present| if present { len } else { 0 };
         self.keys.resize(len);
@@ -66,12 +66,12 @@ impl Block {
         &mut cast_slice_mut(&mut self.keys)[..self.positive.len()]
     }
 
-    /// The keys, classes, masses and norms, for a source that has no weights to derive them from.
+    /// A source that has no weights writes its keys, classes, masses and norms directly.
     pub fn weighed_columns<K: Word>(&mut self) -> (&mut [K], &mut [u8], &mut [f64], &mut [f64]) {
         (cast_slice_mut(&mut self.keys), &mut self.positive, &mut self.masses, &mut self.norms)
     }
 
-    /// Derives the masses and norms from the weights and repeats.
+    /// The masses and norms follow from the weights and repeats.
     pub fn weigh(&mut self) {
         fn derive(out: &mut [f64], weights: &[f64], repeats: &[f64], factor: impl Fn(f64) -> f64) {
             if weights.is_empty() {
@@ -85,7 +85,7 @@ impl Block {
         derive(&mut self.norms, &self.weights, &self.repeats, f64::sqrt);
     }
 
-    /// How many observations each class has here, whatever their weights.
+    /// Observations are counted whatever their weights.
     pub fn observations(&self) -> Counts {
         if self.repeats.is_empty() {
             let classes = &self.positive;

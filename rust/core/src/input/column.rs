@@ -1,4 +1,4 @@
-//! Borrowed columns of numbers, read in place and in their own type.
+//! A borrowed column of numbers is read in place and in its own type.
 
 use std::marker::PhantomData;
 
@@ -79,7 +79,7 @@ impl<'a> Column<'a> {
         self.at(row + Upcoming::ROWS)
     }
 
-    /// Fills `out` from the rows at `start`. Returns whether `convert` approved of them all.
+    /// `out` is filled from row `start` on. The result tells whether `convert` approved of all.
     #[inline(always)]
     pub(super) fn read<N: Number, T>(
         &self,
@@ -114,14 +114,14 @@ impl<'a> Column<'a> {
         if stride == size {
             vectorized!(fill(out, move |row| at(row, size_of::<N>() as isize), convert))
         } else if stride == 2 * size {
-            // The positive column of `predict_proba`.
+            // The positive column of `predict_proba` has this stride.
             vectorized!(fill(out, move |row| at(row, 2 * size_of::<N>() as isize), convert))
         } else {
             fill(out, move |row| at(row, stride), convert)
         }
     }
 
-    /// Returns whether all the numbers are finite and not negative.
+    /// The result tells whether all the numbers are finite and not negative.
     pub(super) fn read_amounts(&self, start: usize, out: &mut [f64]) -> bool {
         with_number!(self.number_type, N => self.read(start, out, |number: N| {
             (number.to_f64(), number.is_finite() & (number.to_f64() >= 0.0))

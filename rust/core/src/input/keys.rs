@@ -1,4 +1,4 @@
-//! Columns of keys (groups, slices, class names), which are only ever compared for equality.
+//! The keys of groups, slices and class names are only ever compared for equality.
 
 use std::borrow::Borrow;
 use std::hash::Hash;
@@ -11,11 +11,11 @@ use super::{BLOCK_RECORDS, Column};
 use crate::base::{Context, Result, spans};
 use crate::simd::{Aligned, Upcoming, look_up, vectorized};
 
-/// A column of byte strings.
+/// This is a column of byte strings.
 pub trait Text: Sync {
     fn rows(&self) -> usize;
 
-    /// Hands over each of these rows in order; `None` is a null.
+    /// `take` gets each of these rows in order, and `None` for a null.
     fn visit(&self, rows: Range<usize>, take: &mut dyn FnMut(Option<&[u8]>));
 }
 
@@ -34,8 +34,8 @@ impl Keys<'_> {
     }
 }
 
-/// Marks the rows whose text is one of `words`, which are in lower case, in any case and with any
-/// padding. Returns whether there are any.
+/// A row is marked if its text, in any case and with any padding, is one of the lower-case `words`.
+/// The result tells whether any is.
 pub fn find_words(
     context: &Context,
     text: &dyn Text,
@@ -69,15 +69,15 @@ pub fn find_words(
     Ok(found.contains(&true))
 }
 
-/// Codes in order of first appearance.
+/// Keys get their codes in order of first appearance.
 #[derive(Default)]
 struct Dictionary<K> {
     codes: HashMap<K, u32>,
     null: Option<u32>,
-    /// For each code, its key and first row.
+    /// Each code has its key and its first row.
     entries: Vec<(Option<K>, usize)>,
-    /// The codes of small all numbers, the usual keys, which need no hashing; `u32::MAX` if unseen,
-    /// as the last one always is.
+    /// Small integers, the usual keys, find their codes here without hashing. An unseen one has
+    /// `u32::MAX`, as the last one always does.
     small: Vec<u32>,
 }
 
@@ -131,8 +131,8 @@ impl<K: Hash + Eq> Dictionary<K> {
     }
 }
 
-/// Numbers the distinct keys in order of first appearance, and returns the first row of each.
-/// Gives up with `None` as soon as there are more than `limit`.
+/// The distinct keys are numbered in order of first appearance, and the result has the first row of
+/// each. It is `None` as soon as there are more than `limit`.
 pub fn factorize(
     context: &Context,
     keys: Keys,

@@ -1,4 +1,4 @@
-//! Borrowed matrices, read a column at a time.
+//! A borrowed matrix is read a column at a time.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::store::Buffer;
 const TILE_ROWS: usize = 64;
 const MOST_GATHERED_BYTES: usize = 16 << 20;
 
-/// Columns of one type, a fixed distance apart.
+/// The columns have one type, and lie a fixed distance apart.
 #[derive(Clone, Copy)]
 pub struct Matrix<'a> {
     first: Column<'a>,
@@ -26,7 +26,6 @@ impl<'a> Matrix<'a> {
         Self { first, stride, columns }
     }
 
-    /// Rows and columns.
     pub fn shape(&self) -> (usize, usize) {
         (self.first.rows(), self.columns)
     }
@@ -38,8 +37,8 @@ impl<'a> Matrix<'a> {
     }
 }
 
-/// Hands out a matrix's columns in rising order. Where neighbours share their cache lines, they are
-/// copied together, so that each line is fetched once.
+/// A gatherer hands out a matrix's columns in rising order. Where neighbours share their cache
+/// lines, they are copied together, so that each line is fetched once.
 pub struct Gatherer<'a> {
     matrix: Matrix<'a>,
     /// No column from here on is wanted.

@@ -1,4 +1,4 @@
-//! Rows on their way in: borrowed columns, validated and decoded a block at a time.
+//! The caller's columns are borrowed, and are validated and decoded a block at a time.
 
 mod batch;
 mod block;
@@ -24,20 +24,20 @@ use crate::simd::Word;
 
 pub(crate) type TakeBlock<'a> = &'a mut dyn FnMut(&Block) -> Result<()>;
 
-/// Anything that can be read as records: one for each class that a row gives weight to.
+/// A source can be read as records: one for each class that a row gives weight to.
 pub(crate) trait Source: Sync {
     fn rows(&self) -> usize;
 
-    /// The most records that one row can give.
+    /// No row gives more records than this.
     fn records_per_row(&self) -> usize {
         1
     }
 
-    /// Fills `block` with the records of `rows`, in order, and hands over each filling.
+    /// `block` is filled with the records of `rows`, in order, and `take` gets each filling.
     fn read(&self, rows: Range<usize>, block: &mut Block, take: TakeBlock) -> Result<()>;
 }
 
-/// The keys of short stretches from all over the source, and how many of them are positives'. A
+/// A sample has the keys of short stretches from all over the source, and counts its positives. A
 /// bad row is left for the full pass to report, which finds the first one.
 pub(crate) fn sample<K: Word>(source: &dyn Source, stretches: usize) -> (Vec<K>, usize) {
     const STRETCH_ROWS: usize = 16;
@@ -45,7 +45,7 @@ pub(crate) fn sample<K: Word>(source: &dyn Source, stretches: usize) -> (Vec<K>,
     let len = STRETCH_ROWS.min(step);
     let (mut keys, mut positives, mut block) = (Vec::new(), 0, Block::new(Wanted::default()));
     for stretch in 0..stretches {
-        // An uneven spacing, so that no period in the data lines up with it.
+        // The spacing is uneven, so that no period in the data lines up with it.
         let start = stretch * step + stretch.wrapping_mul(0x9e37_79b9) % (step - len + 1);
         let read = source.read(start..start + len, &mut block, &mut |block| {
             keys.extend_from_slice(block.keys());
@@ -59,7 +59,7 @@ pub(crate) fn sample<K: Word>(source: &dyn Source, stretches: usize) -> (Vec<K>,
     (keys, positives)
 }
 
-/// Parts laid end to end, addressed by row.
+/// The parts lie end to end, and are addressed by row.
 pub struct Joined<T> {
     parts: Vec<T>,
     ends: Vec<usize>,
@@ -79,7 +79,7 @@ impl<T> Joined<T> {
         self.ends.last().copied().unwrap_or(0)
     }
 
-    /// Each part that `rows` touches, the rows within it, and the row at which it starts.
+    /// Each part that `rows` touches comes with the rows within it, and the row at which it starts.
     pub fn within(&self, rows: Range<usize>) -> impl Iterator<Item = (&T, Range<usize>, usize)> {
         let first = self.ends.partition_point(|&end| end <= rows.start);
         (first..self.parts.len()).map_while(move |part| {

@@ -1,4 +1,4 @@
-//! The types of number that a column may hold.
+//! A column may hold any of these types of number.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -21,7 +21,7 @@ pub enum NumberType {
     F64,
 }
 
-/// Evaluates the expression with `$number` as the Rust type of a [`NumberType`].
+/// The expression is evaluated with `$number` as the Rust type of a [`NumberType`].
 macro_rules! with_number {
     ($number_type:expr, $number:ident => $body:expr) => {
         with_number!(@ $number_type, $number, $body, Bool $crate::input::number::Bool, I8 i8, I16 i16,
@@ -42,15 +42,15 @@ pub(super) use with_number;
 pub(super) trait Number: Pod {
     const SCORE_TYPE: ScoreType;
     type Key: Word;
-    /// A type in which equal numbers compare equal.
+    /// Equal numbers compare equal in this type.
     type Value: Copy + PartialEq + Default;
 
     fn value(self) -> Self::Value;
-    /// The value that equals `score`, if this type has one.
+    /// The result equals `score`, if this type has such a value.
     fn value_of(score: Score) -> Option<Self::Value>;
     fn score(self) -> Score;
     fn to_f64(self) -> f64;
-    /// An integer in the same order as the numbers.
+    /// These integers are in the same order as the numbers.
     fn ordered(self) -> Self::Key;
     /// Equal numbers give equal identities; integers give their 64-bit pattern.
     fn identity(self) -> u64;
@@ -150,7 +150,7 @@ impl_float! {
     f64: F64 u64;
 }
 
-/// Types that are read as a wider one.
+/// These types are read as a wider one.
 macro_rules! impl_widened {
     ($($number:ident($bits:ty) as $wide:ty, $widen:expr;)*) => {$(
         #[derive(Clone, Copy, Pod, Zeroable)]
@@ -196,7 +196,7 @@ impl_widened! {
     Half(u16) as f32, widen_half;
 }
 
-/// Branch-free, so that it vectorizes.
+/// This has no branches once compiled, so that it vectorizes.
 #[inline(always)]
 fn widen_half(bits: u16) -> f32 {
     let (sign, magnitude) = (u32::from(bits & 0x8000) << 16, u32::from(bits & 0x7fff));

@@ -1,4 +1,4 @@
-//! What the scatter and the sort move: a key with its class, and whatever must travel with it.
+//! The scatter and the sort move records: a key with its class, and whatever travels with it.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -17,7 +17,7 @@ pub struct Record<K, P> {
 pub type TakeRecords<'a, K, P> = &'a mut dyn FnMut(&[Record<K, P>], Upcoming) -> Result<()>;
 
 impl<K: Word, P: Payload> Record<K, P> {
-    /// The key without its top bit.
+    /// This key lacks its top bit.
     #[inline(always)]
     pub fn key(self) -> K {
         self.word >> 1
@@ -33,7 +33,7 @@ impl<K: Word, P: Payload> Record<K, P> {
         Counts::of(self.is_positive(), self.payload.mass())
     }
 
-    /// Fills `out`, which is as long as the block.
+    /// `out` is as long as the block.
     pub fn pack(block: &Block, out: &mut [Self]) {
         let (keys, positive) = (block.keys::<K>(), &*block.positive);
         vectorized!({
@@ -48,7 +48,7 @@ impl<K: Word, P: Payload> Record<K, P> {
         });
     }
 
-    /// The reverse of [`Self::pack`], for at most a block's worth.
+    /// This reverses [`Self::pack`], for at most a block's worth.
     pub fn unpack(records: &[Self], top: K, block: &mut Block) {
         #[inline(always)]
         fn fill<R: Copy, T>(column: &mut [T], records: &[R], value: impl Fn(R) -> T) {
@@ -66,10 +66,10 @@ impl<K: Word, P: Payload> Record<K, P> {
 }
 
 pub trait Payload: Pod + Send + Sync {
-    /// The block's columns that this carries.
+    /// The payload carries these columns of a block.
     const WANTED: Wanted;
 
-    /// Gives the payload of each of the block's `len` records.
+    /// The function gives the payload of each of the block's `len` records.
     fn reader(block: &Block, len: usize) -> impl Fn(usize) -> Self;
 
     #[inline(always)]
@@ -97,7 +97,7 @@ impl Payload for () {
     }
 }
 
-/// A mass: a weight, or a number of trials.
+/// This payload is a mass: a weight, or a number of trials.
 impl Payload for f64 {
     const WANTED: Wanted = Wanted { masses: true, ..<()>::WANTED };
 
@@ -113,7 +113,7 @@ impl Payload for f64 {
     }
 }
 
-/// A mass with the norm that standard errors need.
+/// Standard errors need the norm beside the mass.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Normed {
@@ -141,7 +141,7 @@ impl Payload for Normed {
     }
 }
 
-/// Another payload with a row or group number, to which the record's placement is sent.
+/// A tag adds a row or group number to a payload. The record's placement is sent there.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, packed)]
 pub struct Tagged<P> {

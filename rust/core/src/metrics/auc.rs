@@ -1,4 +1,4 @@
-//! The area under the ROC curve: the share of positive-negative pairs in the right order.
+//! The area under the ROC curve is the share of positive-negative pairs in the right order.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,10 +8,10 @@ use crate::engine::{Fold, Runs};
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Auc {
     population: Population,
-    /// Without weights: pairs in the right order count 2, and tied pairs 1.
+    /// Without weights, pairs in the right order count 2, and tied pairs 1.
     doubled_pairs: u128,
-    /// With weights: the shares of pairs in the right and the wrong order. Their ratio makes a
-    /// perfect ranking exactly 1.
+    /// With weights, these are the shares of pairs in the right and the wrong order. Their ratio
+    /// makes a perfect ranking exactly 1.
     right: Sum,
     wrong: Sum,
 }

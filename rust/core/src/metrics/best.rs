@@ -1,4 +1,4 @@
-//! The best threshold for a goal, by branch and bound.
+//! Branch and bound finds the best threshold for a goal.
 //!
 //! Both counts only rise along the runs, so one corner bounds what a whole stretch can reach,
 //! and all but the stretches near the optimum are dismissed with a single comparison.
@@ -13,9 +13,9 @@ use crate::engine::{Fold, Runs};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Goal {
-    /// TPR − FPR.
+    /// This maximizes TPR − FPR.
     Youden,
-    /// FPR − TPR.
+    /// This maximizes FPR − TPR.
     ReverseYouden,
     F1,
     TopLeft,
@@ -32,11 +32,11 @@ pub struct Constraints {
     pub min_precision: Option<f64>,
     pub min_recall: Option<f64>,
     pub max_fpr: Option<f64>,
-    /// A share of all the weight.
+    /// This limit is a share of all the weight.
     pub max_flagged: Option<f64>,
 }
 
-/// A threshold and what it flags.
+/// A mark is a threshold with what it flags.
 #[derive(Clone, Copy, Debug)]
 pub struct Mark {
     pub threshold: Score,
@@ -50,7 +50,7 @@ struct Candidate {
     /// `None` flags nothing, and so comes before every key.
     key: Option<u64>,
     flagged: Counts,
-    /// The goal's value, rounded; higher is better.
+    /// The merit is the goal's value, rounded. Higher is better.
     merit: f64,
 }
 
@@ -133,7 +133,7 @@ impl Best {
         }
     }
 
-    /// The goal's value as a fraction of integers, up to a constant factor.
+    /// The goal's value is this fraction of integers, up to a constant factor.
     fn exact_merit(&self, flagged: Counts) -> (I256, I256) {
         let totals = self.population.totals;
         let [tp, fp, p, n] =
@@ -151,7 +151,7 @@ impl Best {
         }
     }
 
-    /// Whether a point at a key from `first` to `last` with these counts would be preferred.
+    /// This tells whether a point with these counts, at a key from `first` to `last`, would win.
     #[inline(always)]
     fn improves(&self, flagged: Counts, first: Option<u64>, last: Option<u64>) -> bool {
         let Some(best) = self.best else { return true };
@@ -187,7 +187,7 @@ impl Best {
         }
     }
 
-    /// Whether any point from `least` to `most` flagged could meet the constraints.
+    /// This tells whether any point from `least` to `most` flagged could meet the constraints.
     #[inline(always)]
     fn allows(&self, least: Counts, most: Counts) -> bool {
         let Some(limits) = &self.constraints else { return true };
@@ -233,7 +233,7 @@ impl Best {
     }
 }
 
-/// How far a limit that was worked out, such as `1 - 0.9`, may lie from the one that was meant.
+/// A limit that was worked out, such as `1 - 0.9`, may lie this far from the one that was meant.
 /// The limits 0 and 1 stay strict.
 #[inline(always)]
 fn rounding(limit: f64) -> f64 {
@@ -256,7 +256,7 @@ impl Fold for Best {
     }
 }
 
-/// The widest gap between TPR and FPR, whichever is higher.
+/// KS is the widest gap between TPR and FPR, whichever is higher.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Ks([Best; 2]);
 
@@ -265,7 +265,7 @@ impl Ks {
         Self([Goal::Youden, Goal::ReverseYouden].map(|goal| Best::new(population, goal, None)))
     }
 
-    /// TPR − FPR at the widest gap, and where that is.
+    /// The value is TPR − FPR at the widest gap, and the mark is where that lies.
     pub fn value(&self) -> (f64, Mark) {
         let population = self.0[0].population;
         let totals = population.totals;

@@ -1,4 +1,4 @@
-//! Totals by bin of the score axis, for gains and calibration tables.
+//! Gains and calibration tables need totals by bin of the score axis.
 
 use serde::{Deserialize, Serialize};
 
@@ -8,21 +8,21 @@ use crate::engine::{Fold, MOST_RUNS, Runs};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum BinRule {
-    /// Bins of equal weight. A tie stays whole, in the bin where it starts, unless it is heavier
-    /// than a bin: then it has one of its own.
+    /// The bins have equal weight. A tie stays whole, in the bin where it starts, unless it is
+    /// heavier than a bin: then it has one of its own.
     Equal(usize),
-    /// Thresholds from the most positive. A run's bin is the first whose threshold flags it.
+    /// Thresholds run from the most positive, and the first that flags a run gives its bin.
     Edges(std::sync::Arc<[Score]>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Bin {
-    /// It rises from bin to bin. Under [`BinRule::Edges`], it is how many edges lie before the bin.
+    /// The index rises from bin to bin. Under [`BinRule::Edges`], it counts the earlier edges.
     pub index: usize,
-    /// The most and the least positive score.
+    /// These are the most and the least positive score.
     pub first: Score,
     pub last: Score,
-    /// The weight of positives, that of negatives, and Σ weight · score.
+    /// These are the weight of positives, that of negatives, and Σ weight · score.
     sums: [Sum; 3],
 }
 
@@ -40,7 +40,7 @@ impl Bin {
 pub struct Bins {
     population: Population,
     rule: BinRule,
-    /// Those that hold anything, in order.
+    /// Only the bins that hold anything are here, in order.
     pub bins: Vec<Bin>,
 }
 

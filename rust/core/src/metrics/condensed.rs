@@ -1,13 +1,13 @@
-//! Runs without positives, joined. Figures of ranks alone come out the same, and with few
+//! Runs without positives can be joined. Figures of ranks alone come out the same, and with few
 //! positives they have far less to add up.
 
 use crate::engine::{MOST_RUNS, Runs};
 use crate::simd::{Aligned, GROUP, nonzero, vectorized};
 
-/// With more left, joining saves too little.
+/// With more runs left than this, joining saves too little.
 pub const MOST_JOINED: usize = MOST_RUNS / 4;
 
-/// Hands `take` the runs, joined if that pays. They then have no norms.
+/// `take` gets the runs, joined if that pays. They then have no norms.
 #[inline(always)]
 pub fn condensed(runs: &Runs, take: impl FnOnce(&Runs)) {
     let (len, here) = (runs.len(), runs.totals());

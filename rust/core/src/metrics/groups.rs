@@ -1,4 +1,4 @@
-//! Figures that go by group: group AUC, and Obuchowski's clustered variance.
+//! Group AUC and Obuchowski's clustered variance are sums over groups.
 
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
@@ -9,34 +9,34 @@ use crate::rows::SpareIds;
 #[derive(Clone, Copy, Debug)]
 pub struct GroupAuc {
     pub groups: u64,
-    /// Those that hold both classes, and their weight.
+    /// A group is used if it holds both classes.
     pub groups_used: u64,
     pub rows_used: f64,
-    /// Kish's effective number of those, by their weight.
+    /// This is Kish's effective number of the used groups, by their weight.
     pub effective_groups_used: f64,
-    /// Weighted by rows, by positives, uniformly and by pairs. NaN with no group to use.
+    /// The weights are rows, positives, equal, and pairs. Each is NaN with no group to use.
     pub by_weighting: [f64; 4],
 }
 
-/// What the groups, taken as clusters, mean for the AUC's error.
+/// The AUC's error takes the groups as clusters.
 #[derive(Clone, Copy, Debug)]
 pub struct Clustering {
     pub auc_variance: f64,
-    /// Kish's effective number of clusters, by their weight in each class.
+    /// This is Kish's effective number of clusters, by their weight in each class.
     pub effective_clusters: Counts,
-    /// The observations that have no group, each of which is a cluster.
+    /// This many observations have no group, and each of them is a cluster.
     pub ungrouped: u64,
 }
 
-/// One group, fed its records from the most positive score.
+/// A group must get its records from the most positive score.
 #[derive(Default)]
 pub struct Group {
     key: u64,
     before_tie: Counts,
-    /// Plain sums of the latest few records, which are quick and still accurate.
+    /// The latest few records have plain sums, which are quick and still accurate.
     recent: Subtotal<Counts, f64>,
     recent_records: u32,
-    /// Everything earlier, which only large groups have, and its counts.
+    /// Only a large group has earlier records, whose sums are compensated.
     settled: Option<Box<Subtotal<RunningCounts, Sum>>>,
     settled_counts: Counts,
 }
@@ -45,14 +45,14 @@ pub struct Group {
 struct Subtotal<C, S> {
     counts: C,
     doubled_pairs: S,
-    /// Σ mass · placement.
+    /// This is Σ mass · placement.
     placed: C,
 }
 
 impl Group {
     const MOST_RECENT: u32 = 256;
 
-    /// A whole group. Its pairs in the right order count 2, and tied ones 1.
+    /// The group is complete. Its pairs in the right order count 2, and tied ones 1.
     pub fn of_pairs(counts: Counts, doubled_pairs: f64) -> Self {
         Self {
             recent: Subtotal { counts, doubled_pairs, placed: Counts::default() },
@@ -117,14 +117,14 @@ impl Group {
     }
 }
 
-/// What one model makes of one group.
+/// One model gives one group these figures.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct GroupFigures {
     pub id: u64,
-    /// NaN for a group of one class.
+    /// The AUC is NaN for a group of one class.
     auc: f64,
-    /// Σ mass · (placement − AUC), over the positives and over the negatives.
+    /// These are Σ mass · (placement − AUC), over the positives and over the negatives.
     deviations: [f64; 2],
 }
 
@@ -138,20 +138,20 @@ impl GroupFigures {
     }
 }
 
-/// Sums over groups, of one model's outcomes or of the differences between two models'.
+/// These sum one model's figures over groups, or the differences between two models' figures.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct GroupSums {
     population: Population,
     /// A record with one of these ids is a cluster, but no group.
     spare: SpareIds,
-    /// The groups with a positive, with a negative, in all, and with both.
+    /// These count the groups with a positive, with a negative, in all, and with both.
     groups: [u64; 4],
-    /// Products of the deviations: positives squared, negatives squared, and one with the other.
-    /// Then the squares of the clusters' shares of the positives, and of the negatives.
+    /// The first three multiply deviations: positives squared, negatives squared, and one by the
+    /// other. The last two square the clusters' shares of the positives, and of the negatives.
     products: [Sum; 5],
-    /// For each weighting, Σ weight and Σ weight · AUC.
+    /// Each weighting has its Σ weight and its Σ weight · AUC.
     means: [[Sum; 2]; 4],
-    /// Of the groups' AUC, by squared shares of the rows.
+    /// This is the spread of the groups' AUC, weighted by squared shares of the rows.
     spread: Spread,
 }
 
@@ -167,20 +167,20 @@ impl GroupSums {
         }
     }
 
-    /// What a group's masses are multiplied by. Weights become fixed multiples of their shares, so that
-    /// their products stay finite; counts stay whole.
+    /// A group's masses are multiplied by these. Weights become fixed multiples of their shares, so
+    /// that their products stay finite; counts stay whole.
     pub fn factors(population: Population) -> Counts {
         if population.exact {
             Counts { positives: 1.0, negatives: 1.0 }
         } else {
-            // Near the root of the largest float, which leaves the most room for faint groups.
+            // This is near the root of the largest float, so that light groups don't vanish.
             let factor = |unit: f64| (unit * 2f64.powi(500)).min(1e307);
             let unit = population.totals.reciprocals();
             Counts { positives: factor(unit.positives), negatives: factor(unit.negatives) }
         }
     }
 
-    /// Takes in groups, each with its scaled counts.
+    /// Each group's counts have been multiplied by the factors.
     pub fn extend(&mut self, groups: impl Iterator<Item = (Counts, GroupFigures)>) {
         let (totals, factors) = (self.population.totals, Self::factors(self.population));
         let unit = totals.times(factors).reciprocals();
@@ -254,7 +254,7 @@ impl GroupSums {
         }
     }
 
-    /// Of the group AUC by rows.
+    /// This is the variance of the group AUC that is weighted by rows.
     pub fn group_auc_variance(&self) -> f64 {
         let GroupAuc { groups_used, rows_used, by_weighting, .. } = self.group_auc();
         unbias(groups_used as f64) * self.spread.about(by_weighting[0])

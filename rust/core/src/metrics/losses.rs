@@ -1,4 +1,4 @@
-//! Figures that read the score as a probability.
+//! These figures read the score as a probability.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,7 +6,7 @@ use crate::base::{Counts, Sum};
 use crate::engine::{Run, Runs};
 
 const CLIP: f64 = 1e-15;
-/// The largest argument of [`ln_1p`].
+/// [`ln_1p`] takes no larger argument than this.
 const NARROW: f64 = 1.0 / 256.0;
 
 #[derive(Clone, Copy, Debug)]
@@ -15,12 +15,12 @@ pub struct Losses {
     pub brier: f64,
 }
 
-/// Sums over shares of the total weight. `None` once a score is no probability.
+/// The sums are over shares of the total weight. They end once a score is no probability.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LossSums {
     unit: f64,
     sums: Option<[Sum; 2]>,
-    /// The weight of the scores outside [0, 1].
+    /// The scores outside [0, 1] weigh this much.
     pub improbable: Sum,
     lower_is_positive: bool,
 }
@@ -35,7 +35,7 @@ impl LossSums {
         }
     }
 
-    /// Each is some runs with their scores: all of them, and at least those that have positives.
+    /// Runs come with their scores. `with_positives` has at least the runs that have positives.
     pub fn add(&mut self, all: (&Runs, &[f64]), with_positives: (&Runs, &[f64])) {
         let (runs, scores) = all;
         if !self.lower_is_positive && (scores[0] > 1.0 || scores[scores.len() - 1] < 0.0) {
@@ -66,8 +66,8 @@ impl LossSums {
     }
 }
 
-/// Over one class's shares of the weight: the log of the chance given to that class, and the square
-/// of the chance given to the other.
+/// Two sums go over one class's shares of the weight: the log of the chance given to that class,
+/// and the square of the chance given to the other.
 fn class_sums<const POSITIVE: bool>((runs, scores): (&Runs, &[f64]), unit: f64) -> [f64; 2] {
     let own = |score: f64| if POSITIVE { score } else { 1.0 - score };
     let terms = move |run: Run, score: f64, log: f64| {
@@ -93,14 +93,14 @@ fn class_sums<const POSITIVE: bool>((runs, scores): (&Runs, &[f64]), unit: f64) 
     }
 }
 
-/// ln(1 + x) for |x| up to `NARROW`, to within 1e-15.
+/// This is ln(1 + x) to within 1e-15, for |x| up to `NARROW`.
 #[inline(always)]
 fn ln_1p(x: f64) -> f64 {
     x * (1.0 + x * (-1.0 / 2.0 + x * (1.0 / 3.0 + x * (-1.0 / 4.0 + x * (1.0 / 5.0)))))
 }
 
-/// The logarithm of a positive normal number, to 2e-15 of its size. Unlike the system's, it
-/// vectorizes, and gives the same bits on every platform.
+/// This logarithm of a positive normal number is right to 2e-15 of its size. Unlike the system's,
+/// it vectorizes, and gives the same bits on every platform.
 #[inline(always)]
 fn ln(x: f64) -> f64 {
     const FRACTION: u64 = (1 << 52) - 1;

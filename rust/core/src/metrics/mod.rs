@@ -1,4 +1,4 @@
-//! One fold a file.
+//! Each metric is a fold over runs, in a file of its own.
 
 mod auc;
 mod best;
@@ -28,7 +28,7 @@ pub(crate) use thinned::Detail;
 pub use thinned::ThinnedCurve;
 pub use variance::Evidence;
 
-/// The first index in `span` at which `holds`, true for a prefix of it, is false.
+/// `holds` is true for a prefix of `span`, and the result is where that ends.
 #[inline(always)]
 fn prefix_end(span: std::ops::Range<usize>, holds: impl Fn(usize) -> bool) -> usize {
     if span.is_empty() || holds(span.end - 1) {

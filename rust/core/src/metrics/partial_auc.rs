@@ -1,4 +1,4 @@
-//! The area under the ROC curve between two false positive rates.
+//! The partial AUC is the area under the ROC curve between two false positive rates.
 
 use crate::base::{Counts, Sum};
 use crate::engine::{Fold, Run, Runs};
@@ -7,7 +7,7 @@ pub struct PartialAuc {
     totals: Counts,
     min_fpr: f64,
     max_fpr: f64,
-    /// The areas under and over the curve. Their ratio makes a perfect ranking fill the strip.
+    /// The ratio of the areas under and over the curve makes a perfect ranking fill the strip.
     under: Sum,
     over: Sum,
 }
@@ -33,7 +33,7 @@ impl Fold for PartialAuc {
     }
 
     fn add(&mut self, runs: &Runs) {
-        // The bounds as counts of negatives within these runs.
+        // The bounds become counts of negatives within these runs.
         let [low, high] = [self.min_fpr, self.max_fpr]
             .map(|fpr| fpr * self.totals.negatives - runs.above.negatives);
         if low >= runs.totals().negatives && low > 0.0 {
@@ -41,7 +41,7 @@ impl Fold for PartialAuc {
         }
         let (unit, above) = (self.totals.reciprocals(), runs.above.positives);
         let width = (self.max_fpr - self.min_fpr) * self.totals.negatives;
-        // A run's negatives inside the strip, and how far along the run their middle is.
+        // This gives a run's negatives inside the strip, and how far along the run their middle is.
         let inside = move |run: Run| {
             let (left, right) = (run.start.negatives.max(low), run.end.negatives.min(high));
             let along = (0.5 * (left + right) - run.start.negatives) / run.negatives();
@@ -55,7 +55,7 @@ impl Fold for PartialAuc {
                     * ((above + run.start.positives + along * run.positives()) * unit.positives)
             },
         );
-        // Seen from the positives: the strip's negatives that are ahead of each.
+        // The area over the curve counts the strip's negatives that are ahead of each positive.
         self.over += runs.sum(
             #[inline(always)]
             |run| {

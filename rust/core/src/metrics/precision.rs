@@ -1,4 +1,4 @@
-//! Figures of the precision-recall curve.
+//! These figures come from the precision-recall curve.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,11 +13,11 @@ fn precision(flagged: Counts) -> f64 {
     if flagged.total() > 0.0 { flagged.positives / flagged.total() } else { 1.0 }
 }
 
-/// The step sum: each gain in recall, at the precision where its run ends.
+/// Each gain in recall counts at the precision where its run ends.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct AveragePrecision {
     steps: Sum,
-    /// Summed as the steps are, so that a perfect ranking gives exactly 1.
+    /// The positives are summed as the steps are, so that a perfect ranking gives exactly 1.
     positives: Sum,
 }
 
@@ -53,12 +53,12 @@ impl Fold for AveragePrecision {
     }
 }
 
-/// Average precision, the trapezoid area and the break-even point.
+/// One fold gives average precision, the trapezoid area and the break-even point.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct PrecisionRecall {
     positives: f64,
     pub average: AveragePrecision,
-    /// As the step sum, at the precision where each run starts.
+    /// Here each gain in recall counts at the precision where its run starts.
     early_steps: Sum,
     break_even: Option<f64>,
 }

@@ -1,4 +1,4 @@
-//! Every figure of a report, from one pass over the runs.
+//! One pass over the runs gives every figure of a report.
 
 use serde::{Deserialize, Serialize};
 
@@ -24,12 +24,12 @@ pub struct Summary {
     pub average_precision: f64,
     pub pr_auc: f64,
     pub break_even: f64,
-    /// Negative where the widest gap has FPR above TPR.
+    /// KS is negative where the widest gap has FPR above TPR.
     pub ks: f64,
     pub ks_mark: Mark,
     pub f1_mark: Mark,
     pub losses: Option<Losses>,
-    /// The weight of the scores outside [0, 1], where higher is positive.
+    /// The scores outside [0, 1] weigh this much, where higher is positive.
     pub improbable: f64,
     pub deciles: Vec<Bin>,
     pub curve: ThinnedCurve,

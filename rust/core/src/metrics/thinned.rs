@@ -1,7 +1,7 @@
-//! A curve of a few thousand points, for drawing, within a known distance of the true one.
+//! A curve for drawing has a few thousand points, within a known distance of the true one.
 //!
-//! A point is kept when it enters a new grid_index of a grid that is even in both rates and geometric
-//! in the flagged weight. The last keeps precision accurate where very little is flagged.
+//! A point is kept when it enters a new box of a grid that is even in both rates and geometric in
+//! the flagged weight. The last keeps precision accurate where very little is flagged.
 
 use serde::{Deserialize, Serialize};
 
@@ -9,13 +9,13 @@ use super::{Mark, prefix_end};
 use crate::base::{Counts, Population};
 use crate::engine::{Fold, Runs};
 
-/// Shares of the weight under this fall in one grid_index, which bounds the number of points.
+/// Shares of the weight under this fall in one box, which bounds the number of points.
 const SMALLEST_SHARE: f64 = f64::EPSILON / 2.0;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Detail {
     rate_steps: u32,
-    /// log₂ of the steps in each doubling of the flagged weight.
+    /// Each doubling of the flagged weight has 2^this steps.
     flagged_bits: u32,
 }
 
@@ -29,7 +29,7 @@ pub struct ThinnedCurve {
     pub thresholds: Vec<f64>,
     pub tp: Vec<f64>,
     pub fp: Vec<f64>,
-    /// The most that a dropped point's TPR or FPR differs from that of the kept point before it.
+    /// No dropped point's TPR or FPR differs by more from that of the kept point before it.
     pub rate_error: f64,
     pub precision_error: f64,
 }
@@ -48,7 +48,7 @@ impl Thinning {
         Self { population, detail, points: Vec::new(), last_key: None, runs: 0 }
     }
 
-    /// The curve from flagging nothing to flagging all, through the `marks`.
+    /// The curve goes from flagging nothing to flagging all, through the `marks`.
     pub fn finish(mut self, marks: &[Mark]) -> ThinnedCurve {
         let (scale, totals) = (self.population.scale, self.population.totals);
         let marked = marks.iter().filter_map(|mark| Some((mark.key?, mark.flagged)));
@@ -85,11 +85,11 @@ impl Fold for Thinning {
 
     fn add(&mut self, runs: &Runs) {
         let totals = self.population.totals;
-        // A share of 1 starts a grid_index, however its weights were rounded.
+        // A share of 1 starts a box, however its weights were rounded.
         let slack = 1.0 + self.population.tolerance();
         let (unit, total_unit) = (totals.reciprocals(), slack / totals.total());
         let steps = slack * f64::from(self.detail.rate_steps);
-        // It never falls, and it stays the same only while all three coordinates do.
+        // The index never falls, and it stays the same only while all three coordinates do.
         let grid_index = |flagged: Counts| {
             let share = flagged.total() * total_unit;
             let level = if share > 0.0 {

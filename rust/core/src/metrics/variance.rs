@@ -1,25 +1,25 @@
-//! DeLong's variance of the AUC, from the spread of each class's placements.
+//! DeLong's variance of the AUC comes from the spread of each class's placements.
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Counts, Spread, unbias};
 use crate::engine::{Fold, Run, Runs};
 
-/// What each class tells of the AUC, where the rows are independent.
+/// Each class tells this much of the AUC, where the rows are independent.
 #[derive(Clone, Copy, Debug)]
 pub struct Evidence {
-    /// The classes' terms of DeLong's variance, which is their sum. A single observation has NaN.
+    /// DeLong's variance is the sum of these two terms. A class of one observation has NaN.
     pub variances: Counts,
-    /// Kish's effective number of observations, (Σ weight)² / Σ weight².
+    /// This is Kish's effective number of observations, (Σ weight)² / Σ weight².
     pub effective_rows: Counts,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct AucVariance {
     totals: Counts,
-    /// Of the share of negatives ahead of each positive, weighted by squared shares of weight.
+    /// A positive's value is the share of negatives ahead of it, and its weight a squared share.
     positives: Spread,
-    /// Of the share of positives ahead of each negative.
+    /// A negative's value is the share of positives ahead of it.
     negatives: Spread,
 }
 
@@ -45,8 +45,8 @@ impl AucVariance {
     }
 }
 
-/// Σ weight, Σ weight · offset and Σ weight · offset², of each class. A run's offset is from the
-/// middle of these runs, which is near enough that the squares lose nothing to cancellation.
+/// Each class gets Σ weight, Σ weight · offset and Σ weight · offset². An offset is from the middle
+/// of these runs, which is near enough that the squares lose nothing to cancellation.
 #[inline(always)]
 fn moments<const COLUMNS: usize>(
     runs: &Runs,

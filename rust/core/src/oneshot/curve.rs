@@ -1,4 +1,4 @@
-//! Whole curves, with a point for each distinct score.
+//! A full curve has a point for each distinct score.
 //!
 //! The runs are stored first, since only then is the length known. Threads then expand them
 //! straight into the caller's arrays.
@@ -13,11 +13,11 @@ use crate::store::Store;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CurveShape {
-    /// FPR, TPR and float64 thresholds, from (0, 0, ∞). An absent class gives NaN.
+    /// FPR, TPR and float64 thresholds start from (0, 0, ∞). An absent class gives NaN.
     Roc,
-    /// Precision and recall by rising threshold, then (1, 0). With no positives, recall is 1.
+    /// Precision and recall go by rising threshold, and end in (1, 0). No positives give recall 1.
     PrecisionRecall,
-    /// False and true positives by falling threshold.
+    /// False and true positives go by falling threshold.
     Counts,
 }
 
@@ -25,14 +25,14 @@ pub struct Curve {
     segment: Segment,
     shape: CurveShape,
     drop_intermediate: bool,
-    /// Before each page, and after the last. These are plain sums, so that a page ends exactly
-    /// where the next begins and a weighted curve never steps back.
+    /// This much lies before each page, and after the last. The sums are plain, so that a page ends
+    /// exactly where the next begins and a weighted curve never steps back.
     above: Vec<Counts>,
-    /// The points that each page gives.
+    /// Each page gives this many points.
     points: Vec<usize>,
 }
 
-/// Consecutive parts of the three output columns.
+/// These are consecutive parts of the three output columns.
 struct Output<'a> {
     x: &'a mut [f64],
     y: &'a mut [f64],
@@ -102,7 +102,7 @@ impl Curve {
         if self.shape == CurveShape::Roc { ScoreType::F64 } else { self.segment.scale.score_type }
     }
 
-    /// Of the two columns, and of the thresholds.
+    /// The first length is that of the two columns, and the second that of the thresholds.
     pub fn lengths(&self) -> (usize, usize) {
         let points = self.points.iter().sum();
         match self.shape {
@@ -112,12 +112,12 @@ impl Curve {
         }
     }
 
-    /// Enough that two threads seldom fault in the same huge page.
+    /// A task is so long that two threads seldom fault in the same huge page.
     fn pages_per_task(&self) -> usize {
         (self.points.len() / 16).clamp(ROWS_PER_THREAD / MOST_RUNS, 1024)
     }
 
-    /// Writes the positions of the page's points that are not redundant, and returns their number.
+    /// `kept` gets the positions of the points that are not redundant. The result is their number.
     fn keep(&self, page: usize, runs: &Runs, kept: &mut [u32; MOST_RUNS + GROUP]) -> usize {
         let roc = self.shape == CurveShape::Roc;
         let matters = move |p: f64, n: f64, next_p: f64, next_n: f64| {

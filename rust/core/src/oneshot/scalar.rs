@@ -1,4 +1,4 @@
-//! Figures of one batch, read in place. None of them builds the curve.
+//! These figures read one batch in place. None of them builds the curve.
 
 use std::ops::Range;
 
@@ -17,7 +17,7 @@ pub enum Metric {
     Auc,
     AveragePrecision,
     Ks,
-    /// The raw area up to this false positive rate.
+    /// This is the raw area up to a false positive rate.
     PartialAuc(f64),
 }
 
@@ -34,7 +34,7 @@ impl Metric {
     }
 }
 
-/// All the runs of one batch.
+/// A feed has all the runs of one batch.
 trait Feed {
     fn feed<F: Fold>(self, fold: F) -> Result<F>;
 }
@@ -52,7 +52,7 @@ impl Feed for Runs<'_> {
     }
 }
 
-/// The metric, which is NaN where a class that it needs is absent, and the class totals.
+/// The metric comes with the class totals. It is NaN where a class that it needs is absent.
 pub fn scalar(context: &Context, batch: Batch, metric: Metric) -> Result<(f64, Counts)> {
     if matches!(metric, Metric::Auc)
         && let Some(figures) =
@@ -65,7 +65,7 @@ pub fn scalar(context: &Context, batch: Batch, metric: Metric) -> Result<(f64, C
     Ok((metric.of(population, (context, &partition))?, population.totals))
 }
 
-/// [`scalar`] for each pair of columns. `classes` says which labels are positive and negative.
+/// Each pair of columns gets a [`scalar`]. `classes` are the positive and the negative label.
 pub fn scalar_columns(
     context: &Context,
     labels: Matrix,

@@ -1,5 +1,5 @@
-//! The runs of a few rows without weights, for callers with so many such batches that setting up
-//! a sweep for each would be nearly all of the work.
+//! A batch of a few rows without weights gets a plain sort. A matrix may have so many such columns
+//! that setting up a sweep for each would be nearly all of the work.
 
 use crate::base::{Counts, Result, with_word};
 use crate::engine::Runs;

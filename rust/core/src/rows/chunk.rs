@@ -1,4 +1,4 @@
-//! Part of a batch, decoded into columns of records in one blob, and ordered by slice.
+//! A chunk is part of a batch, decoded into columns of records in one blob, and ordered by slice.
 
 use std::ops::Range;
 
@@ -13,27 +13,26 @@ use crate::simd::{prefetch, unrolled, vectorized};
 use crate::store::{Blob, Buffer, Piece, Store};
 
 const CHUNK_ROWS: usize = 1 << 16;
-/// Larger, so that each slice's share of a chunk is still worth a read.
+/// A chunk with slices is larger, so that each slice's share of it is still worth a read.
 const SLICED_CHUNK_ROWS: usize = 1 << 17;
 
-/// One batch of rows with all their columns.
+/// One batch of rows has scores for several models, and keys for groups and slices.
 pub struct KeyedBatch<'a> {
-    /// One for each model, with the same labels, weights and trials.
+    /// All models have the same labels, weights and trials.
     pub models: Vec<Batch<'a>>,
     pub groups: Option<Keys<'a>>,
-    /// Not zero for a row that has no group key. What `groups` holds there is ignored.
+    /// A row that has no group key is not zero here. What `groups` holds for it is ignored.
     pub ungrouped: Option<&'a [u8]>,
     pub slices: Option<&'a [u32]>,
 }
 
 impl<'a> KeyedBatch<'a> {
-    /// One model's rows, with no keys.
     pub fn of(batch: Batch<'a>) -> Self {
         Self { models: vec![batch], groups: None, ungrouped: None, slices: None }
     }
 }
 
-/// Where a column starts in a blob, and the bytes of one of its values.
+/// A column starts at this byte of a blob, and each of its values takes `width` bytes.
 #[derive(Clone, Copy)]
 pub struct ColumnSpan {
     start: usize,
@@ -111,9 +110,9 @@ pub struct Chunk {
     pub blob: Blob,
     pub layout: Layout,
     pub records: usize,
-    /// The records' group keys, where those are text.
+    /// This holds the records' group keys, where those are text.
     pub text: Option<Blob>,
-    /// For each slice number, where its records end, and how many rows it has here.
+    /// Each slice number has the end of its records, and the number of its rows here.
     pub slices: Vec<(u32, u64)>,
 }
 
@@ -138,7 +137,7 @@ impl Chunk {
     }
 }
 
-/// Validates and copies `rows` of the batch. `inspect` sees each chunk while it is in the cache.
+/// The rows are validated and copied. `inspect` sees each chunk while it is in the cache.
 pub fn ingest(
     context: &Context,
     store: &Store,
@@ -223,7 +222,7 @@ fn build(store: &Store, batch: &KeyedBatch, rows: Range<usize>) -> Result<(Chunk
 struct Decoded {
     records: usize,
     totals: Vec<Totals>,
-    /// Each record's row, from the chunk's first, where that is needed and not just its index.
+    /// Each record has its row within the chunk here, where that is needed and is not its index.
     origins: Option<Vec<u32>>,
 }
 
@@ -297,7 +296,7 @@ fn decode(
     Ok(Decoded { records: counts[0], totals, origins: needs_origins.then_some(origins) })
 }
 
-/// A counting sort: each slice's end and rows, and the records in order of slice.
+/// The result has each slice's end and number of rows, and the records in order of slice.
 fn by_slice(codes: &[u32], origins: Option<&[u32]>) -> (Vec<(u32, u64)>, Vec<u32>) {
     let slices =
         vectorized!(codes.iter().fold(0, |slices, &code| slices.max(code.saturating_add(1))));

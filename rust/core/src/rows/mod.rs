@@ -1,4 +1,4 @@
-//! Rows copied out of the caller's batches, validated and kept under a budget until they are swept.
+//! Rows are validated, copied out of the caller's batches, and kept under a budget until swept.
 
 mod chunk;
 mod source;

@@ -1,4 +1,4 @@
-//! Stored chunks as a source of records.
+//! Stored chunks are read as a source of records.
 
 use std::ops::Range;
 
@@ -8,15 +8,15 @@ use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock};
 use crate::simd::{Upcoming, Word};
 use crate::store::{Blob, Piece};
 
-/// Records read from disk at a time.
+/// This many records are read from disk at a time.
 const READ_RECORDS: usize = 32 * BLOCK_RECORDS;
 
-/// Some consecutive records of a chunk.
+/// A window shows some consecutive records of a chunk.
 #[derive(Clone)]
 pub struct Window<'a> {
     pub chunk: &'a Chunk,
     pub records: Range<usize>,
-    /// The numbers that stand for the chunk's text keys.
+    /// These numbers stand for the chunk's text keys.
     pub text_ids: Option<&'a Blob>,
 }
 
@@ -25,7 +25,7 @@ impl<'a> Window<'a> {
         Self { chunk, records: 0..chunk.records, text_ids: None }
     }
 
-    /// The group keys of these records of the chunk, as numbers.
+    /// The group keys come as numbers, and `records` count from the chunk's start.
     pub fn groups(&self, records: Range<usize>) -> Option<Piece<'a, u64>> {
         match self.text_ids {
             Some(ids) => Some(ids.piece().slice(records)),
@@ -41,11 +41,10 @@ impl<'a> Window<'a> {
     }
 }
 
-/// What a record's id is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ids {
     Position,
-    /// The group's key. An ungrouped record takes the spare id of its position.
+    /// The id is the group's key. An ungrouped record takes the spare id of its position.
     Group(SpareIds),
 }
 
@@ -146,7 +145,7 @@ impl ChunkSource<'_> {
     }
 }
 
-/// Returns where the column goes on.
+/// The result is where the column goes on.
 fn copy_part<T: Copy>(values: &[T], part: &Range<usize>, out: &mut [T]) -> Upcoming {
     out.copy_from_slice(&values[part.clone()]);
     Upcoming::after_slice(&values[part.clone()])

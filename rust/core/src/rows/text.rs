@@ -1,4 +1,4 @@
-//! Text keys as fixed-size pieces, which can be stored and scattered like any other record.
+//! Text keys are cut into pieces of one size, which are stored and scattered like other records.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use crate::base::Result;
 use crate::input::Text;
 use crate::store::{Blob, Store};
 
-/// Up to 15 bytes of a key, then a tag: their number in the key's last piece, else `MORE`.
+/// Up to 15 bytes of a key precede a tag: their number in the key's last piece, else `MORE`.
 pub type TextPiece = [u64; 2];
 
 const MORE: u8 = 16;
@@ -17,7 +17,7 @@ pub fn is_last(piece: &TextPiece) -> bool {
 
 #[inline(always)]
 fn piece(bytes: &[u8], tag: u8) -> TextPiece {
-    // Overlapping loads of a fixed size; a copy of varying length would stall the next read.
+    // The loads overlap, because a copy of varying length would stall the next read.
     #[inline(always)]
     fn word(bytes: &[u8]) -> u64 {
         match (bytes.first_chunk(), bytes.last_chunk()) {
@@ -32,7 +32,7 @@ fn piece(bytes: &[u8], tag: u8) -> TextPiece {
     [word(low), word(high) | u64::from(tag) << 56]
 }
 
-/// The mean length of a sample of the keys.
+/// This is the mean length of a sample of the keys.
 pub fn usual_bytes(text: &dyn Text) -> usize {
     let (mut bytes, mut count) = (0, 0);
     for row in (0..text.rows()).step_by(text.rows() / 256 + 1) {
@@ -42,8 +42,8 @@ pub fn usual_bytes(text: &dyn Text) -> usize {
     bytes / count.max(1)
 }
 
-/// The keys of `rows`, in the order of any `origins`, which count from the first of those rows.
-/// A null is stored as an empty key, since its row is marked as ungrouped.
+/// The keys are stored in the order of any `origins`, which count from the first of `rows`. A null
+/// is stored as an empty key, since its row is marked as ungrouped.
 pub fn store_pieces(
     store: &Store,
     text: &dyn Text,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Window;
 use crate::base::{Context, Result};
 
-/// Consecutive ids for the records of ungrouped rows. The default holds none.
+/// The records of ungrouped rows take these consecutive ids. The default holds none.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SpareIds {
     first: u64,
@@ -17,13 +17,13 @@ impl SpareIds {
     /// they lie under -2^61, and a cluster's ids for text keys are never negative.
     pub const ON_A_CLUSTER: Self = Self { first: 0b11 << 62, count: 1 << 61 };
 
-    /// One sender's share of [`Self::ON_A_CLUSTER`].
+    /// Each sender gets its own part of [`Self::ON_A_CLUSTER`].
     pub fn of_sender(sender: u64, senders: u64) -> Self {
         let count = Self::ON_A_CLUSTER.count / senders;
         Self { first: Self::ON_A_CLUSTER.id(sender * count), count }
     }
 
-    /// An id for each record of these windows, where any is ungrouped.
+    /// Where any record is ungrouped, there is an id for each record of these windows.
     pub fn among(context: &Context, windows: &[Window]) -> Result<Self> {
         if windows.iter().all(|window| window.chunk.layout.ungrouped.is_none()) {
             return Ok(Self::default());

@@ -1,4 +1,4 @@
-//! Memory that starts on a cache line. A vector stored across two lines costs several times more.
+//! This memory starts on a cache line. A vector stored across two lines costs several times more.
 
 use std::ops::{Deref, DerefMut};
 
@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 pub(crate) const LINE_BYTES: usize = 64;
 
-/// The index at which the first whole cache line starts.
+/// The first whole cache line starts at this index.
 pub(crate) fn line_start<T>(values: &[T]) -> usize {
     values.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<T>()
 }
@@ -39,7 +39,7 @@ pub(crate) struct AlignedVec<T> {
 }
 
 impl<T: Pod> AlignedVec<T> {
-    /// Keeps the values so far. Those of the rest are unspecified.
+    /// The values so far are kept. Any further ones are unspecified.
     #[inline]
     pub fn resize(&mut self, len: usize) {
         if self.start + len > self.storage.len() {

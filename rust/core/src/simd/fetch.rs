@@ -1,9 +1,9 @@
-//! Loads from all over memory, and asking for memory before it is needed.
+//! These loops load from all over memory, and ask for memory before it is needed.
 
 use super::ACTIVE;
 
-/// `out[i] = table[slot(indices[i])]`, fetching the `upcoming` input meanwhile. It is kept from
-/// the vector units, whose gathers are slower than plain loads.
+/// This sets `out[i] = table[slot(indices[i])]`, and fetches the `upcoming` input meanwhile. It is
+/// kept from the vector units, whose gathers are slower than plain loads.
 #[inline(never)]
 pub(crate) fn look_up<T: Copy, const COLUMNS: usize>(
     table: &[T],
@@ -23,8 +23,8 @@ pub(crate) fn look_up<T: Copy, const COLUMNS: usize>(
     out_rest.iter_mut().zip(rest).for_each(|(out, &index)| *out = table[slot(index) as usize]);
 }
 
-/// Runs `step` on each of `0..len`, eight to a loop, and fetches as many `upcoming` rows meanwhile.
-/// The processor drops most of a burst of prefetches.
+/// `step` runs on each of `0..len`, eight to a loop, while as many `upcoming` rows are fetched. The
+/// fetches are spread out, because the processor drops most of a burst.
 #[inline(always)]
 pub(crate) fn unrolled_fetching(len: usize, upcoming: Upcoming, mut step: impl FnMut(usize)) {
     for eighth in 0..len / 8 {
@@ -39,7 +39,7 @@ pub(crate) fn unrolled_fetching(len: usize, upcoming: Upcoming, mut step: impl F
     (len / 8 * 8..len).for_each(step);
 }
 
-/// Asks for these bytes to be brought into the cache. It reads nothing, so any address will do.
+/// The bytes are asked into the cache. Nothing is read, so any address will do.
 #[inline(always)]
 pub(crate) fn prefetch(start: *const u8, bytes: usize) {
     #[cfg(target_arch = "x86_64")]
@@ -52,7 +52,7 @@ pub(crate) fn prefetch(start: *const u8, bytes: usize) {
     let _ = (start, bytes);
 }
 
-/// A column that is about to be read: where, and the bytes from one row to the next.
+/// A column is about to be read at this address, with `stride` bytes from row to row.
 #[derive(Clone, Copy)]
 pub(crate) struct Upcoming {
     pub address: usize,
@@ -66,7 +66,7 @@ impl Default for Upcoming {
 }
 
 impl Upcoming {
-    /// How far ahead of the rows being read to look.
+    /// Fetching looks this far ahead of the rows being read.
     pub const ROWS: usize = 1024;
 
     pub fn at<T>(values: &[T]) -> Self {
@@ -83,7 +83,7 @@ impl Upcoming {
         Self { address: self.address.wrapping_add_signed(bytes), ..self }
     }
 
-    /// For rows that follow one another closely.
+    /// The rows must follow one another closely.
     pub fn prefetch_all(self, rows: usize) {
         prefetch(std::ptr::without_provenance(self.address), rows * self.stride.unsigned_abs());
     }

@@ -1,4 +1,4 @@
-//! A cache line of words that stay in order: taking one more in is a shift, a maximum and a minimum.
+//! A cache line of words stays in order: taking one more in is a shift, a maximum and a minimum.
 
 use bytemuck::{Pod, Zeroable, cast_slice_mut};
 
@@ -10,9 +10,9 @@ use super::{InstructionSet, Upcoming, Word, unrolled_fetching};
 #[repr(C, align(64))]
 pub(crate) struct Line([u64; 8]);
 
-/// What full lines gave up.
+/// Full lines gave up these words.
 pub(crate) struct Overflow<'a, K> {
-    /// As long as all that could be given up.
+    /// This is as long as all that could be given up.
     pub words: &'a mut [K],
     pub len: usize,
 }
@@ -34,7 +34,7 @@ impl Line {
         cast_slice_mut(&mut self.0)
     }
 
-    /// Puts each word into the line at its index. A full line gives up its largest.
+    /// Each word goes into the line at its index. A full line gives up its largest.
     pub fn insert_all<K: Word>(
         lines: &mut [Self],
         indices: &[u32],
@@ -61,7 +61,7 @@ impl Line {
         }
     }
 
-    /// Moves the lines' words to `out`, which has room for a line more, and returns their number.
+    /// The words move to `out`, which has space for a line more. The result is their number.
     pub fn empty_all<K: Word>(lines: &mut [Self], out: &mut [K]) -> usize {
         match InstructionSet::active() {
             // SAFETY: the active set is one that the processor has.

@@ -1,4 +1,4 @@
-//! Instruction sets, chosen at run time.
+//! The instruction set is chosen at run time.
 //!
 //! Loops are written once, in a form that the compiler vectorizes, and [`vectorized`] compiles
 //! them for each set. Only what the compiler cannot find is written with intrinsics.
@@ -26,7 +26,7 @@ pub enum InstructionSet {
     Avx512,
 }
 
-/// 0 until first use. Invariant: never above what the processor has.
+/// This is 0 until first use, and never above what the processor has.
 static ACTIVE: AtomicU8 = AtomicU8::new(0);
 
 impl InstructionSet {
@@ -40,7 +40,7 @@ impl InstructionSet {
         }
     }
 
-    /// Use this set from now on, or the best below it that the processor has.
+    /// From now on this set is used, or the best below it that the processor has.
     pub fn activate(self) -> Self {
         let chosen = self.min(Self::best());
         ACTIVE.store(chosen as u8, Ordering::Relaxed);
@@ -60,9 +60,9 @@ impl InstructionSet {
     }
 }
 
-/// Evaluates the expression, which moves what it uses, compiled for the active instruction set.
-/// Whatever it calls in its loops must be `#[inline(always)]`, and they should use locals: a value
-/// behind a reference is loaded again after every store, which stops a loop from vectorizing.
+/// The expression moves what it uses, and is compiled for the active instruction set. Whatever it
+/// calls in its loops must be `#[inline(always)]`, and they should use locals: a value behind a
+/// reference is loaded again after every store, which stops a loop from vectorizing.
 macro_rules! vectorized {
     ($body:expr) => {
         $crate::simd::dispatch(
@@ -98,7 +98,7 @@ fn with_avx2<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
-/// Runs `step` on each item, four to a loop, for work that does not vectorize.
+/// `step` runs on each item, four to a loop, which suits work that does not vectorize.
 #[inline(always)]
 pub(crate) fn unrolled<T: Copy>(items: &[T], mut step: impl FnMut(T)) {
     let (fours, rest) = items.as_chunks::<4>();

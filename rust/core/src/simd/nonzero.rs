@@ -1,15 +1,14 @@
-//! The positions of the values that are not zero.
+//! This finds the positions of the values that are not zero.
 
 use bytemuck::Pod;
 
 use super::InstructionSet;
 
-/// Values that [`nonzero`] takes at a time.
+/// [`nonzero`] takes this many values at a time.
 pub(crate) const GROUP: usize = 16;
 
-/// Writes to `out` the positions of the values that are not zero, counting from
-/// `first`, until the values end or `out` has no room for another group. Returns the groups
-/// read and the positions written.
+/// `out` gets the positions, counted from `first`, until the values end or it has no space for
+/// another group. The result is the number of groups read, and of positions written.
 pub(crate) fn nonzero<K: Pod + PartialEq>(
     groups: &[[K; GROUP]],
     first: u32,
@@ -82,7 +81,7 @@ mod x86 {
         })
     }
 
-    /// For each mask of eight bits, the positions of its set bits, one a byte.
+    /// Each mask of eight bits has the positions of its set bits here, one to a byte.
     static SET_BITS: [u64; 256] = {
         let mut table = [0; 256];
         let mut mask = 1usize;

@@ -1,8 +1,8 @@
-//! Running sums, a vector at a time.
+//! Running sums are formed a vector at a time.
 
 use super::InstructionSet;
 
-/// Replaces each value by the sum up to and including it, which may wrap.
+/// Each value becomes the sum up to and including it, which may wrap.
 pub(crate) fn running_sums(values: &mut [u32]) {
     let (mut sum, rest) = match InstructionSet::active() {
         // SAFETY: the active set is one that the processor has.

@@ -1,10 +1,10 @@
-//! The unsigned integers that vector loops work on.
+//! Vector loops work on these unsigned integers.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Not, Shl, Shr, Sub};
 
 use bytemuck::Pod;
 
-/// The two widths of key. Narrow keys move and vectorize twice as fast.
+/// Keys come in two widths. Narrow keys move and vectorize twice as fast.
 pub trait Word:
     Pod
     + Ord

@@ -1,4 +1,4 @@
-//! About how many distinct scores there are, which tells when ordering them would save memory.
+//! An estimate of the number of distinct scores tells when ordering them would save memory.
 
 use foldhash::HashSet;
 

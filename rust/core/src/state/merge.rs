@@ -1,4 +1,4 @@
-//! Several segments swept as one, with each run as a weighted record.
+//! Several segments are swept as one, with each run as a weighted record.
 //!
 //! Their pages are in order already, so the key axis is taken in bands that fit in memory. Each
 //! page is read about once, and nothing spills.
@@ -13,7 +13,7 @@ use crate::engine::{MOST_RUNS, Page, PageReader, Purpose, Runs, Segment, Sink, p
 use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock};
 use crate::simd::Word;
 
-/// The most that a run takes while it is merged: two records, and the room to order them.
+/// A run takes no more while it is merged: two records, and the memory to order them.
 const BYTES_PER_RUN: usize = 64;
 
 pub fn sweep_merged<S: Sink>(
@@ -55,7 +55,7 @@ pub fn sweep_merged<S: Sink>(
     Ok(sink)
 }
 
-/// The runs of some pages whose keys lie in one band.
+/// A band has those runs of some pages whose keys lie between two bounds.
 struct Band<'a> {
     pages: Joined<(&'a Page, Scale)>,
     keys: RangeInclusive<u64>,

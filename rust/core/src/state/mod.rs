@@ -1,4 +1,4 @@
-//! The exact state of one model's scores: it grows by batches, merges, and answers questions.
+//! A `Sweep` is the exact state of one model's scores. It grows, merges, and answers questions.
 //!
 //! New rows wait unordered, in chunks. They are swept into a segment of runs when a question
 //! comes, or sooner if their scores are so tied that this saves memory.
@@ -22,9 +22,9 @@ use crate::input::{Batch, Joined};
 use crate::rows::{Chunk, ChunkSource, Ids, KeyedBatch, Window, ingest};
 use crate::store::{SlabCursor, Store};
 
-/// Rows of one batch that are taken in before it is asked whether to order them.
+/// This many rows of a batch are taken in before it is asked whether to order them.
 const INTAKE_ROWS: usize = 1 << 22;
-/// Records that may wait in any case, and for each distinct score besides.
+/// This many records may wait in any case, and `RECORDS_PER_SCORE` more for each distinct score.
 const FREE_RECORDS: usize = 1 << 20;
 const RECORDS_PER_SCORE: usize = 16;
 /// Once memory is full, a smaller saving is worth the ordering.
@@ -57,7 +57,7 @@ impl Sweep {
         }
     }
 
-    /// An empty sweep on the same budget.
+    /// The empty sweep shares this one's budget.
     pub fn empty_like(&self) -> Self {
         Self::new(Arc::clone(&self.store), self.totals.lower_is_positive)
     }
@@ -66,7 +66,7 @@ impl Sweep {
         &self.totals
     }
 
-    /// About how many records a call may have to go through.
+    /// A call may have to go through about this many records.
     pub fn size(&self) -> usize {
         self.waiting_records + self.segments.iter().map(|segment| segment.runs).sum::<usize>()
     }
@@ -124,7 +124,7 @@ impl Sweep {
         self.absorb(context, &adopted)
     }
 
-    /// Whether [`Self::merge`] would have nothing to copy or order.
+    /// A quick [`Self::merge`] has nothing to copy or order.
     pub fn merge_is_quick(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.store, &other.store)
             && !self.should_order_with(other)
@@ -149,7 +149,7 @@ impl Sweep {
             > SEGMENT_GROWTH * runs.max().unwrap_or(0) + FREE_RECORDS / RECORDS_PER_SCORE
     }
 
-    /// Takes in rows that are already under this budget.
+    /// The rows of `other` must already be under this budget.
     fn absorb(&mut self, context: &Context, other: &Self) -> Result<()> {
         let totals = self.totals.join(other.totals)?;
         let (order_waiting, merge_segments) =
@@ -221,7 +221,7 @@ impl Sweep {
             .filter(|only| self.segments.len() == 1 && only.scale == self.totals.scale())
     }
 
-    /// All the runs, in order.
+    /// One segment then holds all the runs, in order.
     fn ordered(&mut self, context: &Context) -> Result<Arc<Segment>> {
         self.order_waiting(context)?;
         self.merge_segments(context)?;

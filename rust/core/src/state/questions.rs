@@ -1,4 +1,4 @@
-//! What a sweep can be asked.
+//! A sweep can be asked these questions.
 
 use std::sync::Arc;
 
@@ -30,7 +30,7 @@ impl Sweep {
         Ok(sink)
     }
 
-    /// For a sweep whose rows are all waiting, or all in segments.
+    /// The rows must be all waiting, or all in segments.
     fn sweep_all<S: Sink>(&self, context: &Context, sink: S) -> Result<S> {
         if self.segments.is_empty() {
             self.sweep_waiting(context, sink)
@@ -39,7 +39,7 @@ impl Sweep {
         }
     }
 
-    /// What a threshold flags.
+    /// The result is what the threshold flags.
     pub fn at(&mut self, context: &Context, threshold: Score) -> Result<Counts> {
         let segment = self.ordered(context)?;
         let flags = |key| segment.scale.flags(threshold, key);
@@ -54,7 +54,7 @@ impl Sweep {
         Ok(self.totals.population().clamp(flagged))
     }
 
-    /// `None` where no threshold meets the constraints.
+    /// The result is `None` where no threshold meets the constraints.
     pub fn best(
         &mut self,
         context: &Context,
@@ -70,7 +70,7 @@ impl Sweep {
         Ok(self.fold(context, area, true)?.value())
     }
 
-    /// The bins that hold anything, from the most positive.
+    /// Only the bins that hold anything come back, from the most positive.
     pub fn bins(&mut self, context: &Context, rule: BinRule) -> Result<Vec<Bin>> {
         Ok(self.fold(context, Bins::new(self.totals.population(), rule), true)?.bins)
     }

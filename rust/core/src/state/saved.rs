@@ -1,4 +1,4 @@
-//! The saved format, which docs/architecture.md lays out. It is streamed both ways.
+//! The saved format is streamed both ways. docs/architecture.md lays it out.
 
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -16,14 +16,14 @@ const _: () = assert!(cfg!(target_endian = "little"), "the saved format is littl
 pub const MAGIC: [u8; 8] = *b"\x89ROCSWP\n";
 const VERSION: u32 = 1;
 const LONGEST_NOTE: u32 = 1 << 24;
-/// By their codes. A sweep that has seen no scores has no type.
+/// A type's index is its code. A sweep that has seen no scores has no type.
 const SCORE_TYPES: [Option<ScoreType>; 6] = {
     use ScoreType::*;
     [None, Some(F32), Some(F64), Some(I32), Some(I64), Some(U64)]
 };
 const ENCODINGS: [Encoding; 3] = [Encoding::Packed, Encoding::Floats, Encoding::WithNorms];
 
-/// Follows the magic and the version.
+/// The header follows the magic and the version.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Header {
@@ -37,7 +37,7 @@ struct Header {
     pages: u64,
 }
 
-/// A stream, with the CRC-32 of what has passed.
+/// This stream keeps the CRC-32 of what has passed.
 struct Checked<S>(S, crc32fast::Hasher);
 
 impl<W: Write> Checked<W> {
@@ -68,7 +68,7 @@ fn require(holds: bool, otherwise: &'static str) -> Result<()> {
 }
 
 impl Sweep {
-    /// How many bytes [`Self::write`] would write.
+    /// [`Self::write`] would write this many bytes.
     pub fn saved_len(&mut self, context: &Context, note: &str) -> Result<usize> {
         let pages: usize = self
             .ordered(context)?
@@ -122,7 +122,7 @@ impl Sweep {
         replace_file(path, |out| self.write(context, note, out))
     }
 
-    /// The sweep and its note. Nothing in the input is trusted.
+    /// The sweep comes back with its note. Nothing in the input is trusted.
     pub fn read(context: &Context, store: Arc<Store>, input: impl Read) -> Result<(Self, String)> {
         let mut input = Checked(input, crc32fast::Hasher::new());
         match input.take::<[u8; 8]>() {
@@ -198,7 +198,7 @@ impl Sweep {
     }
 }
 
-/// The invariants that the folds rely on.
+/// The folds rely on these invariants.
 fn check_runs(runs: &Runs, previous_key: Option<u64>, scale: Scale, weighted: bool) -> Result<()> {
     let ordered = previous_key < Some(runs.keys[0]) && runs.keys.is_sorted_by(|a, b| a < b);
     let finite =

@@ -1,4 +1,4 @@
-//! Immutable bytes that outlive a call, kept under a memory budget.
+//! A blob is a piece of immutable bytes that outlives a call, and is kept under a memory budget.
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,7 +13,7 @@ const LARGEST_SLAB: usize = 8 << 20;
 /// A file's space is freed with its last blob, so no file grows much past this.
 const LARGEST_FILE: u64 = 1 << 30;
 
-/// Half of the budget holds blobs. The other half is the working memory of one call.
+/// A store keeps blobs in its share of the budget, and past that on disk.
 pub struct Store {
     memory: usize,
     spill_dir: Option<PathBuf>,
@@ -30,12 +30,12 @@ struct OpenFile {
     owner: u32,
 }
 
-/// Where the next blob goes in memory. One blob keeps its whole slab alive, so blobs that will
-/// outlive the others need a cursor of their own.
+/// A cursor says where the next blob goes in memory. One blob keeps its whole slab alive, so blobs
+/// that will outlive the others need a cursor of their own.
 #[derive(Default)]
 pub struct SlabCursor(Mutex<(Weak<Slab>, usize)>);
 
-/// Memory shared by many small blobs, so that they get huge pages too.
+/// Many small blobs share a slab, so that they get huge pages too.
 pub struct Slab {
     first: *mut u8,
     buffer: Buffer,
@@ -53,7 +53,7 @@ impl Drop for Slab {
     }
 }
 
-/// Starts at a multiple of 8 bytes.
+/// A blob starts at a multiple of 8 bytes.
 #[derive(Clone)]
 pub struct Blob {
     location: Location,
@@ -86,7 +86,7 @@ impl Store {
         context.within(Share::WORKING.of(self.memory), self.spill_dir.as_deref())
     }
 
-    /// A blob of `len` bytes, which `fill` receives zeroed and aligned to 8.
+    /// `fill` receives `len` bytes, zeroed and aligned to 8.
     pub(crate) fn write(&self, len: usize, fill: impl FnOnce(&mut [u8])) -> Result<Blob> {
         self.write_at(&self.cursor, len, fill)
     }
@@ -112,7 +112,7 @@ impl Store {
         self.write(size_of_val(items), |bytes| bytes.copy_from_slice(cast_slice(items)))
     }
 
-    /// The same bytes, counted against this budget.
+    /// The result has the same bytes, counted against this budget.
     pub(crate) fn adopt(&self, cursor: &SlabCursor, blob: &Blob) -> Result<Blob> {
         match (&blob.location, blob.piece::<u8>()) {
             (Location::Memory(slab), Piece::Memory(bytes))
@@ -169,7 +169,7 @@ impl Blob {
         self.column(0, self.len / size_of::<T>())
     }
 
-    /// `len` items from byte `start`.
+    /// `start` counts bytes, and `len` counts items.
     pub fn column<T: Pod>(&self, start: usize, len: usize) -> Piece<'_, T> {
         match &self.location {
             Location::Memory(slab) => {

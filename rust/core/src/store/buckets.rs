@@ -1,4 +1,4 @@
-//! The scatter: items dealt into buckets in one pass, spilling when their memory is full.
+//! The scatter deals items into buckets in one pass, and spills when their memory is full.
 //!
 //! Score ranges, groups and row numbers all use it. A bucket keeps its items in arrival order.
 
@@ -15,26 +15,26 @@ use crate::simd::{Upcoming, prefetch};
 const WRITE_BYTES: usize = 1 << 17;
 const SHARED_DROP_BYTES: usize = 1 << 23;
 
-/// One thread's buckets. Each is a list of cells in one arena, so no sizes are needed in
+/// One thread writes these buckets. Each is a list of cells in one arena, so no sizes are needed in
 /// advance, and the cells being filled lie close together in freshly mapped memory.
 pub struct BucketWriter<'a, T> {
     context: Context<'a>,
     own: ThreadBuckets<T>,
-    /// The latest full cell, which is on its way into the cache: its bucket, and where it ends.
+    /// The latest full cell is on its way into the cache. This is its bucket, and where it ends.
     unseen: Option<(usize, usize)>,
 }
 
 struct ThreadBuckets<T> {
     arena: Buffer,
-    /// Where each bucket's next item goes. Bucket b starts in cell b.
+    /// Each bucket's next item goes here. Bucket b starts in cell b.
     cursors: Vec<usize>,
-    /// The bucket of each cell in use.
+    /// Each cell in use belongs to this bucket.
     owners: Vec<u32>,
-    /// Set by `index_cells`: the cells by bucket, and where each bucket's end.
+    /// `index_cells` lists the cells by bucket, and notes where each bucket's cells end.
     cells_by_bucket: Vec<u32>,
     bucket_ends: Vec<u32>,
     file: Option<SpillFile>,
-    /// For each time that the arena was written out, where each bucket starts, and the end.
+    /// Each time that the arena was written out, this noted where each bucket starts, and the end.
     spills: Vec<Vec<u64>>,
     items: PhantomData<T>,
 }
@@ -51,7 +51,7 @@ impl<T: Pod> ThreadBuckets<T> {
         self.owners.extend(0..self.cursors.len() as u32);
     }
 
-    /// A counting sort, which keeps each bucket's cells in the order of their use.
+    /// Each bucket's cells stay in the order of their use.
     fn index_cells(&mut self) {
         self.bucket_ends = bin_sizes(&self.owners, self.cursors.len());
         self.cells_by_bucket.resize(self.owners.len(), 0);
@@ -86,12 +86,12 @@ impl<T: Pod> ThreadBuckets<T> {
 }
 
 impl<'a, T: Pod> BucketWriter<'a, T> {
-    /// How many buckets leave most of `room` bytes for full cells.
+    /// This many buckets leave most of the context's memory for full cells.
     pub fn most_buckets(context: Context) -> usize {
         (Share::OPEN_CELLS.of(context.memory) / (ThreadBuckets::<T>::CELL * size_of::<T>())).max(8)
     }
 
-    /// A writer within the context's room, which needs no more than `most_items` take.
+    /// The writer stays within the context's memory, and takes no more than `most_items` need.
     pub fn new(context: Context<'a>, buckets: usize, most_items: usize) -> Result<Self> {
         let cell = ThreadBuckets::<T>::CELL;
         let affordable =
@@ -116,9 +116,9 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
         self.extend_watched(buckets, items, [], &mut |_, _| ())
     }
 
-    /// Adds each item to its bucket, and fetches the `upcoming` input meanwhile. `closed` sees
-    /// every item exactly once, by the time that [`Self::finish`] returns, in stretches of one
-    /// bucket that are still in the cache.
+    /// Each item goes to its bucket, while the `upcoming` input is fetched. `closed` sees every
+    /// item exactly once, by the time that [`Self::finish`] returns, in stretches of one bucket
+    /// that are still in the cache.
     pub fn extend_watched<const COLUMNS: usize>(
         &mut self,
         buckets: &[u32],
@@ -141,7 +141,7 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
         Ok(())
     }
 
-    /// Adds items from `next` on, until one fills its cell, and returns that one's index.
+    /// Items are added from `next` on, until one fills its cell. The result is that one's index.
     #[inline(never)]
     fn fill<const COLUMNS: usize>(
         arena: &mut [T],
@@ -241,7 +241,7 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
     }
 }
 
-/// The buckets of several writers, read one writer after another.
+/// The buckets of several writers are read one writer after another.
 pub struct Buckets<T> {
     threads: Vec<ThreadBuckets<T>>,
 }
@@ -292,7 +292,7 @@ impl<T: Pod> Buckets<T> {
         self.threads.iter().flat_map(|own| own.pieces(bucket)).collect()
     }
 
-    /// Frees the disk space of buckets that will not be read again.
+    /// These buckets will not be read again, so their disk space is freed.
     pub fn discard(&self, buckets: Range<usize>) {
         for (file, spills) in
             self.threads.iter().filter_map(|own| Some((own.file.as_ref()?, &own.spills)))

@@ -1,4 +1,4 @@
-//! Zeroed memory whose allocation may fail, on huge pages where it is large.
+//! A buffer is zeroed memory whose allocation may fail. A large one lies on huge pages.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut, try_zeroed_vec};
 use memmap2::MmapMut;
@@ -10,14 +10,14 @@ const HUGE_PAGE: usize = 2 << 20;
 /// The allocator reuses smaller blocks, which then need no page faults at all.
 const SMALLEST_MAPPING: usize = 4 * HUGE_PAGE;
 
-/// Starts on a cache line.
+/// A buffer starts on a cache line.
 pub struct Buffer {
     memory: Memory,
     bytes: usize,
 }
 
 enum Memory {
-    /// With the index of the first word in use.
+    /// The number is the index of the first word in use.
     Heap(Vec<u64>, usize),
     Mapped(MmapMut),
 }
@@ -52,7 +52,7 @@ impl Buffer {
         Self { memory: Memory::Heap(Vec::new(), 0), bytes: 0 }
     }
 
-    /// For a buffer about to be dropped. Unlike unmapping, this runs on many threads at once.
+    /// The buffer must be about to be dropped. Unlike unmapping, this runs on many threads at once.
     pub fn free_pages(&mut self) {
         #[cfg(target_os = "linux")]
         if let Memory::Mapped(map) = &mut self.memory {
@@ -65,7 +65,7 @@ impl Buffer {
         self.bytes
     }
 
-    /// The first `len` items. If there are fewer, all are replaced by zeros.
+    /// If the buffer has fewer than `len` items, all are replaced by zeros.
     pub fn at_least<T: Pod>(&mut self, len: usize) -> Result<&mut [T]> {
         if self.bytes < len * size_of::<T>() {
             *self = Self::empty();

@@ -1,4 +1,4 @@
-//! An append-only file with no name, which the system removes however the process ends.
+//! A spill file is append-only and has no name, so the system removes it however the process ends.
 
 use std::fs::File;
 use std::io;
@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::base::{Error, Result};
 
-/// The temporary folder, unless that lives in memory and a folder on a disk is at hand.
+/// The temporary folder serves, unless it lives in memory and a folder on a disk is at hand.
 pub fn default_spill_dir() -> PathBuf {
     let temporary = std::env::temp_dir();
     if !is_in_memory(&temporary) {
@@ -54,7 +54,7 @@ impl SpillFile {
         self.end.load(Ordering::Relaxed)
     }
 
-    /// Returns the offset at which the bytes now stand.
+    /// The result is the offset at which the bytes now stand.
     pub fn append(&self, bytes: &[u8]) -> Result<u64> {
         let offset = self.end.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         write_at(&self.file, bytes, offset).map(|()| offset).map_err(|source| self.failure(source))
@@ -64,7 +64,7 @@ impl SpillFile {
         read_at(&self.file, bytes, offset).map_err(|source| self.failure(source))
     }
 
-    /// Gives back the space of bytes that will not be read again, where the system can.
+    /// These bytes will not be read again, so the system may take back their space.
     pub fn discard(&self, offset: u64, len: usize) {
         #[cfg(target_os = "linux")]
         {

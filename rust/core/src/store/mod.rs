@@ -1,4 +1,4 @@
-//! Where records wait: in memory while the budget lasts, and past it in nameless files.
+//! Records wait in memory while the budget lasts, and past it in nameless files.
 
 mod blob;
 mod buckets;
@@ -19,10 +19,10 @@ pub use replace::replace_file;
 
 use crate::base::{Result, spans};
 
-/// How much of a file is read at a time.
+/// This much of a file is read at a time.
 const READ_BYTES: usize = 1 << 17;
 
-/// Consecutive items, wherever they are.
+/// A piece holds consecutive items, wherever they are.
 #[derive(Clone, Copy)]
 pub(crate) enum Piece<'a, T> {
     Memory(&'a [T]),
@@ -48,7 +48,7 @@ impl<'a, T: Pod> Piece<'a, T> {
         }
     }
 
-    /// All the items, read into `scratch` if they are on disk.
+    /// The items are read into `scratch` if they are on disk.
     pub fn load<'s>(self, scratch: &'s mut Vec<T>) -> Result<&'s [T]>
     where
         'a: 's,
@@ -65,7 +65,7 @@ impl<'a, T: Pod> Piece<'a, T> {
         }
     }
 
-    /// Hands over the items in order, a bounded number at a time.
+    /// `take` gets the items in order, a bounded number at a time.
     pub fn stream(
         self,
         scratch: &mut Vec<T>,

@@ -1,4 +1,4 @@
-//! Writing a file so that an earlier one stays whole until the new one is on the disk.
+//! An earlier file stays whole until the new one is on the disk.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};

@@ -1,4 +1,4 @@
-//! All models on one set of records: the whole study, or one slice of it.
+//! An assessment runs all models on one set of records: all of a study's, or one slice's.
 
 use super::paired;
 use super::placements::{Amount, Placements, place, with_placed};
@@ -19,11 +19,11 @@ pub struct ModelOutcome {
     pub groups: Option<(GroupAuc, Clustering)>,
 }
 
-/// The variances of a later model's differences from the first.
+/// A later model's differences from the first have these variances.
 #[derive(Clone, Copy, Debug)]
 pub struct Contrast {
     pub auc_variance: f64,
-    /// NaN without groups.
+    /// This is NaN without groups.
     pub group_auc_variance: f64,
 }
 
@@ -66,7 +66,7 @@ impl Outcome {
 pub struct Assessment<'a> {
     pub store: &'a Store,
     pub windows: Joined<Window<'a>>,
-    /// Each model has its own, whose weight is not yet that of these records.
+    /// Each model has its totals, whose weight is not yet that of these records.
     pub models: Vec<Totals>,
     pub grouped: bool,
     pub spare: SpareIds,
@@ -104,7 +104,7 @@ impl Assessment<'_> {
         Ok(sums.groups.expect("the records have groups")[0].group_auc())
     }
 
-    /// How many observations of each class have no group.
+    /// This many observations of each class have no group.
     pub(crate) fn ungrouped(&self, context: &Context) -> Result<Counts> {
         if self.spare == SpareIds::default() {
             return Ok(Counts::default());

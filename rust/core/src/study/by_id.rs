@@ -1,4 +1,4 @@
-//! One state for each id in a bucket, in a bounded amount of memory.
+//! Each id in a bucket gets a state, in a bounded amount of memory.
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
@@ -12,8 +12,8 @@ use crate::store::Buckets;
 /// A fixed seed makes the order of iteration, and so every sum, the same each time.
 pub type States<S> = HashMap<u64, S, FixedState>;
 
-/// Applies each item, in order, to the state of its id, and hands the states to `done`. If they
-/// do not all fit in the context's room, the bucket is read several times, for some ids each time.
+/// Each item is applied, in order, to the state of its id, and `done` gets the states. If they do
+/// not all fit in the context's memory, the bucket is read several times, for some ids each time.
 #[inline(always)]
 pub fn by_id<T: Pod, S: Default>(
     context: &Context,

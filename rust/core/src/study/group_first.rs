@@ -1,5 +1,5 @@
-//! Group AUC alone. With no placements to find, rows need not be ordered as a all: they are
-//! dealt by group first, and each bucket is finished within the cache.
+//! Group AUC alone needs no placements, and so no order of all rows. They are dealt by group first,
+//! and each bucket is finished within the cache.
 
 use super::by_id::States;
 
@@ -17,7 +17,7 @@ use crate::store::{Buckets, Buffer};
 const RECORDS_PER_BUCKET: usize = 1 << 13;
 const MOST_BUCKETS: usize = 1024;
 
-/// `None` where one bucket is far larger than the rest, which would leave threads idle.
+/// The result is `None` where one bucket is so much larger that it would leave threads idle.
 pub fn group_auc(
     context: &Context,
     source: &dyn Source,
@@ -77,7 +77,7 @@ fn by_group<K: Word, P: Payload>(
     Ok(Some(all.group_auc()))
 }
 
-/// Two buckets for each hash, since a record does not hold its key's top bit.
+/// Each hash has two buckets, since a record does not hold its key's top bit.
 fn deal_by_group<K: Word, P: Payload>(
     context: &Context,
     source: &dyn Source,

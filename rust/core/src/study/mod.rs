@@ -1,4 +1,4 @@
-//! Rows kept whole, for what one model's runs cannot tell: groups, slices and paired differences.
+//! A study keeps its rows, since runs cannot tell of groups, slices or paired differences.
 
 mod assess;
 mod by_id;
@@ -25,24 +25,24 @@ use crate::metrics::{Detail, GroupAuc};
 use crate::rows::{Chunk, KeyedBatch, SpareIds, Window, ingest};
 use crate::store::{Blob, Store};
 
-/// The columns that every batch must have.
+/// Every batch must have the same columns.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Columns {
     repeats: bool,
-    /// Whether the keys are text.
+    /// The flag tells whether the keys are text.
     groups: Option<bool>,
     slices: bool,
 }
 
 pub struct Study {
     pub(crate) store: Store,
-    /// One for each model.
+    /// Each model has its direction.
     lower_is_positive: Vec<bool>,
     columns: Columns,
     /// Each model has its totals, once there has been a batch.
     models: Vec<Totals>,
     pub(crate) chunks: Vec<Chunk>,
-    /// The ids of text keys and of ungrouped rows, once a question has needed them.
+    /// Text keys and ungrouped rows keep their ids here, once a question has needed them.
     ids: Option<(Vec<Blob>, SpareIds)>,
 }
 
@@ -98,13 +98,12 @@ impl Study {
         Ok(self.ids.insert((text_ids, spare)).clone())
     }
 
-    /// The outcome of all rows.
     pub fn overall(&mut self, context: &Context) -> Result<Outcome> {
         let (text_ids, spare) = self.ids(context)?;
         self.assessment(&text_ids, spare, None).outcome(&self.store.context(context))
     }
 
-    /// The outcomes of these slice numbers. Asking for a few at a time bounds their memory.
+    /// Asking for a few slice numbers at a time bounds the memory of their outcomes.
     pub fn slices(&mut self, context: &Context, numbers: Range<usize>) -> Result<Vec<Outcome>> {
         let (text_ids, spare) = self.ids(context)?;
         let context = &self.store.context(context);
@@ -139,7 +138,7 @@ impl Study {
         }
     }
 
-    /// One blob for each chunk, or none if the keys are not text.
+    /// Each chunk gets a blob, unless the keys are not text.
     pub(crate) fn text_ids(
         &self,
         context: &Context,

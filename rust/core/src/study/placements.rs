@@ -1,5 +1,5 @@
-//! Gives each record its placement, the share of the other class that it beats, and deals it by
-//! its id into buckets, where the placements of one group or one row meet.
+//! A record's placement is the share of the other class that it beats. Placements are dealt by id
+//! into buckets, where those of one group or one row meet.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -11,7 +11,7 @@ use crate::rows::SpareIds;
 use crate::simd::{Word, vectorized};
 use crate::store::{BucketWriter, Buckets};
 
-/// A record's mass, where records differ in it.
+/// An amount is a record's mass, or nothing where records do not differ in that.
 pub trait Amount: Pod + Send + Sync {
     fn new(amount: f64) -> Self;
     fn get(self) -> f64;
@@ -40,7 +40,7 @@ impl Amount for f64 {
 pub struct Placed<K, A> {
     pub id: u64,
     pub key: K,
-    /// Its sign bit is set for a negative.
+    /// The sign bit is set for a record of the negative class.
     signed_placement: f64,
     /// A record in a group carries its mass. An independent one carries its norm.
     pub amount: A,
@@ -58,7 +58,7 @@ impl<K: Word, A: Amount> Placed<K, A> {
     }
 }
 
-/// Evaluates the expression with the key and amount types of a model's placed records.
+/// The expression is evaluated with the key and amount types of a model's placed records.
 macro_rules! with_placed {
     ($totals:expr, $word:ident, $amount:ident => $body:expr) => {
         $crate::base::with_word!($totals.scale().score_type, $word => if $totals.has_amounts() {
@@ -72,7 +72,7 @@ macro_rules! with_placed {
 }
 pub(crate) use with_placed;
 
-/// The placement of a record of the class in this run. `unit` holds the totals' reciprocals.
+/// `unit` holds the reciprocals of the class totals.
 #[inline(always)]
 fn placement(runs: &Runs, run: usize, positive: bool, unit: Counts) -> f64 {
     let ahead = runs.above + runs.run(run).middle();
@@ -115,10 +115,10 @@ pub fn place<K: Word, A: Amount, F: Fold>(
 
 /// A bucket receives its records from the most positive score to the least.
 struct Dealer<'a, K, A> {
-    /// Its room is for `records`.
+    /// The context's memory must serve for `records`.
     context: Context<'a>,
     records: usize,
-    /// The room for one record, which forks are given in proportion.
+    /// A fork gets this much memory for each of its records.
     bytes_per_record: f64,
     unit: Counts,
     route: Route,
@@ -181,7 +181,7 @@ impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
             }
         };
         let (route, unit, spare) = (self.route, self.unit, self.spare);
-        // For each class, each run's placement with the class's sign.
+        // Each run has a placement for each class, with the class's sign.
         let mut signed = [[0.0; MOST_RUNS]; 2];
         let [negatives, positives] = &mut signed;
         let runs = *runs;

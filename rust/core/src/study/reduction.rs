@@ -1,4 +1,4 @@
-//! From one model's placements after another to the sums that their errors need.
+//! The models' placements are reduced to the sums that their standard errors need.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,12 +11,12 @@ use crate::metrics::{Group, GroupFigures, GroupSums};
 use crate::simd::Word;
 use crate::store::{Blob, Store};
 
-/// Over some whole groups, or some independent rows.
+/// These sums go over some whole groups, or over some independent rows.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Sums {
-    /// Of the model's own outcomes, and of their differences from the first model's.
+    /// The model's own figures come first, and then their differences from the first model's.
     pub groups: Option<[GroupSums; 2]>,
-    /// Of the rows' differences from the first model, where there are no groups.
+    /// Without groups, these sum the rows' squared differences from the first model.
     pub squares: RunningCounts,
 }
 

@@ -11,7 +11,7 @@ const MOST_BUCKETS: usize = 1024;
 /// No record that takes a route is larger than this.
 type Widest = [u64; 4];
 
-/// Which bucket an id goes to. It is the same for every model.
+/// An id takes the same route for every model.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Route {
     Hashed {
@@ -29,8 +29,8 @@ pub enum Route {
     },
 }
 
-/// What the ids on a cluster stand for. Those of rows and text keys hold for one sender only, so
-/// their remainder is the sender's number.
+/// On a cluster, the id of a row or of a text key holds for one sender only. So its remainder is
+/// that sender's number.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum IdKind {
     Row,
@@ -71,7 +71,7 @@ impl Route {
                 ((hash * buckets as u64) >> 32) as u32
             }
             Self::Consecutive { bits, .. } => (id >> bits) as u32,
-            // Another hash than that by which the reducer then fills its own buckets.
+            // The hash differs from that by which the reducer then fills its own buckets.
             Self::Reducers { buckets, ids: IdKind::NumberGroup } => {
                 (((id ^ id >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) % buckets as u64)
                     as u32

@@ -1,5 +1,4 @@
-//! The AUC of larger small groups without weights. Comparing all of a group's pairs, a vector at a
-//! time, is quicker than sorting it.
+//! For small groups without weights, comparing all pairs a vector at a time beats sorting.
 
 use super::by_id::States;
 
@@ -14,12 +13,12 @@ const MOST_RECENT: usize = 1 << 14;
 const MOST_STEPS_PER_RECORD: usize = 4;
 
 pub struct SmallGroups<K> {
-    /// The groups' numbers, in order of appearance.
+    /// The groups are numbered in order of appearance.
     numbers: States<u32>,
-    /// The latest id and number in each slot, which spare most records the table above. An id comes
-    /// in one bucket only, so those of earlier buckets do no harm.
+    /// Each slot has its latest id and number, which spares most records the table above. An id
+    /// comes in one bucket only, so those of earlier buckets do no harm.
     recent: Vec<(u64, u32)>,
-    /// Each record's key, and its side: twice its group's number, plus its class.
+    /// Each record has its key, and its side: twice its group's number, plus its class.
     keys: Vec<K>,
     sides: Vec<u32>,
     keys_by_side: Vec<K>,
@@ -70,7 +69,7 @@ impl<K: Word> SmallGroups<K> {
         Ok(())
     }
 
-    /// Empties this. Returns `false`, and adds nothing, if the groups are not small.
+    /// No records remain afterwards. If the groups are not small, this adds nothing and is `false`.
     pub fn add_to(&mut self, sums: &mut GroupSums) -> Result<bool> {
         let mut sizes = bin_sizes(&self.sides, 2 * self.numbers.len());
         let steps = |&[negatives, positives]: &[u32; 2]| {
@@ -117,7 +116,7 @@ fn compare<K: Word>(keys: &[K], negatives: usize, positives: usize) -> Group {
     )
 }
 
-/// Pairs with one of the first `len` of `larger`: 2 where the one of `smaller` is ahead, and 1 for a tie.
+/// Pairs with the first `len` of `larger` count 2 where `smaller` is ahead, and 1 for a tie.
 fn doubled_pairs<K: Word>(smaller: &[K], larger: &[K], len: usize) -> u64 {
     vectorized!({
         let mut total = 0;
@@ -128,10 +127,10 @@ fn doubled_pairs<K: Word>(smaller: &[K], larger: &[K], len: usize) -> u64 {
                 for lane in 0..LANES {
                     pairs[lane] += u32::from(key < others[lane]) + u32::from(key <= others[lane]);
                 }
-                // Otherwise the compiler vectorizes the outer loop, which is short.
+                // Without this, the compiler vectorizes the outer loop, which is short.
                 std::hint::black_box(());
             }
-            // Otherwise the compiler splits the lanes above to suit this last step.
+            // Without this, the compiler splits the lanes above to suit this last step.
             let pairs = std::hint::black_box(pairs);
             let left = (len - start).min(LANES) as u32;
             let counted = (0..).zip(pairs).map(|(lane, pairs)| if lane < left { pairs } else { 0 });

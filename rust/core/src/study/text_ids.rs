@@ -1,4 +1,4 @@
-//! Numbers that stand for text keys, exactly.
+//! Each text key gets a number that stands for it exactly.
 //!
 //! A key's number is its hash. The keys are then dealt into buckets by hash, to prove that no
 //! two different ones share it; if any do, another seed is tried.
@@ -29,8 +29,7 @@ fn hash(seed: u64, key: &[TextPiece]) -> u64 {
     hasher.finish()
 }
 
-/// For each blob of text pieces, a blob of its keys' numbers. `narrow` maps a hash into the
-/// numbers that may be used.
+/// Each blob of text pieces gets a blob of numbers. `narrow` maps a hash into those allowed.
 pub fn text_ids(
     context: &Context,
     store: &Store,
@@ -117,7 +116,7 @@ mod tests {
     #[test]
     fn colliding_keys_stay_apart() {
         let more = 16 << 56;
-        // The same key twice, one that differs only in its second piece, and a short one.
+        // One key comes twice, one differs only in its second piece, and one is short.
         let pieces: [TextPiece; 7] = [
             [1, more],
             [2, 1 << 56],

@@ -1,4 +1,4 @@
-//! The slow, readable twin of the kernel: sort, group the ties, apply the definitions.
+//! The kernel's slow, readable twin sorts, groups the ties, and applies the definitions.
 //!
 //! Weights in the samples are small multiples of 1/8, so that its plain sums of them are exact.
 
@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 /// Arrays of two hold the negatives, then the positives.
 #[derive(Clone, Copy)]
 pub struct Row {
-    /// Orders as the score does: its nearest float, then its exact value if it is an integer.
+    /// This orders as the score does: by its nearest float, then by its exact value as an integer.
     pub score: (f64, i128),
     pub counts: [f64; 2],
     pub weight: f64,
@@ -26,7 +26,7 @@ pub struct Oracle {
     observations: [f64; 2],
 }
 
-/// Pairwise, to keep the rounding error far below the tests' tolerance.
+/// The sum is pairwise, to keep the rounding error far below the tests' tolerance.
 fn sum(terms: &[f64]) -> f64 {
     if terms.len() < 64 {
         terms.iter().sum()
@@ -56,7 +56,7 @@ impl Oracle {
         sum(&self.runs.iter().map(term).collect::<Vec<_>>())
     }
 
-    /// The share of the other class that a row of this class, in this run, is rightly ordered with.
+    /// A row of this class, in this run, is rightly ordered with this share of the other class.
     fn placement(&self, run: &Run, class: usize) -> f64 {
         let ahead = (run.start[1 - class] + run.end[1 - class]) / 2.0 / self.totals[1 - class];
         if class == 1 { 1.0 - ahead } else { ahead }
@@ -92,7 +92,7 @@ impl Oracle {
     }
 }
 
-/// Weighted by rows.
+/// The groups are weighted by their rows.
 pub fn group_auc(rows: &[Row]) -> f64 {
     let mut groups = BTreeMap::<u64, Vec<Row>>::new();
     rows.iter().for_each(|&row| groups.entry(row.group).or_default().push(row));

@@ -1,4 +1,4 @@
-//! Seeded rows of every type, in shapes that trouble a distribution sort.
+//! These seeded rows of every type come in shapes that trouble a distribution sort.
 
 use std::ops::Range;
 
@@ -24,7 +24,7 @@ pub enum Pattern {
     Rounded,
     Saturated,
     FarOutliers,
-    /// Clusters within clusters, which need several rounds of splitting.
+    /// Clusters within clusters need several rounds of splitting.
     Nested,
     Neighbours,
     AnyBits,
@@ -78,7 +78,7 @@ fn score(pattern: Pattern, position: f64, random: &mut fastrand::Rng) -> f64 {
     }
 }
 
-/// The bits of a score of this type, and its place in the order.
+/// The result has the bits of a score of this type, and its place in the order.
 fn typed(number_type: NumberType, pattern: Pattern, value: f64) -> (u64, (f64, i128)) {
     macro_rules! integer {
         ($integer:ty) => {{
@@ -116,7 +116,7 @@ fn typed(number_type: NumberType, pattern: Pattern, value: f64) -> (u64, (f64, i
 
 pub struct Sample {
     number_type: NumberType,
-    /// Each score in the low bytes of a word, which makes narrow types a strided column.
+    /// Each score lies in the low bytes of a word, which makes narrow types a strided column.
     scores: Vec<u64>,
     order: Vec<(f64, i128)>,
     labels: Vec<u8>,

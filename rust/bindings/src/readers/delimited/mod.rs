@@ -1,4 +1,4 @@
-//! Delimited text to columns. `simd-csv` splits the records; only the wanted values are converted.
+//! `simd-csv` splits delimited text into records, and only the wanted values are converted.
 
 mod quotes;
 
@@ -21,7 +21,7 @@ create_exception!(rocsweep._core, BadText, PyValueError);
 /// Where files were joined, each of their headers may start with this.
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// Visits the records that are not blank, each with the offset at which the one before it ends.
+/// `visit` gets each record that is not blank, with the offset at which the one before it ends.
 #[inline]
 fn each_record<E>(
     marked: &[u8],
@@ -45,14 +45,14 @@ fn each_record<E>(
     }
 }
 
-/// The lines of `marked` above the record that follows `offset`.
+/// This counts the lines of `marked` above the record that follows `offset`.
 #[pyfunction]
 pub fn lines_above(marked: &[u8], offset: usize) -> usize {
     let blank = marked[offset..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
     memchr::memchr_iter(b'\n', &marked[..offset + blank]).count()
 }
 
-/// The positions of the fields, where runs of spaces align them.
+/// Where runs of spaces align the fields, the empty ones between them do not count.
 fn between_gaps<'a>(record: &'a Record) -> impl Iterator<Item = usize> + 'a {
     (0..record.len()).filter(|&at| !record[at].trim_ascii().is_empty())
 }
@@ -94,7 +94,7 @@ pub fn read_delimited(
     stop_at_row: Option<usize>,
 ) -> PyResult<Vec<(ArrowColumn, Option<usize>)>> {
     let Layout { syntax, width, named_width, positions, titles } = layout;
-    // An estimate, which saves the columns from growing.
+    // This estimate saves the columns from growing.
     let lines = pieces.len() * lines_above(&pieces[0], pieces[0].len()) * 9 / 8;
     let mut columns: Vec<_> = as_text.iter().map(|&is_text| Column::new(is_text, lines)).collect();
     let (mut rows, mut aligned) = (0, Vec::new());
@@ -150,7 +150,7 @@ struct Column {
     /// Arrow's views hold short texts themselves, and point into `long_texts` for the others.
     views: Vec<u128>,
     long_texts: Vec<u8>,
-    /// The first row with the like of `1.500`, whose point may separate thousands.
+    /// This is the first row with the like of `1.500`, whose point may separate thousands.
     doubtful: Option<usize>,
 }
 
@@ -165,7 +165,7 @@ impl Column {
         column
     }
 
-    /// None where a column of numbers meets a value that only text can carry.
+    /// The result is `None` where a column of numbers meets a value that only text can carry.
     #[inline(always)]
     fn push(&mut self, field: &[u8], syntax: Syntax, words: &[(String, f64)]) -> Option<()> {
         if self.is_text {

@@ -1,5 +1,5 @@
-//! Which quotes enclose a field. The parser would let any quote open one, as in `5" screen`, and
-//! knows no backslash, so the enclosing quotes are first replaced by a mark of their own.
+//! The parser would let any quote open one, as in `5" screen`, and knows no backslash, so the
+//! enclosing quotes are first replaced by a mark of their own.
 
 use std::borrow::Cow;
 
@@ -68,7 +68,7 @@ impl Syntax {
         Ok(marked)
     }
 
-    /// Also tells whether the field is free of separators, line ends and escapes.
+    /// The flag tells whether the field is free of separators, line ends and escapes.
     fn closing_quote(self, text: &[u8], start: usize, escape: u8) -> Option<(usize, bool)> {
         let first = find(text, start, [b'"', escape, b'\n', self.separator])?;
         let mut at = first;
@@ -79,13 +79,13 @@ impl Syntax {
         Some((at, at == first))
     }
 
-    /// Whether only padding is left of the field in this direction.
+    /// A field's edge has only padding beyond it, in the direction of `bytes`.
     fn is_edge<'a>(self, mut bytes: impl Iterator<Item = &'a u8>) -> bool {
         let next = bytes.find(|&&byte| byte == self.separator || !matches!(byte, b' ' | b'\r'));
         next.is_none_or(|&byte| byte == self.separator || byte == b'\n')
     }
 
-    /// Whether several lines of a field would be rows with a score, if its quotes were text.
+    /// A field spans rows if several of its lines would be rows with a score, were its quotes text.
     fn spans_rows(self, text: &[u8], open: usize, close: usize) -> bool {
         let has_lines = memchr(b'\n', &text[open..close]).is_some();
         let (true, Some((width, score))) = (has_lines, self.row_shape) else { return false };
@@ -101,7 +101,7 @@ impl Syntax {
         text[start..end].split(|&byte| byte == b'\n').filter(is_row).nth(1).is_some()
     }
 
-    /// A marked field without its quotes, escapes and padding.
+    /// A marked field loses its quotes, escapes and padding.
     #[inline]
     pub fn text(self, field: &[u8]) -> Cow<'_, [u8]> {
         let mut rest = trim(field);
@@ -134,7 +134,7 @@ fn starts_escaped(text: &[u8], escape: u8) -> bool {
     matches!(*text, [first, next, ..] if first == escape && (next == b'"' || next == escape))
 }
 
-/// Eight bytes at a time, since most fields end before a vector search would have started.
+/// This takes eight bytes at a time, since most fields end before a vector search would start.
 #[inline(always)]
 fn find<const N: usize>(text: &[u8], mut from: usize, wanted: [u8; N]) -> Option<usize> {
     const ONES: u64 = u64::MAX / 0xff;

@@ -1,4 +1,4 @@
-//! Sorted records into stretches of runs, with their running class totals.
+//! Sorted records become stretches of runs, with their running class totals.
 
 use bytemuck::Zeroable;
 
@@ -15,7 +15,7 @@ pub struct Cumulator<'a> {
     members: Vec<Member>,
 }
 
-/// For one stretch of plain records.
+/// This serves one stretch of records without payloads.
 #[derive(Zeroable)]
 #[repr(C, align(64))]
 pub struct Workspace {
@@ -41,12 +41,12 @@ impl<'a> Cumulator<'a> {
         self.above.get()
     }
 
-    /// Accounts for runs that were handed over by other means.
+    /// Runs that were handed over by other means still count as above the next.
     pub fn skip(&mut self, counts: Counts) {
         self.above += counts;
     }
 
-    /// Runs whose running counts are packed: positives in the upper half, negatives in the lower.
+    /// Each of `sums` has the running positives in its upper half, and the negatives in its lower.
     #[inline(always)]
     pub fn packed<T: Copy, S: Word>(
         &mut self,
@@ -151,7 +151,7 @@ impl<'a> Cumulator<'a> {
         Ok(())
     }
 
-    /// Returns how many of the records it took.
+    /// The result is the number of records that it took.
     fn with_payloads<K: Word, P: Payload>(
         &mut self,
         records: &[Record<K, P>],
@@ -210,7 +210,7 @@ impl<'a> Cumulator<'a> {
         Ok(taken)
     }
 
-    /// One run of any length, whose records are read only if their payloads are needed.
+    /// A tie is one run of any length. Its records are read only if their payloads are needed.
     pub fn tie<K: Word, P: Payload>(
         &mut self,
         key: u64,

@@ -16,9 +16,9 @@ const MOST_SLOTS: u64 = 1 << 17;
 /// Beyond this, scanning the empty slots costs more than a sort.
 const MOST_SLOTS_PER_RECORD: u64 = 16;
 
-/// A slot for each key: its positives in the upper half, its negatives in the lower.
+/// Each key has a slot, with its positives in the upper half and its negatives in the lower.
 pub struct DenseCounter {
-    /// Invariant: all zero between ranges.
+    /// All slots are zero between ranges.
     slots: Buffer,
 }
 

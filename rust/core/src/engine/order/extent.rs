@@ -1,4 +1,4 @@
-//! The bounds and totals of a range, gathered while its records are in the cache.
+//! A range's bounds and totals are gathered while its records are in the cache.
 
 use crate::base::{Counts, RunningCounts};
 use crate::input::{Payload, Record};
@@ -8,12 +8,12 @@ use crate::simd::{Word, vectorized};
 pub struct Extent<K> {
     pub len: usize,
     pub counts: RunningCounts,
-    /// Keys without their top bit.
+    /// These keys lack their top bit.
     pub min: K,
     pub max: K,
     /// The first key soon comes again, which hints that there are few.
     pub starts_tied: bool,
-    /// The bits that are set in any key, and in every key.
+    /// These bits are set in any key, and in every key.
     any: K,
     every: K,
 }
@@ -39,7 +39,7 @@ impl<K: Word> Extent<K> {
         extent
     }
 
-    /// For stretches short enough that a plain sum is accurate.
+    /// There must be so few records that a plain sum is accurate.
     pub fn include<P: Payload>(&mut self, records: &[Record<K, P>]) {
         if let (0, [first, rest @ ..]) = (self.len, records) {
             self.starts_tied = rest.iter().take(32).any(|record| record.key() == first.key());
@@ -78,12 +78,12 @@ impl<K: Word> Extent<K> {
         (self.any, self.every) = (self.any | other.any, self.every & other.every);
     }
 
-    /// Low bits that all keys share, as those of float16 scores and whole floats do.
+    /// All keys share this many low bits, as those of float16 scores and of whole floats do.
     pub fn idle_bits(&self) -> u32 {
         (self.any ^ self.every).to_u64().trailing_zeros() % 64
     }
 
-    /// The largest key, less the smallest, without the idle bits.
+    /// The span is the largest key less the smallest, without the idle bits.
     pub fn span(&self) -> u64 {
         (self.max - self.min).to_u64() >> self.idle_bits()
     }

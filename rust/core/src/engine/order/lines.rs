@@ -1,4 +1,4 @@
-//! Sorts bare, evenly spread keys in one pass: each goes to a cache line that keeps itself in order.
+//! One pass sorts bare, evenly spread keys: each goes to a cache line that keeps itself in order.
 //!
 //! The lines are half full on average. What a full one gives up is sorted apart, and put back.
 
@@ -12,12 +12,12 @@ use crate::simd::{Aligned, InstructionSet, Line, Overflow, Word, vectorized};
 /// With more records than this, the lines would leave the cache.
 const MOST_BYTES: usize = 1 << 18;
 const FEWEST_RECORDS: usize = 256;
-/// How many ranges are left to the other sort, after one that was not evenly spread.
+/// After a range that was not evenly spread, this many are left to the other sort.
 const PAUSE: u32 = 16;
 
 #[derive(Default)]
 pub struct LineSorter {
-    /// Invariant: all empty between ranges, whose keys have one width.
+    /// All lines are empty between ranges, whose keys have one width.
     lines: Vec<Line>,
     paused: u32,
 }
@@ -32,7 +32,7 @@ impl LineSorter {
             && extent.max < !K::TOP
     }
 
-    /// Leaves the records at the start of `out`, which is twice as long, and a line more.
+    /// The records end up at the start of `out`, which is twice as long, and a line more.
     pub fn sort<K: Word, P: Payload>(
         &mut self,
         extent: &Extent<K>,

@@ -1,4 +1,4 @@
-//! One range of records into runs, by whichever way suits its keys.
+//! One range of records becomes runs, in whichever way suits its keys.
 
 mod cumulate;
 mod dense_keys;
@@ -22,10 +22,10 @@ use crate::input::{Payload, Record, TakeRecords};
 use crate::simd::{Line, Word};
 use crate::store::Buffer;
 
-/// Hands over records, a stretch at a time. It may be called more than once.
+/// This hands over records, a stretch at a time. It may be called more than once.
 pub type ReadRecords<'a, K, P> = &'a dyn Fn(TakeRecords<K, P>) -> Result<()>;
 
-/// Copies the records to `out`, which is just as long.
+/// `out` is exactly as long as the records.
 pub fn gather<K: Word, P: Payload>(
     read: ReadRecords<K, P>,
     out: &mut [Record<K, P>],
@@ -39,7 +39,7 @@ pub fn gather<K: Word, P: Payload>(
     })
 }
 
-/// Takes consecutive ranges, and keeps its working memory between them.
+/// An orderer takes consecutive ranges, and keeps its working memory between them.
 pub struct Orderer<'a> {
     pub out: Cumulator<'a>,
     dense: DenseCounter,
@@ -49,8 +49,7 @@ pub struct Orderer<'a> {
 }
 
 impl Orderer<'_> {
-    /// Lends `work` an orderer whose buffers are on the stack. Allocating or moving them would be
-    /// a good part of a short call.
+    /// The buffers stay on the stack, since allocating or moving them would slow a short call.
     pub fn lend<R>(above: Counts, work: impl FnOnce(&mut Orderer) -> R) -> R {
         let mut buffer = RunBuffer::new();
         let mut workspace = Workspace::zeroed();
@@ -63,7 +62,7 @@ impl Orderer<'_> {
         })
     }
 
-    /// Whether the range is only counted, in memory that does not grow with its length.
+    /// Such a range is only counted, in memory that does not grow with its length.
     pub fn counts<K: Word, P: Payload>(extent: &Extent<K>) -> bool {
         extent.min == extent.max || DenseCounter::suits::<K, P>(extent)
     }

@@ -1,5 +1,5 @@
-//! A stable sort by key: one or two counting passes on the leading bits in which the keys
-//! differ, then insertion for the few records that those bits leave out of order.
+//! This stable sort takes one or two counting passes on the leading bits in which the keys differ,
+//! and then inserts the few records that those bits leave out of order.
 //!
 //! Keys in a range are spread about evenly, so a few more bits than it takes to number the
 //! records settle nearly all of them, however wide the keys are.
@@ -10,11 +10,11 @@ use crate::input::{Payload, Record};
 use crate::simd::{GROUP, Word, nonzero, running_sums, unrolled, vectorized};
 
 const MOST_DIGIT_BITS: u32 = 11;
-/// Bits sorted by counting, beyond log₂ of the length.
+/// Counting sorts this many bits beyond log₂ of the length.
 const SPARE_BITS: u32 = 5;
-/// The furthest that insertion moves a record.
+/// Insertion moves no record further than this.
 const REACH: usize = 24;
-/// Records checked for their order at a time.
+/// This many records are checked for their order at a time.
 const SCAN: usize = 512;
 
 #[derive(Default)]
@@ -75,7 +75,7 @@ impl Sorter {
         &mut self.offsets
     }
 
-    /// Finishes records that are in order of `prefix`. A crowd with one prefix is sorted anew.
+    /// The records must be in order of `prefix`. A crowd with one prefix is sorted anew.
     #[inline(always)]
     fn settle<K: Word, P: Payload>(
         &mut self,
@@ -105,7 +105,7 @@ impl Sorter {
         }
     }
 
-    /// Puts `records[from]` in its place among those before, and returns where order now ends.
+    /// `records[from]` moves in among those before. The result is where their order now ends.
     #[inline(always)]
     fn insert<K: Word, P: Payload>(
         &mut self,
@@ -162,7 +162,7 @@ fn count<K: Word, P: Payload, const DIGITS: usize>(
     });
 }
 
-/// Counts into starting offsets, going round from the digit of `first`.
+/// The counts become starting offsets, going round from the digit of `first`.
 fn cumulate(table: &mut [u32], first: u64) {
     let (first, last) = (first as usize % table.len(), table.len() - 1);
     let (wrapped, leading) = table.split_at_mut(first);

@@ -15,14 +15,14 @@ pub fn may_suit<K: Word, P: Payload>(extent: &Extent<K>) -> bool {
     size_of::<P>() == 0 && extent.starts_tied && extent.len <= u32::MAX as usize
 }
 
-/// Returns `false`, and hands over nothing, if there turn out to be more scores.
+/// If there turn out to be more scores, the result is `false` and nothing is handed over.
 pub fn count<K: Word, P: Payload>(
     top: K,
     read: ReadRecords<K, P>,
     out: &mut Cumulator,
     sink: &mut dyn Sink,
 ) -> Result<bool> {
-    // Each key, with its positives in the upper half and its negatives in the lower.
+    // Each key's count has its positives in the upper half, and its negatives in the lower.
     let mut counted: Vec<(K, u64)> = Vec::new();
     read(&mut |records, upcoming| {
         let words: &[K] = cast_slice(records);

@@ -1,4 +1,4 @@
-//! Room for one stretch of runs.
+//! A buffer holds one stretch of runs.
 
 use crate::base::Counts;
 use crate::engine::{MOST_RUNS, Runs};
@@ -50,7 +50,7 @@ impl RunBuffer {
         });
     }
 
-    /// From running counts with the positives in the upper half and the negatives in the lower.
+    /// Each of `sums` has the running positives in its upper half, and the negatives in its lower.
     pub fn set_packed_counts<S: Word>(&mut self, sums: &[S]) {
         // Signed integers convert faster.
         let count = |half: S| {

@@ -1,4 +1,4 @@
-//! One thread's pass over some rows, dealing their records into buckets.
+//! One thread passes over some rows, and deals their records into buckets.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! Validates a source's rows and cuts them into ranges that fit the cache, in one pass.
+//! One pass validates a source's rows, and cuts them into ranges that fit the cache.
 
 mod cutter;
 mod deal;

@@ -1,4 +1,4 @@
-//! A source dealt into ranges, by all threads at once. An oversized range is dealt again.
+//! All threads at once deal a source into ranges. An oversized range is dealt again.
 
 use std::ops::Range;
 
@@ -16,7 +16,7 @@ use crate::store::{BucketWriter, Buckets, Piece};
 const RANGE_BYTES: usize = 1 << 15;
 /// With more ranges than this, the scatter itself misses the cache.
 const MOST_RANGES: usize = 768;
-/// The largest range that is sorted without being dealt again.
+/// A larger range is dealt again before it is sorted.
 const SORT_BYTES: usize = 2 << 20;
 
 const DISCARDED_TOGETHER: usize = 16;
@@ -29,7 +29,7 @@ pub struct Scattered<K, P> {
 }
 
 impl<K: Word, P: Payload> Scattered<K, P> {
-    /// Also counts each class's observations, if the payload has norms.
+    /// The counts are each class's observations, if the payload has norms.
     pub fn read(context: &Context, source: &dyn Source) -> Result<(Self, Counts)> {
         let stripes = context.stripes(source.rows());
         let writing = context.share(Share::SCATTER).divided(stripes.len());

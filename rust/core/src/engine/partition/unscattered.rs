@@ -1,4 +1,4 @@
-//! A source small enough to sort in one piece.
+//! A small source is sorted in one piece, with no scatter.
 
 use std::ops::Range;
 
@@ -9,9 +9,9 @@ use crate::engine::{Extent, Orderer, Ranges, Sink};
 use crate::input::{BLOCK_RECORDS, Block, Payload, Record, Source};
 use crate::simd::{Upcoming, Word, vectorized};
 
-/// Two ranges: the keys without their top bit, and those with it.
+/// There are two ranges: the keys without their top bit, and those with it.
 pub struct Unscattered<K, P> {
-    /// The lower range from the front and the upper from the back.
+    /// The lower range fills this from the front, and the upper from the back.
     records: Vec<Record<K, P>>,
     extents: [Extent<K>; 2],
 }

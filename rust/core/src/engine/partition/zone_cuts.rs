@@ -1,5 +1,4 @@
-//! Where to cut the key axis, so that the ranges hold about as many records each. Going by a
-//! sample, sparse zones share a range, and crowded ones are divided.
+//! On one machine the cutter works on zones of keys, so that a key's range costs one look-up.
 
 use super::cut;
 use crate::engine::Zones;
@@ -7,12 +6,12 @@ use crate::simd::Word;
 
 pub struct ZoneCuts<K> {
     zones: Zones<K, 0>,
-    /// The sample's commonest key, which gets a range of its own.
+    /// The sample's commonest key gets a range of its own.
     commonest: K,
 }
 
 impl<K: Word> ZoneCuts<K> {
-    /// Makes up to about one and a half times `ranges`.
+    /// The cuts make up to about one and a half times `ranges`.
     pub fn new(sample: &[K], ranges: usize) -> Self {
         let min = sample.iter().copied().min().unwrap_or(K::ZERO);
         let max = sample.iter().copied().max().unwrap_or(K::ZERO);
@@ -31,7 +30,7 @@ impl<K: Word> ZoneCuts<K> {
         self.range(!K::ZERO) as usize + 1
     }
 
-    /// The first range whose keys have their top bit set. No range holds keys of both kinds.
+    /// From this range on, the keys have their top bit set. No range holds keys of both kinds.
     pub fn first_upper(&self) -> usize {
         self.range(K::TOP) as usize
     }

@@ -1,4 +1,4 @@
-//! The rows of the rare class, set aside as a source of their own.
+//! The rows of the rare class are set aside as a source of their own.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,12 +13,12 @@ pub struct RareRows<K> {
 
 struct Part<K> {
     keys: Vec<K>,
-    /// Empty where there are none.
+    /// This is empty without weights.
     weights: Vec<f64>,
 }
 
 impl<K: Word> RareRows<K> {
-    /// Validates every row. Gives up once the class has more than `most`.
+    /// Every row is validated. The result is `None` once the class has more than `most`.
     pub fn collect(
         context: &Context,
         batch: &Batch,

@@ -1,4 +1,4 @@
-//! The AUC where one class is rare, as clicks, frauds and defaults are.
+//! The AUC has a fast path where one class is rare, as clicks, frauds and defaults are.
 //!
 //! Pairs add up over the rows of the common class, in any order. So only the rare class is
 //! sorted, and each other row looks up its rank there and is never moved or stored.
@@ -20,13 +20,13 @@ use crate::simd::Word;
 const FEWEST_ROWS: usize = 1 << 14;
 /// A class is rare when there are this many rows for each of its own.
 const ROWS_PER_RARE: usize = 10;
-/// With more, the look-ups miss the cache, and the plain sweep is faster.
+/// With more rare rows, the look-ups miss the cache, and the plain sweep is faster.
 const MOST_RARE: usize = 5_000_000;
 const MOST_WEIGHTED_RARE: usize = 1_500_000;
-/// Rows that a thread takes at a time.
+/// A thread takes this many rows at a time.
 const TASK_ROWS: usize = 1 << 17;
 
-/// The AUC and the class totals, or `None` where the plain sweep serves better.
+/// The AUC comes with the class totals, unless the plain sweep would serve better.
 pub fn auc<K: Word>(context: &Context, batch: &Batch) -> Result<Option<(f64, Counts)>> {
     if batch.rows() < FEWEST_ROWS || batch.has_repeats() {
         return Ok(None);
@@ -67,7 +67,7 @@ mod tests {
     use super::*;
     use crate::{Column, Labels, NumberType, Score, summarize};
 
-    /// The ranked AUC, if there is one, and that of the plain sweep.
+    /// The ranked AUC, if there is one, comes with that of the plain sweep.
     fn both_ways(labels: &[u8], scores: &[i32], weights: Option<&[f64]>) -> (Option<f64>, f64) {
         let (stop, pool) = (
             AtomicBool::new(false),

@@ -1,4 +1,4 @@
-//! Sums the pairs that rows of the common class make with the sorted rare class.
+//! Each row of the common class makes pairs with the sorted rare class, which are summed here.
 
 use std::ops::Range;
 
@@ -13,17 +13,17 @@ use crate::simd::{GROUP, Word, look_up, nonzero, vectorized};
 pub struct Rare<'a, K> {
     pub class: u8,
     pub ranker: Ranker<'a, K>,
-    /// With weights, the rare class's weight before each rank.
+    /// With weights, this much of the rare class lies before each rank.
     pub ahead: Option<&'a [f64]>,
     pub total: f64,
 }
 
 #[derive(Default)]
 pub struct Pairs {
-    /// Without weights: the rows, and their pairs with the rare row ahead counting 2, and tied 1.
+    /// Without weights, a pair counts 2 with the rare row ahead, and 1 where it is tied.
     rows: u64,
     doubled: u64,
-    /// With weights: Σ weight · the share of the rare class that is ahead, and that is behind.
+    /// With weights, these are Σ weight · the share of the rare class ahead, and behind.
     shares: [Sum; 2],
 }
 
@@ -141,7 +141,7 @@ impl<K: Word> Rare<'_, K> {
         pairs.shares.iter_mut().zip(sums).for_each(|(share, sum)| *share += sum);
     }
 
-    /// `None` for weights so extreme that they must be rescaled, or refused.
+    /// The result is `None` for weights so extreme that they must be rescaled, or refused.
     pub fn auc(&self, parts: &[Pairs]) -> Option<(f64, Counts)> {
         let by_class = |[rare, common]: [f64; 2]| {
             if self.class == 1 { [rare, common] } else { [common, rare] }

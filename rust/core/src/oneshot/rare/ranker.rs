@@ -1,4 +1,4 @@
-//! A key's rank among sorted keys, nearly always from one look-up in a bitmap.
+//! One look-up in a bitmap nearly always gives a key's rank among sorted keys.
 //!
 //! The key axis is cut into steps, about ten for each sorted key, and each key sets one bit: its
 //! own step's, or the first free one after it. So for a key in a step whose bit is clear, the bits
@@ -17,23 +17,23 @@ use crate::store::Buffer;
 const WORD_STEPS: u32 = 32;
 /// Zones round this up, to less than twice as many.
 const STEPS_PER_KEY: usize = 8;
-/// Keys that a contested one is compared with at once.
+/// A contested key is compared with this many keys at once.
 const WINDOW: usize = 4;
 
 pub struct Ranker<'a, K> {
     keys: &'a [K],
     steps: Zones<K, { WORD_STEPS.ilog2() }>,
-    /// The bits of 32 steps, and the number of keys in all earlier words.
+    /// A word has the bits of 32 steps, and the number of keys in all earlier words.
     words: Buffer,
 }
 
-/// What the bitmap tells of one block's keys.
+/// The bitmap tells this much of one block's keys.
 #[derive(Zeroable)]
 #[repr(C, align(64))]
 pub struct Ranks {
-    /// How many sorted keys are smaller; for a contested key, at least.
+    /// This many sorted keys are smaller. For a contested key, there may be more.
     pub before: [u32; BLOCK_RECORDS],
-    /// 1 or 0. No row of the skipped class is contested.
+    /// Each flag is 1 or 0. No row of the skipped class is contested.
     pub contested: [u8; BLOCK_RECORDS],
     steps: [u32; BLOCK_RECORDS],
     words: [[u32; 2]; BLOCK_RECORDS],
@@ -44,7 +44,7 @@ impl<'a, K: Word> Ranker<'a, K> {
     pub fn new(context: &Context, keys: &'a [K]) -> Result<Self> {
         let mut steps =
             Zones::around(keys[0], keys[keys.len() - 1], (keys.len() / 16).max(16).ilog2());
-        // For each zone, its first key and its first word.
+        // Each zone starts at a key and at a word.
         let mut starts = vec![(0, 0)];
         for zone in 0..steps.count() {
             let (first_key, first_word) = starts[zone];
@@ -75,7 +75,7 @@ impl<'a, K: Word> Ranker<'a, K> {
         Ok(Self { keys, steps, words })
     }
 
-    /// The work that keys like these take beyond the bitmap, in contests for each key.
+    /// Effort is the work that such keys take beyond the bitmap, in contests for each key.
     pub fn effort(&self, keys: &[K]) -> f64 {
         const SEARCH: usize = 8;
         let keys: Vec<K> =
@@ -116,14 +116,14 @@ impl<'a, K: Word> Ranker<'a, K> {
         });
     }
 
-    /// Starts to fetch what [`Self::settle`] will need for this rank.
+    /// This starts to fetch what [`Self::settle`] will need for the rank.
     #[inline(always)]
     pub fn expect(&self, rank: u32) {
         prefetch(self.keys.as_ptr().wrapping_add(rank as usize).cast(), 1);
     }
 
-    /// Raises the ranks of contested keys to the true ones, and counts the keys that each equals.
-    /// Returns how many of them took a search.
+    /// The ranks of contested keys rise to the true ones, and `tied` counts the keys that each
+    /// equals. The result is how many of them took a search.
     pub fn settle(&self, keys: &[K], ranks: &mut [u32], tied: &mut [u32]) -> usize {
         let (sorted, mut windows) = (self.keys, [[K::ZERO; WINDOW]; BLOCK_RECORDS]);
         for (window, &rank) in windows.iter_mut().zip(&*ranks) {
@@ -152,7 +152,7 @@ impl<'a, K: Word> Ranker<'a, K> {
     }
 }
 
-/// The length of the prefix for which `holds`, which is likely to be short.
+/// The result is the length of the prefix for which `holds`, which is likely to be short.
 fn gallop<K: Copy>(keys: &[K], holds: impl Fn(K) -> bool) -> usize {
     let mut reach = 2 * WINDOW;
     while keys.get(reach).is_some_and(|&key| holds(key)) {
@@ -161,7 +161,7 @@ fn gallop<K: Copy>(keys: &[K], holds: impl Fn(K) -> bool) -> usize {
     keys[..reach.min(keys.len())].partition_point(|&key| holds(key))
 }
 
-/// Fills the words of some whole zones, which hold `keys[span]`.
+/// The words are those of some whole zones, which hold `keys[span]`.
 fn enter<K: Word>(
     steps: &Zones<K, { WORD_STEPS.ilog2() }>,
     keys: &[K],

@@ -1,4 +1,4 @@
-//! The rare class in order, by the ordinary sweep.
+//! The ordinary sweep puts the rare class in order.
 
 use std::marker::PhantomData;
 
@@ -10,16 +10,16 @@ use crate::simd::{Word, vectorized};
 use crate::store::Buffer;
 
 pub struct Sorted<K> {
-    /// Without weights, one for each row, so that a position is a count. With them, one for each run.
+    /// Each row has a key, so that a position is a count. With weights, each run has one.
     keys: Buffer,
-    /// With weights, the weight before each key, and then the total.
+    /// With weights, this holds the weight before each key, and then the total.
     ahead: Buffer,
     pub total: f64,
     word: PhantomData<K>,
 }
 
 impl<K: Word> Sorted<K> {
-    /// `None` where the class has no rows.
+    /// The result is `None` where the class has no rows.
     pub fn new(context: &Context, rare: RareRows<K>, batch: &Batch) -> Result<Option<Self>> {
         if rare.rows() == 0 {
             return Ok(None);
@@ -61,7 +61,7 @@ impl<K: Word> Sorted<K> {
 
 struct Stretch<K> {
     keys: Vec<K>,
-    /// With weights, the weight up to the end of each run.
+    /// With weights, this holds the weight up to the end of each run.
     through: Vec<f64>,
 }
 

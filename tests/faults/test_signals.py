@@ -1,17 +1,23 @@
-"""Ctrl-C and other signals in the middle of a call. benches/ctrl_c.py times the response."""
+"""Signals may come in the middle of a call. benches/ctrl_c.py times the response to Ctrl-C."""
 
+import _thread
 import copy
+import operator
 import signal
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import pytest
-from fault_calls import CALLS, make_log, posix_only
+from fault_calls import CALLS, in_fresh_process, make_log, posix_only
+from numpy.lib.stride_tricks import sliding_window_view
 
-from rocsweep import Sweep
+from rocsweep import Sweep, _core
 
 pytestmark = posix_only
+
+NO_AMOUNTS = None, None, None
 
 
 @pytest.fixture(scope="module")
@@ -32,8 +38,45 @@ def signal_after(seconds, handler=signal.default_int_handler, clock="PROF"):
         signal.signal(number, earlier)
 
 
+def interrupt_endless_call(name):
+    """These views take little memory and hours of work, so only the core can end the call."""
+    log = make_log(2_000_000)
+    labels, scores = (sliding_window_view(column, 1_000_000) for column in (log.y, log.p))
+    ones = np.broadcast_to(np.int8(1), 10**15)
+    calls = {
+        "validate": partial(_core.validate, (ones, 1, 0), [ones], NO_AMOUNTS),
+        "columns": partial(_core.scalar_columns, "auc", (labels, 1, 0), scores, None, None),
+    }
+    signal.alarm(60)  # this ends a process that is deaf to the first signal
+    with pytest.raises(KeyboardInterrupt), signal_after(0.2):
+        calls[name]()
+    return "stopped"
+
+
+@pytest.mark.parametrize("name", ["validate", "columns"])
+def test_ctrl_c_stops_a_call_that_would_take_hours(name):
+    assert in_fresh_process(interrupt_endless_call, name) == "stopped"
+
+
+def share_of_work_before_a_study_stops():
+    log, models = make_log(2_000_000), 16
+    study = _core.Study([False] * models, 10**10, None)
+    study.update((log.y, 1, 0), [log.q] * models, NO_AMOUNTS, log.user, None, None)
+    start = time.process_time()
+    study.whole()
+    full = time.process_time() - start
+    with pytest.raises(KeyboardInterrupt), signal_after(full / 50):
+        study.whole()
+    return (time.process_time() - start - full) / full
+
+
+def test_ctrl_c_stops_a_study_early():
+    """The study is one call to the core. A share of its own work is alike on a slow machine."""
+    assert in_fresh_process(share_of_work_before_a_study_stops) < 0.5
+
+
 @pytest.mark.parametrize("name", CALLS)
-def test_ctrl_c_is_a_keyboard_interrupt_and_the_next_call_is_right(log, name):
+def test_the_call_after_an_interrupted_one_is_right(log, name):
     start = time.process_time()
     expected = CALLS[name](log)
     with pytest.raises(KeyboardInterrupt), signal_after((time.process_time() - start) / 4):
@@ -41,23 +84,35 @@ def test_ctrl_c_is_a_keyboard_interrupt_and_the_next_call_is_right(log, name):
     assert CALLS[name](log) == expected
 
 
+@pytest.mark.parametrize("rows", [10, 2_500_000])
+@pytest.mark.parametrize("how", ["update", "merge"])
+def test_a_change_that_starts_with_a_signal_pending_adds_no_row(log, how, rows):
+    batch = (log.y[:rows], 1, 0), log.p[:rows], NO_AMOUNTS
+    sweep = _core.Sweep(False, 10**9, None)
+    other = sweep.empty_like()
+    other.update(*batch)
+    change = partial(sweep.merge, other) if how == "merge" else partial(sweep.update, *batch)
+    # No Python code runs between the two steps, so only the core can notice the signal in time.
+    steps = partial(_thread.interrupt_main, signal.SIGPROF), change
+    with pytest.raises(KeyboardInterrupt), signal_after(0):
+        list(map(operator.call, steps))
+    assert sweep.totals()[0] == 0
+    change()
+    assert sweep.totals()[0] == rows
+
+
 @pytest.mark.parametrize("rows", [1_500_000, 5_000_000])
 @pytest.mark.parametrize("how", ["update", "merge"])
 def test_an_interrupted_change_adds_no_row(log, how, rows):
-    """Too short a call to be stopped must still not take effect and then raise."""
+    """A call that is too short to be stopped must still not take effect and then raise."""
     batch = np.resize(log.y, rows), np.resize(log.p, rows)
     options = {"sample_weight": np.resize(log.weight, rows)}
     other, sweep = Sweep(*batch, **options), Sweep([0, 1, 0, 1], [1, 2, 3, 4])
-    interrupted = 0
     for _ in range(10):
         trial = copy.copy(sweep)
-        try:
-            with signal_after(0.0005, clock="REAL"):
-                trial.merge(other) if how == "merge" else trial.update(*batch, **options)
-        except KeyboardInterrupt:
-            interrupted += trial.rows == 4 and trial.report().auc == 0.75
-    # A signal may also come too late, as the call returns.
-    assert interrupted >= 5
+        with pytest.raises(KeyboardInterrupt), signal_after(0.0005, clock="REAL"):
+            trial.merge(other) if how == "merge" else trial.update(*batch, **options)
+        assert (trial.rows, trial.report().auc) == (4, 0.75)
 
 
 def test_a_handler_that_uses_the_busy_sweep_gets_an_error_and_does_not_hang(log, tmp_path):

@@ -13,7 +13,9 @@ from rocsweep._sources._dialect import Layout, Syntax
 __all__ = [
     "SAVED_MAGIC",
     "VERSION",
+    "ArrowColumn",
     "BadRow",
+    "BadText",
     "Inbox",
     "Outbox",
     "Study",
@@ -24,11 +26,16 @@ __all__ = [
     "default_spill_dir",
     "factorize",
     "find_words",
+    "first_rows",
     "from_list",
     "get_threads",
     "group_auc",
     "instruction_set",
+    "lines_above",
+    "mark_quotes",
     "partial_auc",
+    "read_delimited",
+    "read_json_lines",
     "replace_file",
     "scalar",
     "scalar_columns",
@@ -349,7 +356,7 @@ class BadText(ValueError):
 def mark_quotes(text: bytes, syntax: Syntax, is_last: bool) -> bytes | None:
     """The whole records of UTF-8 text, with 0xff for each quote around a field, if it has any."""
 
-def lines_above(text: bytes, offset: int) -> int:
+def lines_above(marked: bytes, offset: int) -> int:
     """The line ends before `offset`, and those that directly follow it."""
 
 def first_rows(marked: bytes, syntax: Syntax, line: int, most: int) -> list[tuple[int, list[str]]]:

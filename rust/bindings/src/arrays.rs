@@ -92,10 +92,8 @@ pub fn batch<'a>(
 ) -> PyResult<Batch<'a>> {
     let [positive, negative] = classes(labels);
     let labels = Labels { values: column(&labels.0)?, positive, negative };
-    let counts = optional_column(counts)?;
-    Batch::new(labels, column(scores)?, optional_column(weights)?, optional_column(trials)?)
-        .and_then(|batch| batch.counted(counts))
-        .map_err(crate::errors::to_python)
+    let amounts = [optional_column(weights)?, optional_column(trials)?, optional_column(counts)?];
+    Batch::new(labels, column(scores)?, amounts).map_err(crate::errors::to_python)
 }
 
 pub fn batches<'a>(

@@ -1,7 +1,7 @@
 //! Python holds the core's `Sweep` through this class, and a call changes it fully or not at all.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
@@ -176,22 +176,17 @@ impl Sweep {
         spill_dir: Option<PathBuf>,
     ) -> PyResult<(Self, String)> {
         let (py, store) = (source.py(), Arc::new(Store::new(memory, spill_dir)));
-        let (sweep, note) = if let Ok(bytes) = source.extract::<&[u8]>() {
-            try_run(py, bytes.len() / 8, |context| {
-                rocsweep_core::Sweep::read(context, store, bytes)
-            })?
-            .map_err(to_python)?
+        let read = |context: &Context, input: &mut dyn Read| {
+            rocsweep_core::Sweep::read(context, store, input)
+        };
+        let (sweep, note) = if let Ok(mut bytes) = source.extract::<&[u8]>() {
+            run(py, bytes.len() / 8, |context| read(context, &mut bytes))?
         } else {
             let path: PathBuf = source.extract()?;
             let records = path.metadata().map_or(0, |file| file.len() as usize / 8);
-            let read = |context: &Context| {
-                rocsweep_core::Sweep::read(
-                    context,
-                    store,
-                    BufReader::with_capacity(1 << 18, File::open(&path)?),
-                )
-            };
-            try_run(py, records, read)?.map_err(|error| about_file(error, Some(&path)))?
+            let open = || File::open(&path).map(|file| BufReader::with_capacity(1 << 18, file));
+            try_run(py, records, |context| read(context, &mut open()?))?
+                .map_err(|error| about_file(error, Some(&path)))?
         };
         Ok((Self(sweep.into()), note))
     }

@@ -12,7 +12,7 @@ use crate::engine::{Fold, Purpose, partition};
 use crate::input::Joined;
 use crate::metrics::{Auc, GroupSums, SummaryFold};
 use crate::simd::Word;
-use crate::store::{Blob, BucketWriter, Buckets, Store};
+use crate::store::{Blob, BucketWriter, Store};
 use crate::study::{
     Amount, Outcome, Placed, Placements, Reduction, Route, Sums, detail, place, with_placed,
 };
@@ -143,47 +143,41 @@ impl Inbox {
         fold: F,
         outbox: &mut Outbox,
     ) -> Result<(F, Vec<usize>)> {
-        let (received, mut reached) = (&self.topics[&topic], Vec::new());
+        let received = &self.topics[&topic];
         let (header, above) = (received.header()?, Some(received.above.get()));
         let (source, spare) = (&received.source(&header.totals), header.spare());
         with_placed!(header.totals, K, A => {
             let (fold, placed) =
                 place::<K, A, F>(context, source, header.totals, above, route, spare, |_| fold)?;
-            for reducer in 0..route.buckets() {
-                if self.send_placements(context, topic, &placed.buckets, reducer, outbox)? {
-                    reached.push(reducer);
-                }
-            }
+            let reached = self.send_placements(context, topic, &placed, outbox)?;
             Ok((fold, reached))
         })
     }
 
-    /// The result tells whether there was anything to send.
     fn send_placements<K: Word, A: Amount>(
         &self,
         context: &Context,
         topic: Topic,
-        placed: &Buckets<Placed<K, A>>,
-        reducer: usize,
+        placed: &Placements<K, A>,
         outbox: &mut Outbox,
-    ) -> Result<bool> {
-        let (mut body, mut any) = (Vec::new(), false);
-        let mut send = |body: &mut Vec<Placed<K, A>>| {
-            if !body.is_empty() {
-                outbox.post(
-                    Some(reducer),
-                    Message::Records(body.len()).write(&self.store, topic, cast_slice(body))?,
-                );
-                body.clear();
-                any = true;
-            }
-            Ok(())
-        };
-        placed.read(context, reducer, |records| {
-            body.extend_from_slice(records);
-            if body.len() < MESSAGE_RECORDS { Ok(()) } else { send(&mut body) }
-        })?;
-        send(&mut body).map(|()| any)
+    ) -> Result<Vec<usize>> {
+        let (mut reached, mut body) = (Vec::new(), Vec::new());
+        for reducer in 0..placed.route.buckets() {
+            let mut left = placed.buckets.len(reducer);
+            reached.extend((left > 0).then_some(reducer));
+            placed.buckets.read(context, reducer, |records| {
+                body.extend_from_slice(records);
+                left -= records.len();
+                if body.len() >= MESSAGE_RECORDS || left == 0 {
+                    let message = Message::Records(body.len());
+                    outbox
+                        .post(Some(reducer), message.write(&self.store, topic, cast_slice(&body))?);
+                    body.clear();
+                }
+                Ok(())
+            })?;
+        }
+        Ok(reached)
     }
 
     /// A reducer sums its placements, and sends the sums to the last task.

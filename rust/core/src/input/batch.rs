@@ -36,22 +36,14 @@ impl<'a> Batch<'a> {
     pub fn new(
         labels: Labels<'a>,
         scores: Column<'a>,
-        weights: Option<Column<'a>>,
-        trials: Option<Column<'a>>,
+        [weights, trials, counts]: [Option<Column<'a>>; 3],
     ) -> Result<Self> {
-        let others = [Some(labels.values), weights, trials];
+        let others = [Some(labels.values), weights, trials, counts];
         if others.iter().flatten().any(|column| column.rows() != scores.rows()) {
             return Err(Error::Lengths);
         }
         let scale = Scale { score_type: scores.score_type(), lower_is_positive: false };
-        Ok(Self { labels, scores, weights, trials, counts: None, groups: None, scale, model: 0 })
-    }
-
-    pub fn counted(self, counts: Option<Column<'a>>) -> Result<Self> {
-        if counts.is_some_and(|counts| counts.rows() != self.rows()) {
-            return Err(Error::Lengths);
-        }
-        Ok(Self { counts, ..self })
+        Ok(Self { labels, scores, weights, trials, counts, groups: None, scale, model: 0 })
     }
 
     pub fn directed(self, lower_is_positive: bool) -> Self {
@@ -283,9 +275,7 @@ impl Source for Batch<'_> {
             block.resize(span.len(), self.weights.is_some(), false);
             match self.groups {
                 Some(groups) => groups.read_identities(span.start, &mut block.ids),
-                None => {
-                    block.ids.iter_mut().zip(span.clone()).for_each(|(id, row)| *id = row as u64)
-                }
+                None => block.number_ids(span.start as u64),
             }
             let mut valid = self.read_keys(span.start, block);
             if let Some(weights) = self.weights {

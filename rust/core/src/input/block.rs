@@ -71,6 +71,10 @@ impl Block {
         (cast_slice_mut(&mut self.keys), &mut self.positive, &mut self.masses, &mut self.norms)
     }
 
+    pub fn number_ids(&mut self, first: u64) {
+        self.ids.iter_mut().zip(first..).for_each(|(id, position)| *id = position);
+    }
+
     /// The masses and norms follow from the weights and repeats.
     pub fn weigh(&mut self) {
         fn derive(out: &mut [f64], weights: &[f64], repeats: &[f64], factor: impl Fn(f64) -> f64) {

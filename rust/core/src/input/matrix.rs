@@ -49,7 +49,7 @@ pub struct Gatherer<'a> {
 
 impl<'a> Gatherer<'a> {
     pub fn new(matrix: Matrix<'a>, end: usize) -> Self {
-        Self { matrix, end, gathered: 0..0, copies: Buffer::empty() }
+        Self { matrix, end, gathered: 0..0, copies: Buffer::default() }
     }
 
     pub fn column(&mut self, index: usize) -> Result<Column<'_>> {

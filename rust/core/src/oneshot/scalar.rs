@@ -89,7 +89,7 @@ pub fn scalar_columns(
         for column in columns {
             context.check()?;
             let labels = Labels { values: labels.column(column)?, positive, negative };
-            let batch = Batch::new(labels, scores.column(column)?, weights, None)?;
+            let batch = Batch::new(labels, scores.column(column)?, [weights, None, None])?;
             results.push(if weights.is_none() && (1..=SmallBatch::MOST_ROWS).contains(&rows) {
                 let runs = small.runs(&batch)?;
                 let population =

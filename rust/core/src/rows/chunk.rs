@@ -93,9 +93,8 @@ impl Layout {
     }
 
     fn permute(&self, from: &[u8], to: &mut [u8], order: &[u32]) {
-        let optional =
-            [self.weights, self.repeats, self.groups, self.ungrouped].into_iter().flatten();
-        for span in self.keys.iter().map(|key| key.1).chain([self.positive]).chain(optional) {
+        let others = [Some(self.positive), self.weights, self.repeats, self.groups, self.ungrouped];
+        for span in self.keys.iter().map(|key| key.1).chain(others.into_iter().flatten()) {
             match span.width {
                 1 => span.permute::<u8>(from, to, order),
                 4 => span.permute::<u32>(from, to, order),
@@ -138,13 +137,13 @@ impl Chunk {
 }
 
 /// The rows are validated and copied. `inspect` sees each chunk while it is in the cache.
-pub fn ingest(
+pub fn ingest<T: Send>(
     context: &Context,
     store: &Store,
     batch: &KeyedBatch,
     rows: Range<usize>,
-    inspect: impl Fn(&Chunk) -> Result<()> + Sync,
-) -> Result<(Vec<Chunk>, Vec<Totals>)> {
+    inspect: impl Fn(&Chunk) -> Result<T> + Sync,
+) -> Result<(Vec<Chunk>, Vec<Totals>, Vec<T>)> {
     let lengths = batch
         .models
         .iter()
@@ -165,14 +164,15 @@ pub fn ingest(
     let step = affordable.min(if batch.slices.is_some() { SLICED_CHUNK_ROWS } else { CHUNK_ROWS });
     let built = context.map(spans(rows, step).collect(), |rows| {
         let (chunk, totals) = build(store, batch, rows)?;
-        inspect(&chunk).map(|()| (chunk, totals))
+        inspect(&chunk).map(|seen| ((chunk, seen), totals))
     })?;
     let of_model = |(model, batch): (usize, &Batch)| {
         let empty = Totals::empty(batch.scale.lower_is_positive);
         built.iter().try_fold(empty, |all, (_, totals)| all.join(totals[model]))
     };
     let totals = batch.models.iter().enumerate().map(of_model).collect::<Result<_>>()?;
-    Ok((built.into_iter().map(|(chunk, _)| chunk).collect(), totals))
+    let (chunks, seen) = built.into_iter().map(|(chunk, _)| chunk).unzip();
+    Ok((chunks, totals, seen))
 }
 
 fn build(store: &Store, batch: &KeyedBatch, rows: Range<usize>) -> Result<(Chunk, Vec<Totals>)> {

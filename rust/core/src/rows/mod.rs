@@ -7,6 +7,6 @@ mod ungrouped;
 
 pub use chunk::KeyedBatch;
 pub(crate) use chunk::{Chunk, ingest};
-pub(crate) use source::{ChunkSource, Ids, Window};
+pub(crate) use source::{ChunkSource, Window};
 pub(crate) use text::{TextPiece, is_last};
 pub(crate) use ungrouped::SpareIds;

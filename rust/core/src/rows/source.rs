@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use bytemuck::Pod;
+
 use super::{Chunk, SpareIds};
 use crate::base::{Result, Scale, ScoreType, spans, with_word};
 use crate::input::{BLOCK_RECORDS, Block, Joined, Source, TakeBlock};
@@ -41,27 +43,12 @@ impl<'a> Window<'a> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ids {
-    Position,
-    /// The id is the group's key. An ungrouped record takes the spare id of its position.
-    Group(SpareIds),
-}
-
 pub struct ChunkSource<'a> {
     pub windows: &'a Joined<Window<'a>>,
     pub model: usize,
     pub score_type: ScoreType,
-    pub ids: Ids,
-}
-
-#[derive(Default)]
-struct Scratch {
-    positive: Vec<u8>,
-    weights: Vec<f64>,
-    repeats: Vec<f64>,
-    groups: Vec<u64>,
-    ungrouped: Vec<u8>,
+    /// With these, ids are group keys, or spare ids for ungrouped records. Without, they are positions.
+    pub spare: Option<SpareIds>,
 }
 
 impl ChunkSource<'_> {
@@ -76,31 +63,18 @@ impl ChunkSource<'_> {
     ) -> Result<()> {
         let (chunk, layout) = (window.chunk, &window.chunk.layout);
         let (scale, key_column) = layout.keys[self.model];
-        let (mut scratch, mut keys_scratch) = (Scratch::default(), Vec::new());
-        let spare = match self.ids {
-            Ids::Group(spare) if block.wanted.ids => Some(spare),
-            _ => None,
-        };
+        let spare = self.spare.filter(|_| block.wanted.ids);
+        let (mut keys, mut positive, mut weights, mut repeats, mut groups, mut ungrouped) =
+            Default::default();
         for span in spans(records, READ_RECORDS) {
-            let keys = chunk.column::<K>(key_column, span.clone()).load(&mut keys_scratch)?;
-            let positive =
-                chunk.column(layout.positive, span.clone()).load(&mut scratch.positive)?;
-            let weights = layout
-                .weights
-                .map(|column| chunk.column(column, span.clone()).load(&mut scratch.weights))
-                .transpose()?;
-            let repeats = layout
-                .repeats
-                .map(|column| chunk.column(column, span.clone()).load(&mut scratch.repeats))
-                .transpose()?;
-            let groups = spare
-                .and(window.groups(span.clone()))
-                .map(|piece| piece.load(&mut scratch.groups))
-                .transpose()?;
-            let ungrouped = spare
-                .and(layout.ungrouped)
-                .map(|column| chunk.column(column, span.clone()).load(&mut scratch.ungrouped))
-                .transpose()?;
+            let keys = chunk.column::<K>(key_column, span.clone()).load(&mut keys)?;
+            let positive = chunk.column(layout.positive, span.clone()).load(&mut positive)?;
+            let floats = |column| chunk.column::<f64>(column, span.clone());
+            let marks = |column| chunk.column::<u8>(column, span.clone());
+            let weights = load(layout.weights.map(floats), &mut weights)?;
+            let repeats = load(layout.repeats.map(floats), &mut repeats)?;
+            let groups = load(spare.and(window.groups(span.clone())), &mut groups)?;
+            let ungrouped = load(spare.and(layout.ungrouped).map(marks), &mut ungrouped)?;
             for part in spans(0..span.len(), BLOCK_RECORDS) {
                 block.resize(part.len(), weights.is_some(), repeats.is_some());
                 self.copy_keys(&keys[part.clone()], scale, block);
@@ -114,11 +88,7 @@ impl ChunkSource<'_> {
                 }
                 match groups {
                     Some(groups) => block.upcoming[2] = copy_part(groups, &part, &mut block.ids),
-                    None => block
-                        .ids
-                        .iter_mut()
-                        .zip(position..)
-                        .for_each(|(id, position)| *id = position),
+                    None => block.number_ids(position),
                 }
                 if let Some((spare, ungrouped)) = spare.zip(ungrouped) {
                     let marked = block.ids.iter_mut().zip(&ungrouped[part.clone()]);
@@ -143,6 +113,13 @@ impl ChunkSource<'_> {
             widened.for_each(|(out, key)| *out = scale.convert(key.to_u64(), self.score_type));
         }
     }
+}
+
+fn load<'a, T: Pod>(
+    piece: Option<Piece<'a, T>>,
+    scratch: &'a mut Vec<T>,
+) -> Result<Option<&'a [T]>> {
+    piece.map(|piece| piece.load(scratch)).transpose()
 }
 
 /// The result is where the column goes on.

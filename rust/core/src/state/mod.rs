@@ -5,11 +5,10 @@
 
 mod distinct;
 mod merge;
-
 mod questions;
 mod saved;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use distinct::Distinct;
 use merge::sweep_merged;
@@ -19,7 +18,7 @@ pub use saved::MAGIC;
 use crate::base::{Context, Counts, Error, Result, Totals, spans};
 use crate::engine::{Page, Purpose, Segment, SegmentWriter, Sink, partition, sweep};
 use crate::input::{Batch, Joined};
-use crate::rows::{Chunk, ChunkSource, Ids, KeyedBatch, Window, ingest};
+use crate::rows::{Chunk, ChunkSource, KeyedBatch, Window, ingest};
 use crate::store::{SlabCursor, Store};
 
 /// This many rows of a batch are taken in before it is asked whether to order them.
@@ -75,16 +74,10 @@ impl Sweep {
         let keyed = KeyedBatch::of(batch.directed(self.totals.lower_is_positive));
         let mut staged = self.empty_like();
         for rows in spans(0..batch.rows(), INTAKE_ROWS) {
-            let scores = Mutex::new(Distinct::default());
-            let sample = |chunk: &Chunk| {
-                Distinct::of(chunk).map(|sample| {
-                    scores.lock().unwrap_or_else(PoisonError::into_inner).merge(&sample)
-                })
-            };
-            let (chunks, totals) =
-                ingest(&self.store.context(context), &self.store, &keyed, rows, sample)?;
-            let waiting_scores = scores.into_inner().unwrap_or_else(PoisonError::into_inner);
-            let mut part = Self { totals: totals[0], waiting_scores, ..self.empty_like() };
+            let (chunks, totals, samples) =
+                ingest(&self.store.context(context), &self.store, &keyed, rows, Distinct::of)?;
+            let mut part = Self { totals: totals[0], ..self.empty_like() };
+            samples.iter().for_each(|sample| part.waiting_scores.merge(sample));
             part.waiting_records =
                 chunks.iter().map(|chunk| chunk.records + OVERHEAD_RECORDS).sum();
             part.waiting = chunks.into_iter().map(Arc::new).collect();
@@ -173,12 +166,8 @@ impl Sweep {
         let windows = &Joined::new(windows, |window| window.records.len());
         let repeats = self.waiting.iter().any(|chunk| chunk.layout.repeats.is_some());
         let known = Totals { repeats, ..self.totals };
-        let source = ChunkSource {
-            windows,
-            model: 0,
-            score_type: known.scale().score_type,
-            ids: Ids::Position,
-        };
+        let source =
+            ChunkSource { windows, model: 0, score_type: known.scale().score_type, spare: None };
         partition(context, &source, known, Purpose::Summary)?.sweep(context, sink)
     }
 

@@ -235,7 +235,7 @@ impl<'a, T: Pod> BucketWriter<'a, T> {
         // Once the disk is needed anyway, the next stage has more use for the memory.
         if self.own.file.is_some() {
             self.spill()?;
-            self.own.arena = Buffer::empty();
+            self.own.arena = Buffer::default();
         }
         Ok(Buckets { threads: vec![self.own] })
     }
@@ -260,17 +260,6 @@ impl<T> Drop for Buckets<T> {
         // Outside the caller's pool, this would start the global one.
         if arenas.len() > 1 && rayon::current_thread_index().is_some() {
             arenas.into_par_iter().for_each(Buffer::free_pages);
-        }
-    }
-}
-
-impl<T> FromIterator<Self> for Buckets<T> {
-    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
-        Self {
-            threads: parts
-                .into_iter()
-                .flat_map(|mut part| std::mem::take(&mut part.threads))
-                .collect(),
         }
     }
 }

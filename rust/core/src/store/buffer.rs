@@ -22,6 +22,12 @@ enum Memory {
     Mapped(MmapMut),
 }
 
+impl Default for Buffer {
+    fn default() -> Self {
+        Self { memory: Memory::Heap(Vec::new(), 0), bytes: 0 }
+    }
+}
+
 impl Buffer {
     pub fn of<T: Pod>(len: usize) -> Result<Self> {
         reserve::check()?;
@@ -48,10 +54,6 @@ impl Buffer {
         Ok(Self { memory: memory.ok_or(Error::OutOfMemory(bytes))?, bytes })
     }
 
-    pub fn empty() -> Self {
-        Self { memory: Memory::Heap(Vec::new(), 0), bytes: 0 }
-    }
-
     /// The buffer must be about to be dropped. Unlike unmapping, this runs on many threads at once.
     pub fn free_pages(&mut self) {
         #[cfg(target_os = "linux")]
@@ -68,7 +70,7 @@ impl Buffer {
     /// If the buffer has fewer than `len` items, all are replaced by zeros.
     pub fn at_least<T: Pod>(&mut self, len: usize) -> Result<&mut [T]> {
         if self.bytes < len * size_of::<T>() {
-            *self = Self::empty();
+            *self = Self::default();
             *self = Self::of::<T>(len + len / 4)?;
         }
         Ok(&mut self.items_mut()[..len])

@@ -9,7 +9,7 @@ use crate::engine::Fold;
 use crate::input::{Block, Joined, Source, Wanted};
 use crate::metrics::{Clustering, Detail, GroupAuc, Summary, SummaryFold};
 use crate::oneshot::summarize_source;
-use crate::rows::{ChunkSource, Ids, SpareIds, Window};
+use crate::rows::{ChunkSource, SpareIds, Window};
 use crate::simd::Word;
 use crate::store::Store;
 
@@ -126,9 +126,9 @@ impl Assessment<'_> {
     }
 
     pub(crate) fn source(&self, model: usize) -> ChunkSource<'_> {
-        let ids = if self.grouped { Ids::Group(self.spare) } else { Ids::Position };
+        let spare = self.grouped.then_some(self.spare);
         let score_type = self.models[model].scale().score_type;
-        ChunkSource { windows: &self.windows, model, score_type, ids }
+        ChunkSource { windows: &self.windows, model, score_type, spare }
     }
 
     fn place<K: Word, A: Amount, F: Fold>(

@@ -43,7 +43,7 @@ fn by_group<K: Word, P: Payload>(
     let tasks = spans(0..hashes, hashes.div_ceil(8 * context.threads)).collect();
     let parts = context.map(tasks, |hashes| {
         let (mut sorter, mut scratch, mut groups) =
-            (Sorter::default(), Buffer::empty(), States::<Group>::default());
+            (Sorter::default(), Buffer::default(), States::<Group>::default());
         let mut sums = GroupSums::new(population, SpareIds::default());
         let mut small = (!P::WANTED.masses).then(|| SmallGroups::new(source.rows()));
         for hash in hashes {
@@ -97,6 +97,8 @@ fn deal_by_group<K: Word, P: Payload>(
         let buckets = deal(context.one_thread(), source, rows, 2 * hashes, by_hash, |_, _| ())?;
         Ok((buckets, totals.get()))
     })?;
-    let totals = RunningCounts::total(parts.iter().map(|part| part.1));
-    Ok((parts.into_iter().map(|part| part.0).collect(), totals))
+    let (mut all, weight) =
+        (Buckets::default(), RunningCounts::total(parts.iter().map(|part| part.1)));
+    parts.into_iter().for_each(|part| all.append(part.0));
+    Ok((all, weight))
 }

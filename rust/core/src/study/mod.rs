@@ -77,7 +77,7 @@ impl Study {
         for (model, batch) in keyed.models.iter_mut().enumerate() {
             *batch = Batch { model, ..batch.directed(self.lower_is_positive[model]) };
         }
-        let (chunks, mut models) =
+        let (chunks, mut models, _) =
             ingest(&self.store.context(context), &self.store, &keyed, 0..first.rows(), |_| Ok(()))?;
         for (added, earlier) in models.iter_mut().zip(&self.models) {
             *added = earlier.join(*added)?;
@@ -138,14 +138,16 @@ impl Study {
         }
     }
 
-    /// Each chunk gets a blob, unless the keys are not text.
+    /// With text keys, each chunk gets a blob. `narrow` maps a hash into the ids that may be used.
     pub(crate) fn text_ids(
         &self,
         context: &Context,
         narrow: impl Fn(u64) -> u64 + Sync,
     ) -> Result<Vec<Blob>> {
         let texts: Vec<_> = self.chunks.iter().filter_map(|chunk| chunk.text.as_ref()).collect();
-        text_ids::text_ids(context, &self.store, &texts, narrow)
+        text_ids::text_ids(context, &self.store, &texts, |seed, key| {
+            narrow(text_ids::hash(seed, key))
+        })
     }
 
     fn windows<'a>(&'a self, text_ids: &'a [Blob]) -> impl Iterator<Item = Window<'a>> {

@@ -45,7 +45,7 @@ pub fn squared_differences<K: Word, A: Amount>(
         for record in records {
             let difference =
                 record.placement() - auc - earlier[record.id as usize - (bucket << bits)];
-            let share = record.amount.get()
+            let share = record.amount.mass()
                 * [unit.negatives, unit.positives][usize::from(record.is_positive())];
             squares += Counts::of(record.is_positive(), (share * difference).powi(2));
         }

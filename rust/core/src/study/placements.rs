@@ -6,32 +6,23 @@ use bytemuck::{Pod, Zeroable};
 use super::route::Route;
 use crate::base::{Context, Counts, Population, Result, Share, Totals};
 use crate::engine::{Both, Fold, MOST_RUNS, Member, Purpose, Runs, Sink, partition};
-use crate::input::Source;
+use crate::input::{Payload, Source};
 use crate::rows::SpareIds;
 use crate::simd::{Word, vectorized};
 use crate::store::{BucketWriter, Buckets};
 
 /// An amount is a record's mass, or nothing where records do not differ in that.
-pub trait Amount: Pod + Send + Sync {
+pub trait Amount: Payload {
     fn new(amount: f64) -> Self;
-    fn get(self) -> f64;
 }
 
 impl Amount for () {
     fn new(_: f64) {}
-
-    fn get(self) -> f64 {
-        1.0
-    }
 }
 
 impl Amount for f64 {
     fn new(amount: f64) -> Self {
         amount
-    }
-
-    fn get(self) -> f64 {
-        self
     }
 }
 
@@ -72,14 +63,6 @@ macro_rules! with_placed {
 }
 pub(crate) use with_placed;
 
-/// `unit` holds the reciprocals of the class totals.
-#[inline(always)]
-fn placement(runs: &Runs, run: usize, positive: bool, unit: Counts) -> f64 {
-    let ahead = runs.above + runs.run(run).middle();
-    [ahead.positives * unit.positives, 1.0 - ahead.negatives * unit.negatives]
-        [usize::from(positive)]
-}
-
 /// One model's placements lie in buckets, each from the most positive score to the least.
 pub struct Placements<K, A> {
     pub buckets: Buckets<Placed<K, A>>,
@@ -107,22 +90,28 @@ pub fn place<K: Word, A: Amount, F: Fold>(
     let mut partition = partition(by_score, source, totals, Purpose::Placements)?;
     let totals = if above.is_some() { totals } else { partition.totals };
     partition.above = above.unwrap_or_default();
+    let bytes_per_record = Share::BY_ID.of(context.memory) as f64 / records as f64;
+    let unit = totals.weight.get().reciprocals();
     let dealer =
-        Dealer::new(context.share(Share::BY_ID), records, totals.weight.get(), route, spare);
+        Dealer::new(Rules { context: *context, bytes_per_record, unit, route, spare }, records);
     let Both(fold, dealer) = partition.sweep(by_score, Both(fold(totals.population()), dealer))?;
     Ok((fold, Placements { buckets: dealer.finish()?, records, route, spare, totals }))
 }
 
-/// A bucket receives its records from the most positive score to the least.
-struct Dealer<'a, K, A> {
-    /// The context's memory must serve for `records`.
+#[derive(Clone, Copy)]
+struct Rules<'a> {
     context: Context<'a>,
-    records: usize,
-    /// A fork gets this much memory for each of its records.
+    /// A dealer gets this much memory for each of its records.
     bytes_per_record: f64,
     unit: Counts,
     route: Route,
     spare: SpareIds,
+}
+
+/// A bucket receives its records from the most positive score to the least.
+struct Dealer<'a, K, A> {
+    rules: Rules<'a>,
+    records: usize,
     writer: Option<BucketWriter<'a, Placed<K, A>>>,
     finished: Buckets<Placed<K, A>>,
     buckets: Vec<u32>,
@@ -130,25 +119,9 @@ struct Dealer<'a, K, A> {
 }
 
 impl<'a, K: Word, A: Amount> Dealer<'a, K, A> {
-    fn new(
-        context: Context<'a>,
-        records: usize,
-        totals: Counts,
-        route: Route,
-        spare: SpareIds,
-    ) -> Self {
-        Self {
-            context,
-            records,
-            bytes_per_record: context.memory as f64 / records as f64,
-            unit: totals.reciprocals(),
-            route,
-            spare,
-            writer: None,
-            finished: Buckets::default(),
-            buckets: Vec::new(),
-            placed: Vec::new(),
-        }
+    fn new(rules: Rules<'a>, records: usize) -> Self {
+        let (finished, buckets, placed) = Default::default();
+        Self { rules, records, writer: None, finished, buckets, placed }
     }
 
     fn finish(mut self) -> Result<Buckets<Placed<K, A>>> {
@@ -161,12 +134,7 @@ impl<'a, K: Word, A: Amount> Dealer<'a, K, A> {
 
 impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
     fn fork(&self, records: usize) -> Result<Self> {
-        let context = self.context.with_memory((self.bytes_per_record * records as f64) as usize);
-        Ok(Self {
-            bytes_per_record: self.bytes_per_record,
-            unit: self.unit,
-            ..Self::new(context, records, Counts::default(), self.route, self.spare)
-        })
+        Ok(Self::new(self.rules, records))
     }
 
     fn runs(&mut self, _: &Runs) -> Result<()> {
@@ -174,13 +142,12 @@ impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
     }
 
     fn members(&mut self, runs: &Runs, members: &[Member]) -> Result<()> {
+        let Rules { context, bytes_per_record, unit, route, spare } = self.rules;
+        let context = context.with_memory((bytes_per_record * self.records as f64) as usize);
         let writer = match &mut self.writer {
             Some(writer) => writer,
-            none => {
-                none.insert(BucketWriter::new(self.context, self.route.buckets(), self.records)?)
-            }
+            none => none.insert(BucketWriter::new(context, route.buckets(), self.records)?),
         };
-        let (route, unit, spare) = (self.route, self.unit, self.spare);
         // Each run has a placement for each class, with the class's sign.
         let mut signed = [[0.0; MOST_RUNS]; 2];
         let [negatives, positives] = &mut signed;
@@ -188,8 +155,8 @@ impl<K: Word, A: Amount> Sink for Dealer<'_, K, A> {
         vectorized!(for (run, (negative, positive)) in
             negatives.iter_mut().zip(positives).take(runs.len()).enumerate()
         {
-            *negative = -placement(&runs, run, false, unit).abs();
-            *positive = placement(&runs, run, true, unit).abs();
+            let ahead = (runs.above + runs.run(run).middle()).times(unit);
+            (*negative, *positive) = (-ahead.positives.abs(), (1.0 - ahead.negatives).abs());
         });
         self.buckets.resize(members.len(), 0);
         self.placed.resize(members.len(), Placed::zeroed());

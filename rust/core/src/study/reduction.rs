@@ -84,7 +84,7 @@ impl<'a> Reduction<'a> {
         let [mut own, mut difference] = [(); 2].map(|()| GroupSums::new(population, placed.spare));
         let factors = GroupSums::factors(population);
         let apply = |group: &mut Group, record: Placed<K, A>| {
-            let mass = Counts::of(record.is_positive(), record.amount.get()).times(factors);
+            let mass = Counts::of(record.is_positive(), record.amount.mass()).times(factors);
             group.add(record.key.to_u64(), mass, record.placement());
         };
         let finish = |groups: &States<Group>| {

@@ -23,23 +23,14 @@ struct Witness {
     piece: TextPiece,
 }
 
-fn hash(seed: u64, key: &[TextPiece]) -> u64 {
+pub fn hash(seed: u64, key: &[TextPiece]) -> u64 {
     let mut hasher = FixedState::with_seed(seed).build_hasher();
     key.iter().for_each(|&piece| hasher.write_u128(bytemuck::cast(piece)));
     hasher.finish()
 }
 
-/// Each blob of text pieces gets a blob of numbers. `narrow` maps a hash into those allowed.
+/// Each blob of text pieces gets a blob of numbers, by the first seed that keeps the keys apart.
 pub fn text_ids(
-    context: &Context,
-    store: &Store,
-    texts: &[&Blob],
-    narrow: impl Fn(u64) -> u64 + Sync,
-) -> Result<Vec<Blob>> {
-    with_hash(context, store, texts, |seed, key| narrow(hash(seed, key)))
-}
-
-fn with_hash(
     context: &Context,
     store: &Store,
     texts: &[&Blob],
@@ -94,8 +85,11 @@ fn attempt(
         }
         Ok((blobs, writer.finish(&mut |_, _| ())?))
     })?;
-    let (ids, witnesses): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-    let witnesses = Buckets::from_iter(witnesses);
+    let (mut ids, mut witnesses) = (Vec::new(), Buckets::default());
+    for (blobs, buckets) in parts {
+        ids.extend(blobs);
+        witnesses.append(buckets);
+    }
     let agreed = context.map((0..route.buckets()).collect(), |bucket| {
         let mut agree = true;
         let compare = |first: &mut Option<TextPiece>, witness: Witness| {
@@ -104,7 +98,7 @@ fn attempt(
         by_id(&by_thread, &witnesses, bucket, |witness| witness.tag, compare, |_| Ok(()))?;
         Ok(agree)
     })?;
-    Ok(agreed.iter().all(|&agree| agree).then(|| ids.concat()))
+    Ok(agreed.iter().all(|&agree| agree).then_some(ids))
 }
 
 #[cfg(test)]
@@ -133,7 +127,7 @@ mod tests {
             1 => 100 * key.len() as u64,
             _ => hash(seed, key),
         };
-        let blobs = with_hash(&Context::new(None, &stop), &store, &[&text], weak).unwrap();
+        let blobs = text_ids(&Context::new(None, &stop), &store, &[&text], weak).unwrap();
         let ids = blobs[0].piece::<u64>().load(&mut Vec::new()).unwrap().to_vec();
         assert!(ids[0] == ids[1] && ids[0] != ids[2] && ids[0] != ids[3] && ids[2] != ids[3]);
     }

@@ -178,7 +178,7 @@ impl Sample {
             .map(|weights| Column::from_slice(&weights[rows.clone()], NumberType::F64));
         let trials =
             self.trials.as_ref().map(|trials| Column::from_slice(&trials[rows], NumberType::U8));
-        Batch::new(labels, scores, weights, trials).unwrap()
+        Batch::new(labels, scores, [weights, trials, None]).unwrap()
     }
 
     pub fn rows(&self) -> Vec<Row> {

@@ -17,16 +17,13 @@ const MOST_SLOTS: u64 = 1 << 17;
 const MOST_SLOTS_PER_RECORD: u64 = 16;
 
 /// Each key has a slot, with its positives in the upper half and its negatives in the lower.
+#[derive(Default)]
 pub struct DenseCounter {
     /// All slots are zero between ranges.
     slots: Buffer,
 }
 
 impl DenseCounter {
-    pub fn new() -> Self {
-        Self { slots: Buffer::empty() }
-    }
-
     pub fn suits<K: Word, P: Payload>(extent: &Extent<K>) -> bool {
         let plain = size_of::<P>() == 0;
         let len = extent.len as u64;

@@ -55,10 +55,10 @@ impl Orderer<'_> {
         let mut workspace = Workspace::zeroed();
         work(&mut Orderer {
             out: Cumulator::new(above, &mut buffer, &mut workspace),
-            dense: DenseCounter::new(),
+            dense: DenseCounter::default(),
             lines: LineSorter::default(),
             sorter: Sorter::default(),
-            scratch: Buffer::empty(),
+            scratch: Buffer::default(),
         })
     }
 

@@ -78,7 +78,8 @@ mod tests {
         let labels = Labels { values, positive: Some(Score::Integer(1)), negative: None };
         let weights = weights.map(|weights| Column::from_slice(weights, NumberType::F64));
         let batch =
-            Batch::new(labels, Column::from_slice(scores, NumberType::I32), weights, None).unwrap();
+            Batch::new(labels, Column::from_slice(scores, NumberType::I32), [weights, None, None])
+                .unwrap();
         (
             auc::<u32>(context, &batch).unwrap().map(|figures| figures.0),
             summarize(context, batch).unwrap().auc,

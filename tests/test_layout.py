@@ -20,7 +20,7 @@ def test_no_package_imports_a_private_module_of_another():
     private = {
         f"rocsweep.{path.parent.name}.{path.stem}": path.parent for path in PACKAGE.glob("*/_*.py")
     }
-    assert "rocsweep._sources._text" in private
+    assert "rocsweep._sources._text_files" in private
     reaches = [
         (path.name, name)
         for path in PACKAGE.rglob("*.py")

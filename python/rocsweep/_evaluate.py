@@ -27,8 +27,8 @@ from rocsweep._input.labels import Classes
 from rocsweep._input.skipped import Skipped
 from rocsweep._input.slices import MAX_SLICES, SliceNumbers
 from rocsweep._results.comparison import Comparison, build_comparison
+from rocsweep._results.curve_file import CurveFile
 from rocsweep._results.report import Report, warn_of_gaps
-from rocsweep._results.stowed import CurveFile
 from rocsweep._sources import Progress, Request
 
 if TYPE_CHECKING:

@@ -14,7 +14,8 @@ from rocsweep._base.options import directions
 from rocsweep._command.outputs import Outputs, check_writable
 from rocsweep._results.comparison import Comparison
 from rocsweep._sources import Progress, Request
-from rocsweep._sources.parts import STDIN, find_parts, is_url
+from rocsweep._sources.parts import STDIN, find_parts
+from rocsweep._sources.stores import is_url
 from rocsweep._sweep import Sweep, state_of
 from rocsweep._text.grid import printable
 

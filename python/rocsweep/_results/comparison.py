@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rocsweep._input.skipped import Skipped
 from rocsweep._input.slices import in_order
-from rocsweep._results import _uncertainty, _verdicts, layout
+from rocsweep._results import _uncertainty, _verdicts, display
 from rocsweep._results.curve import Curve
 from rocsweep._results.notes import Note, absences_of_difference, of_comparison, of_difference
 from rocsweep._results.report import (
@@ -26,7 +26,7 @@ from rocsweep._text.grid import Grid, as_html, as_text
 
 if TYPE_CHECKING:
     from rocsweep._core import _Contrast, _Outcome, _Summary
-    from rocsweep._results.stowed import CurveFile
+    from rocsweep._results.curve_file import CurveFile
 
 _SUM_ROUNDING = 1e-12
 
@@ -98,13 +98,13 @@ class Difference:
 
     def summary(self) -> list[tuple[str, str]]:
         """The printed figures, as (label, text)."""
-        return list(layout.difference_lines(self).items())
+        return list(display.difference_lines(self).items())
 
     def __repr__(self) -> str:
-        return as_text([layout.difference_grid(self)], self.notes())
+        return as_text([display.difference_grid(self)], self.notes())
 
     def _repr_html_(self) -> str:
-        return as_html([layout.difference_grid(self)], self.notes())
+        return as_html([display.difference_grid(self)], self.notes())
 
 
 @dataclass(frozen=True, repr=False)
@@ -134,9 +134,9 @@ class Comparison:
         """What a reader should know before trusting the figures."""
         return [note.said() for note in of_comparison(self)]
 
-    def grids(self, max_slices: int | None = layout.MAX_SLICES) -> list[Grid]:
+    def grids(self, max_slices: int | None = display.MAX_SLICES) -> list[Grid]:
         """The printed tables: the models side by side, then each difference with its slices."""
-        return layout.comparison_grids(self, max_slices)
+        return display.comparison_grids(self, max_slices)
 
     def __repr__(self) -> str:
         return as_text(self.grids(), self.notes())

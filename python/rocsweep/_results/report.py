@@ -13,7 +13,7 @@ from rocsweep import _core
 from rocsweep._base.errors import warn_undefined
 from rocsweep._base.options import check_number
 from rocsweep._input.skipped import Skipped
-from rocsweep._results import _uncertainty, _verdicts, layout
+from rocsweep._results import _uncertainty, _verdicts, display
 from rocsweep._results._uncertainty import Evidence
 from rocsweep._results.curve import Curve
 from rocsweep._results.figures import FIGURES, Need, needs_met
@@ -24,7 +24,7 @@ from rocsweep._text.grid import Grid, as_html, as_text
 
 if TYPE_CHECKING:
     from rocsweep._core import _Groups, _Summary
-    from rocsweep._results.stowed import CurveFile
+    from rocsweep._results.curve_file import CurveFile
 
 type MaybeNone = Any
 """A type checker lets users compute with `float | MaybeNone`, and also test it for None."""
@@ -107,15 +107,15 @@ class Report:
 
     def summary(self) -> list[tuple[str, str]]:
         """The printed figures, as (label, text)."""
-        return [*layout.data_lines(self).items(), *layout.figure_lines(self).items()]
+        return [*display.data_lines(self).items(), *display.figure_lines(self).items()]
 
     def notes(self) -> list[str]:
         """What a reader should know before trusting the figures."""
         return [note.said() for note in of_report(self)]
 
-    def grids(self, max_slices: int | None = layout.MAX_SLICES) -> list[Grid]:
+    def grids(self, max_slices: int | None = display.MAX_SLICES) -> list[Grid]:
         """The printed tables: the summary, then the largest `max_slices` slices."""
-        return layout.report_grids(self, max_slices)
+        return display.report_grids(self, max_slices)
 
     def __repr__(self) -> str:
         return as_text(self.grids(), self.notes())

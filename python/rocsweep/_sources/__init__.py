@@ -69,8 +69,8 @@ def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk]:
             "take a Spark frame."
         )
     from rocsweep._sources import _files, _typed
-    from rocsweep._sources._engine import check_alive
     from rocsweep._sources._plan import Plan
+    from rocsweep._sources._polars import check_alive
 
     check_alive()
     plan = Plan(request, memory)

@@ -11,8 +11,8 @@ from importlib import import_module
 from typing import Any
 
 from rocsweep._base.optional import require
-from rocsweep._sources._engine import FAILURES, pl
 from rocsweep._sources._plan import Plan
+from rocsweep._sources._polars import FAILURES, pl
 from rocsweep._sources._typed import MOST_BATCH_ROWS, ODD_ZONE, Shape, chunks_of
 from rocsweep._sources.faults import first_line
 from rocsweep._sources.names import match_columns, require_columns

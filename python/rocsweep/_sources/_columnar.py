@@ -13,8 +13,8 @@ from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 from rocsweep._sources._ahead import ahead
-from rocsweep._sources._engine import FAILURES, pl
 from rocsweep._sources._plan import Plan
+from rocsweep._sources._polars import FAILURES, pl
 from rocsweep._sources._query import query
 from rocsweep._sources._typed import FEWEST_BATCH_BYTES, MOST_BATCH_ROWS, ODD_ZONE, Shape
 from rocsweep._sources._where import ROW, Types

@@ -11,7 +11,7 @@ from typing import Any, cast
 from rocsweep._base.errors import RowError, worded
 from rocsweep._input.missing import ALSO_NAMES, MISSING_WORDS
 from rocsweep._sources import _operands, _terms
-from rocsweep._sources._engine import FAILURES, pl
+from rocsweep._sources._polars import FAILURES, pl
 from rocsweep._sources._syntax import (
     NOT_BY_ROW,
     Node,

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from rocsweep._sources._engine import pl
+from rocsweep._sources._polars import pl
 from rocsweep._sources.faults import first_line
 
 _ALIASES = {"s3a": "s3", "azure": "az", "adl": "az"}

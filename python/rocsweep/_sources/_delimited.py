@@ -8,8 +8,8 @@ from rocsweep import _core
 from rocsweep._base.errors import InputError, Option
 from rocsweep._sources import _values
 from rocsweep._sources._dialect import Layout, first_rows, settle
-from rocsweep._sources._engine import pl
 from rocsweep._sources._plan import Plan
+from rocsweep._sources._polars import pl
 from rocsweep._sources._streams import LINE_LIMIT, Piece
 from rocsweep._sources._totals import TOTALS, refuse_totals
 from rocsweep._sources.faults import ENCODING_ADVICE, placed

@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any
 
 from rocsweep._base.errors import RequestError
-from rocsweep._sources import _table_scans, _workbook
+from rocsweep._sources import _lake_scans, _workbook
 from rocsweep._sources._columnar import Table, TableReader, open_table
-from rocsweep._sources._engine import FAILURES, pl
 from rocsweep._sources._keys import common_key_types
+from rocsweep._sources._lake_scans import LiveTable
 from rocsweep._sources._plan import Plan
-from rocsweep._sources._table_scans import LiveTable
-from rocsweep._sources._text import TextReader
+from rocsweep._sources._polars import FAILURES, pl
+from rocsweep._sources._text_files import TextReader
 from rocsweep._sources.parts import ChangedError, Part, for_each, identified, list_parts
 from rocsweep._sources.request import Chunk
 
@@ -51,7 +51,7 @@ def _chunks(parts: list[Part], plan: Plan) -> Generator[Chunk]:
 
     yield from TableReader(plan, key_types).read(tables)
     for table in live:
-        yield from _table_scans.read(table, plan, key_types)
+        yield from _lake_scans.read(table, plan, key_types)
     yield from TextReader(plan).read([part for part in others if part.format != "workbook"])
     for part in others:
         if part.format == "workbook":
@@ -114,5 +114,5 @@ def _open(part: Part, plan: Plan) -> Part | Table | LiveTable:
     if part.format == "sweep":
         raise RequestError(f"{part.name} is a saved sweep, with no columns. Use Sweep.load.")
     if part.is_table:
-        return _table_scans.open_live(part, plan)
+        return _lake_scans.open_live(part, plan)
     return part if part.format in ("text", "compressed", "workbook") else open_table(part, plan)

@@ -14,7 +14,7 @@ from rocsweep._sources.names import require_columns
 from rocsweep._sources.request import Chunk, Request
 
 if TYPE_CHECKING:
-    from rocsweep._sources._engine import pl
+    from rocsweep._sources._polars import pl
 
 SOURCE = "The frame"
 ROW = "Row {}".format
@@ -44,7 +44,7 @@ def _pick(frame: Any, names: list[str]) -> dict[str, Any]:
 
 
 def _passing(frame: Any, request: Request) -> NDArray[np.bool_]:
-    from rocsweep._sources._engine import check_alive
+    from rocsweep._sources._polars import check_alive
     from rocsweep._sources._predicate import Predicate
     from rocsweep._sources._values import Dialect
 
@@ -56,7 +56,7 @@ def _passing(frame: Any, request: Request) -> NDArray[np.bool_]:
 
 
 def _in_polars(column: Any) -> pl.Series:
-    from rocsweep._sources._engine import pl
+    from rocsweep._sources._polars import pl
 
     if isinstance(column, pl.Series):
         return column

@@ -15,8 +15,8 @@ from itertools import groupby, islice
 from rocsweep import _core
 from rocsweep._base.errors import SKIP_MISSING
 from rocsweep._sources import _values
-from rocsweep._sources._engine import pl
 from rocsweep._sources._plan import Constants, Plan
+from rocsweep._sources._polars import pl
 from rocsweep._sources._streams import Piece
 from rocsweep._sources.names import MOST_LISTED, match_columns, no_such_columns
 from rocsweep._sources.parts import Part

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rocsweep._input.columns import group_keys
 from rocsweep._sources import _operands
-from rocsweep._sources._engine import pl
+from rocsweep._sources._polars import pl
 from rocsweep._sources._where import Types
 from rocsweep._sources.faults import unplaced
 from rocsweep._sources.request import KEY_ROLES

@@ -9,8 +9,8 @@ from fnmatch import translate
 from pathlib import Path
 from typing import NamedTuple
 
-from rocsweep._sources._stores import Children, Status, Store, above, components, join
-from rocsweep._sources._tables import TableKind, Tables
+from rocsweep._sources._lake_logs import TableKind, Tables
+from rocsweep._sources.stores import Children, Status, Store, above, components, join
 
 # Alone, `.tmp` and `.part` may well end the name of a finished file.
 _UNFINISHED = re.compile(

@@ -11,8 +11,8 @@ from rocsweep._base.errors import RequestError
 from rocsweep._base.optional import require
 from rocsweep._sources import _credentials
 from rocsweep._sources._ahead import ahead
-from rocsweep._sources._stores import REQUESTS_AT_ONCE, Children, Status
 from rocsweep._sources.faults import first_line
+from rocsweep._sources.stores import REQUESTS_AT_ONCE, Children, Status
 
 if TYPE_CHECKING:
     import obstore

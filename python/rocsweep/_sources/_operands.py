@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from rocsweep._base.errors import RowError, listed
 from rocsweep._input.missing import MISSING_WORDS
-from rocsweep._sources._engine import pl
+from rocsweep._sources._polars import pl
 
 ToFloats = Callable[[pl.Series], pl.Series]
 """Reads text by the source's dialect."""

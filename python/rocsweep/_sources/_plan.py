@@ -6,7 +6,7 @@ from rocsweep import _core
 from rocsweep._base.budget import Budget
 from rocsweep._base.errors import RequestError
 from rocsweep._sources import _keys, _values
-from rocsweep._sources._engine import pl
+from rocsweep._sources._polars import pl
 from rocsweep._sources._where import predicate_of
 from rocsweep._sources.faults import placed
 from rocsweep._sources.names import match_columns, no_such_columns

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from rocsweep._base.errors import RequestError, RowError
 from rocsweep._sources import _values
 from rocsweep._sources._condition import COMPARISONS, Translator
-from rocsweep._sources._engine import FAILURES, pl
 from rocsweep._sources._operands import FLOATS_EXACT_BELOW, repeats
+from rocsweep._sources._polars import FAILURES, pl
 from rocsweep._sources._syntax import Node, PredicateError, exp, names_in, operands, parse
 from rocsweep._sources._terms import BOOLEAN, Term, joined
 from rocsweep._sources._values import Dialect

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from rocsweep._sources._engine import pl
 from rocsweep._sources._keys import as_key
 from rocsweep._sources._plan import Plan
+from rocsweep._sources._polars import pl
 from rocsweep._sources._where import Types
 from rocsweep._sources.request import KEY_ROLES
 

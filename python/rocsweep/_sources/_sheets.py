@@ -12,8 +12,8 @@ from functools import reduce
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from rocsweep._sources._engine import pl
 from rocsweep._sources._plan import Plan
+from rocsweep._sources._polars import pl
 
 # What the engine holds for each byte of XML, and for each cell of the rectangle in use.
 BYTES_PER_XML_BYTE = 3

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from rocsweep._base.optional import require
-from rocsweep._sources._engine import pl
+from rocsweep._sources._polars import pl
 from rocsweep._sources.faults import first_line
 
 require("sqlglot", "Applying `where`")

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rocsweep._sources._engine import pl
 from rocsweep._sources._operands import FLOATS_EXACT_BELOW, TIME
+from rocsweep._sources._polars import pl
 from rocsweep._sources._syntax import PredicateError
 
 Operator = Callable[[Any, Any], Any]

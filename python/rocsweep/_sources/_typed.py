@@ -6,9 +6,9 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
-from rocsweep._sources._engine import FAILURES, batches, pl
 from rocsweep._sources._keys import common_key_types
 from rocsweep._sources._plan import Constants, Plan
+from rocsweep._sources._polars import FAILURES, batches, pl
 from rocsweep._sources._query import query
 from rocsweep._sources._where import Types
 from rocsweep._sources.faults import first_line

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rocsweep._base.errors import RowError, listed
 from rocsweep._input.missing import MISSING_WORDS
-from rocsweep._sources._engine import pl
+from rocsweep._sources._polars import pl
 from rocsweep._sources.request import KEY_ROLES
 
 WORDS = dict.fromkeys(sorted(MISSING_WORDS), math.nan) | {"true": 1.0, "false": 0.0}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from rocsweep._sources._engine import pl
+from rocsweep._sources._polars import pl
 from rocsweep._sources._values import Dialect
 from rocsweep._sources.request import Request
 

@@ -9,9 +9,9 @@ from xml.etree.ElementTree import ParseError
 from rocsweep._base.errors import RequestError, RowError, listed
 from rocsweep._base.optional import require
 from rocsweep._sources import _values
-from rocsweep._sources._engine import pl
 from rocsweep._sources._header import FIRST_ROWS, Header, Row, find_header
 from rocsweep._sources._plan import Plan
+from rocsweep._sources._polars import pl
 from rocsweep._sources._sheets import Sheet, Workbook, check_fits
 from rocsweep._sources._totals import refuse_totals
 from rocsweep._sources.faults import first_line, placed

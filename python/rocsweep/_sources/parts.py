@@ -13,9 +13,7 @@ from urllib.parse import unquote
 from rocsweep import _core
 from rocsweep._sources._ahead import ahead
 from rocsweep._sources._listing import Found, Lister
-from rocsweep._sources._stores import DISK, REQUESTS_AT_ONCE, Status, Store, components, is_url
-
-__all__ = ["STDIN", "Part", "find_parts", "format_of", "is_paths", "is_url"]
+from rocsweep._sources.stores import DISK, REQUESTS_AT_ONCE, Status, Store, components, is_url
 
 Format = Literal[
     "parquet", "ipc", "ipc_stream", "text", "compressed", "workbook", "sweep", "delta", "iceberg"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rocsweep._results import layout
+from rocsweep._results import display
 from rocsweep._results.comparison import Comparison, Difference
 from rocsweep._results.report import Report
 from rocsweep._text.formats import key_names
@@ -61,8 +61,8 @@ def largest(series: list[Series], count: int) -> list[Series]:
     """Those that can be drawn come first."""
     drawable = {at: one.report for at, one in enumerate(series) if one.report.auc is not None}
     others = {at: one.report for at, one in enumerate(series) if at not in drawable}
-    kept = layout.largest(drawable, count)
-    return [series[at] for at in sorted(kept + layout.largest(others, count - len(kept)))]
+    kept = display.largest(drawable, count)
+    return [series[at] for at in sorted(kept + display.largest(others, count - len(kept)))]
 
 
 class Lineup:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import jinja2
 
-from rocsweep._results import layout
+from rocsweep._results import display
 from rocsweep._results.comparison import Comparison
 from rocsweep._results.notes import of_comparison
 from rocsweep._results.report import Report
@@ -53,10 +53,10 @@ def render(results: Comparison, *, language: Language = "en") -> str:
     return environment.from_string(source).render(
         say=say,
         names=list(map(str, reports)),
-        counts=layout.data_lines(next(iter(reports.values())), say),
+        counts=display.data_lines(next(iter(reports.values())), say),
         notes=[note.said(say) for note in of_comparison(results)],
-        figures=layout.models_grid(results, say),
-        differences=[layout.difference_grid(one, say) for one in results.differences],
+        figures=display.models_grid(results, say),
+        differences=[display.difference_grid(one, say) for one in results.differences],
         pictures=[_picture(draw, results, language) for draw in charts],
         slices=list(_slices(results, say)),
         slices_at_first=SLICES_AT_FIRST,
@@ -74,10 +74,12 @@ def _slices(results: Comparison, say: Words) -> Iterator[Grid]:
     """Each model's slices and then each difference's, with the largest slices first."""
     if not results.slices:
         return
-    grids = {str(name): layout.slices_grid(one, None, say) for name, one in results.reports.items()}
+    grids = {
+        str(name): display.slices_grid(one, None, say) for name, one in results.reports.items()
+    }
     for one in results.differences:
-        title = layout.difference_grid(one, say).title
-        grids[title] = layout.slice_differences_grid(results, one, None, say)
+        title = display.difference_grid(one, say).title
+        grids[title] = display.slice_differences_grid(results, one, None, say)
     sizes = [part.rows for part in next(iter(results.reports.values())).slices.values()]
     order = sorted(range(len(sizes)), key=lambda at: -sizes[at])
     for title, grid in grids.items():

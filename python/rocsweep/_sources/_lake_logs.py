@@ -7,7 +7,7 @@ from functools import cache
 from typing import Literal
 from urllib.parse import unquote
 
-from rocsweep._sources._stores import Store, components, join
+from rocsweep._sources.stores import Store, components, join
 
 TableKind = Literal["delta", "iceberg"]
 _Log = Literal["Delta", "Iceberg", "Hudi", "Spark"]

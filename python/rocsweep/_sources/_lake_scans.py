@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from rocsweep._base.errors import RequestError, RowError
 from rocsweep._base.optional import require
 from rocsweep._sources import _credentials, _typed
-from rocsweep._sources._engine import pl
 from rocsweep._sources._plan import Plan
+from rocsweep._sources._polars import pl
 from rocsweep._sources._where import Types
 from rocsweep._sources.faults import first_line
 from rocsweep._sources.names import match_columns

@@ -9,7 +9,9 @@ import numpy as np
 
 from rocsweep import _core
 from rocsweep._base.errors import warn_undefined
-from rocsweep._input.columns import as_numbers, check_aligned, group_keys
+from rocsweep._input.alignment import check_aligned
+from rocsweep._input.columns import as_numbers
+from rocsweep._input.keys import group_keys
 from rocsweep._input.labels import Classes, Labels
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import numpy as np
 from rocsweep import _core
 from rocsweep._engine.batches import hand_over
 from rocsweep._input.batch import Batch, Names
-from rocsweep._input.columns import group_keys
+from rocsweep._input.keys import group_keys
 from rocsweep._input.labels import Classes
 from rocsweep._input.slices import SliceNumbers
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rocsweep._input.columns import check_aligned
+from rocsweep._input.alignment import check_aligned
 
 
 class Names(NamedTuple):

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from rocsweep import _core
 from rocsweep._base.errors import MISSING, POS_LABEL, InputError, Message, RowError, listed
-from rocsweep._input.columns import MOST_CODES, as_column, as_numbers, distinct_values, refuse_nulls
+from rocsweep._input.columns import as_column, as_numbers, refuse_nulls
 from rocsweep._input.exact import to_core_type
+from rocsweep._input.keys import MOST_CODES, distinct_values
 
 if TYPE_CHECKING:
     from rocsweep._core import _Labels

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep._base.errors import RowError
-from rocsweep._input.columns import distinct_values
+from rocsweep._input.keys import distinct_values
 from rocsweep._input.missing import ALSO_NAMES, MISSING_WORDS
 
 MAX_SLICES = 10_000

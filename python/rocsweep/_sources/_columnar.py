@@ -15,8 +15,7 @@ from typing import NamedTuple
 from rocsweep._sources._ahead import ahead
 from rocsweep._sources._plan import Plan
 from rocsweep._sources._polars import FAILURES, pl
-from rocsweep._sources._query import query
-from rocsweep._sources._typed import FEWEST_BATCH_BYTES, MOST_BATCH_ROWS, ODD_ZONE, Shape
+from rocsweep._sources._typed import FEWEST_BATCH_BYTES, MOST_BATCH_ROWS, ODD_ZONE, Shape, query
 from rocsweep._sources._where import ROW, Types
 from rocsweep._sources.faults import IncomparableError, first_line
 from rocsweep._sources.names import match_columns

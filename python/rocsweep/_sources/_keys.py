@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from rocsweep._input.columns import group_keys
+from rocsweep._input.keys import group_keys
 from rocsweep._sources import _operands
 from rocsweep._sources._polars import pl
 from rocsweep._sources._where import Types

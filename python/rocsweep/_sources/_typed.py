@@ -6,14 +6,13 @@ from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
-from rocsweep._sources._keys import common_key_types
+from rocsweep._sources._keys import as_key, common_key_types
 from rocsweep._sources._plan import Constants, Plan
 from rocsweep._sources._polars import FAILURES, batches, pl
-from rocsweep._sources._query import query
 from rocsweep._sources._where import Types
 from rocsweep._sources.faults import first_line
 from rocsweep._sources.names import require_columns
-from rocsweep._sources.request import Chunk
+from rocsweep._sources.request import KEY_ROLES, Chunk
 
 MOST_BATCH_ROWS = 2**20
 FEWEST_BATCH_BYTES = 2**18
@@ -49,6 +48,28 @@ class Shape(NamedTuple):
     def rows_within(self, memory: int, text_bytes: int = 0) -> int:
         """`text_bytes` are those of all the text in a row, where that is known."""
         return max(memory, FEWEST_BATCH_BYTES) // max(self.row_bytes(), text_bytes) or 1
+
+
+def query(
+    source: pl.LazyFrame, shape: Shape, plan: Plan, key_types: Types, *also: str
+) -> pl.LazyFrame:
+    """polars pushes the choice of columns, and the predicate, down to the scan."""
+    types = shape.types()
+    columns = {name: pl.selectors.by_name(stored).as_expr() for name, stored, _ in shape.columns}
+    columns |= {name: pl.lit(value, pl.String) for name, value in shape.constants}
+    selected = {}
+    for role, name in plan.roles.items():
+        column = columns[name]
+        if role in KEY_ROLES:
+            column = as_key(column, name, types[name], key_types[role])
+        elif isinstance(types[name], (pl.Categorical, pl.Enum)):
+            column = column.cast(pl.String)
+        selected["\0" + role] = column
+    if plan.predicate is not None:
+        source = plan.predicate.apply(source, shape.columns, dict(shape.constants))
+    return source.with_columns(**selected).select(
+        *also, **{role: "\0" + role for role in plan.roles}
+    )
 
 
 def read_lazy(source: pl.LazyFrame, plan: Plan, key_types: Types | None = None) -> Iterator[Chunk]:

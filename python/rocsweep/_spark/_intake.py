@@ -14,7 +14,8 @@ from rocsweep import _core
 from rocsweep._base.errors import RowError
 from rocsweep._engine.batches import hand_over
 from rocsweep._input.batch import Batch, Names
-from rocsweep._input.columns import as_numbers, group_keys
+from rocsweep._input.columns import as_numbers
+from rocsweep._input.keys import group_keys
 from rocsweep._input.labels import Classes
 from rocsweep._input.skipped import Skipped, find_missing
 from rocsweep._input.slices import SliceNumbers

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep._base.errors import RowError, listed
-from rocsweep._input.columns import as_numbers, check_aligned
+from rocsweep._input.alignment import check_aligned
+from rocsweep._input.columns import as_numbers
 from rocsweep._input.labels import Labels
 
 AVERAGES = ("micro", "macro", "samples", "weighted", None)

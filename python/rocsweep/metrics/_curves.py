@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from rocsweep import _core
 from rocsweep._base.errors import RowError, listed, warn, warn_undefined
 from rocsweep._base.options import check_flag
-from rocsweep._input.columns import as_numbers, check_aligned
+from rocsweep._input.alignment import check_aligned
+from rocsweep._input.columns import as_numbers
 from rocsweep._input.labels import Classes
 from rocsweep.metrics._arguments import check_pos_label, check_rows, check_some_weight
 from rocsweep.metrics._binary import against_rest, read_labels

@@ -58,7 +58,7 @@ __all__ = [
 __version__ = VERSION
 
 # Names load on first use, which keeps the import quick and the optional libraries optional.
-_HOMES = {
+_MODULE_OF = {
     "Comparison": "_results.comparison",
     "Difference": "_results.comparison",
     "Point": "_engine.thresholds",
@@ -80,7 +80,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'rocsweep' has no attribute {name!r}")
     value = globals()[name] = getattr(
-        import_module(f"rocsweep.{_HOMES.get(name, 'metrics')}"), name
+        import_module(f"rocsweep.{_MODULE_OF.get(name, 'metrics')}"), name
     )
     return value
 

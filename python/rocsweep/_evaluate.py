@@ -57,7 +57,7 @@ class Settings(NamedTuple):
         self.budget.check_results(count, MAX_SLICES, len(self.lower_is_positive))
 
 
-class _Found(NamedTuple):
+class _Outcomes(NamedTuple):
     """What the core found. The slices are worked out as they are taken."""
 
     overall: _Outcome = ([], [])
@@ -176,9 +176,9 @@ def compare(
     )
 
 
-def run(data: Any, request: Request, settings: Settings, kept: SweepState | None) -> Comparison:
-    """The models of `request`, without warnings. The rows of a lone model also go to `kept`."""
-    return _results(request.scores, *_read(data, request, settings, kept), settings, request.where)
+def run(data: Any, request: Request, settings: Settings, saved: SweepState | None) -> Comparison:
+    """The models of `request`, without warnings. The rows of a lone model also go to `saved`."""
+    return _results(request.scores, *_read(data, request, settings, saved), settings, request.where)
 
 
 def _models(y_scores: Any, *, named_columns: bool) -> tuple[list[str], list[Any]]:
@@ -221,14 +221,14 @@ def _read_arrays(
     pos_label: Any,
     skip_missing: bool,
     **for_data: Any,
-) -> tuple[_Found, Skipped]:
+) -> tuple[_Outcomes, Skipped]:
     refuse_without_data(**for_data)
     batch.check_aligned(names)
-    classes, budget, found = Classes(pos_label), settings.budget, _Found()
+    classes, budget, found = Classes(pos_label), settings.budget, _Outcomes()
 
-    def summarize(labels: Any, scores: list[Any], amounts: Any) -> _Found:
+    def summarize(labels: Any, scores: list[Any], amounts: Any) -> _Outcomes:
         [lower], [score] = settings.lower_is_positive, scores
-        return _Found(([_core.summarize(labels, score, amounts, lower, *budget)], []))
+        return _Outcomes(([_core.summarize(labels, score, amounts, lower, *budget)], []))
 
     def consume(kept: Batch) -> None:
         nonlocal found
@@ -238,22 +238,22 @@ def _read_arrays(
             study = settings.study(budget.total, classes, names, SliceNumbers(names.by))
             study.add(kept, only_batch=True)
             settings.check_slices(study.slice_count)
-            found = _Found(*study.finish(), study.slice_count)
+            found = _Outcomes(*study.finish(), study.slice_count)
 
     skipped = feed(batch, names, skip_missing, classes.positive, consume)
     return found, skipped
 
 
 def _read(
-    data: Any, request: Request, settings: Settings, kept: SweepState | None = None
-) -> tuple[_Found, Skipped]:
+    data: Any, request: Request, settings: Settings, saved: SweepState | None = None
+) -> tuple[_Outcomes, Skipped]:
     names, classes, budget = request.names(), Classes(request.pos_label), settings.budget
     is_frame = _sources.is_frame(data)
     slices = SliceNumbers(names.by, meanings=None if is_frame else _sources.meanings)
     needs_study = len(request.scores) > 1 or request.group is not None or request.by is not None
-    memory = budget.beside_reader(sweeps=2 if needs_study and kept is not None else 1)
+    memory = budget.beside_reader(sweeps=2 if needs_study and saved is not None else 1)
     study = settings.study(memory, classes, names, slices) if needs_study else None
-    state = None if kept is None else kept.stage(memory)
+    state = None if saved is None else saved.new_draft(memory)
     if study is None and state is None:
         state = SweepState.empty(classes, settings.lower_is_positive[0], memory, budget.spill_dir)
 
@@ -266,28 +266,28 @@ def _read(
 
     skipped = feed_source(data, request, consume, memory=budget.total, progress=settings.progress)
     if study is not None:
-        found = _Found(*study.finish(), study.slice_count)
+        found = _Outcomes(*study.finish(), study.slice_count)
         skipped = skipped.renamed(slices.slices_of(skipped.slices))
     elif state is not None:
-        found = _Found(([state.core.summarize(False)], []))
-    if kept is not None and state is not None:
+        found = _Outcomes(([state.core.summarize(False)], []))
+    if saved is not None and state is not None:
         state.skipped = replace(skipped, slices={})
-        kept.absorb(state)
+        saved.merge(state)
     return found, skipped
 
 
-def _read_spark(frame: Any, request: Request, settings: Settings) -> tuple[_Found, Skipped]:
+def _read_spark(frame: Any, request: Request, settings: Settings) -> tuple[_Outcomes, Skipped]:
     require("pyspark", "A Spark frame")
     from rocsweep import _spark
 
     memory = None if settings.memory is None else settings.budget.total
     job = _spark.Job(request, settings.lower_is_positive, memory, settings.spill_dir)
     overall, slices, skipped = _spark.read(frame, job)
-    return _Found(overall, (slices or {}).items()), skipped
+    return _Outcomes(overall, (slices or {}).items()), skipped
 
 
 def _results(
-    models: Sequence[str], found: _Found, skipped: Skipped, settings: Settings, where: object
+    models: Sequence[str], found: _Outcomes, skipped: Skipped, settings: Settings, where: object
 ) -> Comparison:
     overall, slices, count = found
     rows, weight = 0, 0.0

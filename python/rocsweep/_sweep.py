@@ -117,17 +117,17 @@ class Sweep:
             header=header,
         )
         budget = Budget(parse_memory(self._memory))
-        stage = state.stage(budget.beside_reader())
-        add = partial(stage.add, names=request.names())
-        stage.skipped = feed_source(data, request, add, memory=budget.total)
-        state.absorb(stage)
+        draft = state.new_draft(budget.beside_reader())
+        add = partial(draft.add, names=request.names())
+        draft.skipped = feed_source(data, request, add, memory=budget.total)
+        state.merge(draft)
         return self
 
     def merge(self, other: Sweep) -> Sweep:
         """Add the rows of `other`, which stays as it is. Direction and labels must agree."""
         if not isinstance(other, Sweep):
             raise TypeError(f"merge takes a Sweep, not {type(other).__name__}.")
-        self._state.absorb(other._state)
+        self._state.merge(other._state)
         return self
 
     def report(self) -> Report:
@@ -223,7 +223,7 @@ class Sweep:
     def save(self, path: Path) -> None:
         """Write the state to a file. An earlier file stays whole until the new one is complete."""
         with self._state.lock:
-            self._state.core.save(os.fsdecode(path), self._state.note())
+            self._state.core.save(os.fsdecode(path), self._state.to_note())
 
     @classmethod
     def load(
@@ -237,7 +237,7 @@ class Sweep:
     def __getstate__(self) -> tuple[bytes, str | int | None, Path | None]:
         state = self._state
         with state.lock:
-            return state.core.to_bytes(state.note()), self._memory, state.spill_dir
+            return state.core.to_bytes(state.to_note()), self._memory, state.spill_dir
 
     def __setstate__(self, state: tuple[bytes | str, str | int | None, Path | None]) -> None:
         source, self._memory, spill_dir = state

@@ -49,8 +49,8 @@ def test_a_rare_negative_is_found():
 def test_the_pair_survives_json_and_pickle():
     classes = Classes(np.str_("b"))
     totals(classes, np.array(["a", "b"]))
-    saved = json.dumps(classes.state())
-    for copy in (Classes.from_state(json.loads(saved)), pickle.loads(pickle.dumps(classes))):
+    saved = json.dumps(classes.to_dict())
+    for copy in (Classes.from_dict(json.loads(saved)), pickle.loads(pickle.dumps(classes))):
         assert totals(copy, ["a"]) == (0, 1)
         with pytest.raises(ValueError, match="unexpected label 'c'"):
             totals(copy, ["c", "b"])

@@ -177,17 +177,17 @@ def _merged(
         )
     # Two sweeps are open at a time.
     share = budget // min(len(paths), 2)
-    whole = Sweep.load(paths[0], memory=share, spill_dir=spill_dir)
+    merged = Sweep.load(paths[0], memory=share, spill_dir=spill_dir)
     for path in paths[1:]:
         other = Sweep.load(path, memory=share, spill_dir=spill_dir)
         try:
-            whole.merge(other)
+            merged.merge(other)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
         del other
-    if lower_is_positive and not whole.lower_is_positive:
+    if lower_is_positive and not merged.lower_is_positive:
         raise RequestError(f"{paths[0]} was saved without --lower-is-positive.")
-    return whole
+    return merged
 
 
 def _progress() -> AbstractContextManager[Progress]:

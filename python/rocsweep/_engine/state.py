@@ -47,7 +47,7 @@ class SweepState:
         core, note = _core.Sweep.load(source, memory, spill_dir)
         try:
             remembered = json.loads(note)
-            state = cls(core, Classes.from_state(remembered["labels"]), memory, spill_dir)
+            state = cls(core, Classes.from_dict(remembered["labels"]), memory, spill_dir)
             causes = Counter(dict(remembered.get("skipped_by_column", {})))
             positives, negatives = map(float, remembered.get("skipped_by_class", (0, 0)))
             state.skipped = Skipped(
@@ -57,8 +57,8 @@ class SweepState:
             raise ValueError("This saved sweep does not record its labels.") from error
         return state
 
-    def note(self) -> str:
-        remembered = {"labels": self.classes.state(), "skipped_rows": self.skipped.rows}
+    def to_note(self) -> str:
+        remembered = {"labels": self.classes.to_dict(), "skipped_rows": self.skipped.rows}
         if self.skipped.by_column:
             remembered["skipped_by_column"] = dict(sorted(self.skipped.by_column.items()))
             remembered["skipped_by_class"] = self.skipped.by_class
@@ -71,8 +71,8 @@ class SweepState:
     def _update(self, labels: _Labels, scores: list[_Array], amounts: _Amounts) -> None:
         self.core.update(labels, scores[0], amounts)
 
-    def stage(self, memory: int) -> SweepState:
-        """An empty state for several batches, which `absorb` then takes all at once or not at all.
+    def new_draft(self, memory: int) -> SweepState:
+        """An empty state for several batches, which `merge` then takes all at once or not at all.
 
         The two share one lock and one budget, which first shrinks to `memory` to leave room for
         a reader.
@@ -83,12 +83,12 @@ class SweepState:
                 smaller.merge(self.core)
                 self.core, self.memory = smaller, memory
             classes = copy.copy(self.classes)
-            stage = SweepState(self.core.empty_like(), classes, self.memory, self.spill_dir)
-            stage.lock = self.lock
-            return stage
+            draft = SweepState(self.core.empty_like(), classes, self.memory, self.spill_dir)
+            draft.lock = self.lock
+            return draft
 
-    def absorb(self, other: SweepState) -> None:
-        # One order for all threads, so that a.absorb(b) beside b.absorb(a) cannot deadlock.
+    def merge(self, other: SweepState) -> None:
+        # One order for all threads, so that a.merge(b) beside b.merge(a) cannot deadlock.
         first, second = sorted((self.lock, other.lock), key=id)
         with first, second:
             if self.core.lower_is_positive != other.core.lower_is_positive:

@@ -155,18 +155,18 @@ class Classes:
     def positive(self) -> Any:
         return 1 if self.pos_label is None else self.pos_label
 
-    def state(self) -> dict[str, Any]:
-        """JSON-safe, for `from_state`."""
+    def to_dict(self) -> dict[str, Any]:
+        """JSON-safe, for `from_dict`."""
         return {"pos_label": self.pos_label, "negative": self.negative}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Classes:
-        classes = cls(state["pos_label"])
-        classes.negative = state["negative"]
+    def from_dict(cls, saved: dict[str, Any]) -> Classes:
+        classes = cls(saved["pos_label"])
+        classes.negative = saved["negative"]
         return classes
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Classes.from_state, (self.state(),)
+        return Classes.from_dict, (self.to_dict(),)
 
     def merged(self, other: Classes) -> Classes:
         """The classes of both evaluations together. It is an error if they disagree."""
@@ -178,7 +178,7 @@ class Classes:
                 f"on one side and {listed(theirs)} on the other. Label both alike."
             )
         pos_label = other.pos_label if self.pos_label is None else self.pos_label
-        return Classes.from_state({"pos_label": pos_label, "negative": (*negatives, None)[0]})
+        return Classes.from_dict({"pos_label": pos_label, "negative": (*negatives, None)[0]})
 
     def apply[T](self, labels: Labels, call: Callable[[_Labels], T], **names: Any) -> T:
         """The result of `call` on the core's labels. A failed call teaches nothing.

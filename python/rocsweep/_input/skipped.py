@@ -64,13 +64,13 @@ def find_missing(
         return list(map(int, np.bincount(codes[among], sizes[among], len(keys))))
 
     by_cause = {name: by_slice(mask[dropped]) for name, mask in causes.items()}
-    whole = Skipped(by_class=_by_class(batch, names, positive, dropped, sizes))
+    overall = Skipped(by_class=_by_class(batch, names, positive, dropped, sizes))
     for code, rows in enumerate(by_slice(slice(None))):
         part = Skipped(rows, +Counter({name: found[code] for name, found in by_cause.items()}))
-        whole.add(part)
+        overall.add(part)
         if batch.by is not None:
-            whole.slices[keys[code]] = part
-    return dropped, whole
+            overall.slices[keys[code]] = part
+    return dropped, overall
 
 
 def _by_class(

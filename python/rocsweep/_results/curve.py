@@ -66,9 +66,9 @@ class Curve:
         return f"<Curve of {len(self):,} points, within {self.rate_error:.2g} of every other>"
 
 
-def _share(part: Floats, whole: Floats | float) -> Floats:
+def _share(part: Floats, total: Floats | float) -> Floats:
     with np.errstate(invalid="ignore"):
-        return part / whole
+        return part / total
 
 
 def _json_list(values: Floats) -> list[float | None]:

@@ -29,14 +29,14 @@ class CurveFile:
         self._lock = threading.Lock()
         weakref.finalize(self, self._file.close)
 
-    def stow(self, summary: _Summary) -> tuple[Curve, Sequence[_Bin]]:
-        """Stand-ins for the summary's curve and bins. All are stowed before any is read."""
+    def write(self, summary: _Summary) -> tuple[Curve, Sequence[_Bin]]:
+        """Stand-ins for the summary's curve and bins. All are written before any is read."""
         start = self._file.tell()
         pickle.dump(
             ([points.tobytes() for points in summary["curve"]], summary["bins"]), self._file
         )
-        stowed = _StowedBins(self, start)
-        return _StowedCurve(stowed, *summary["curve_error"]), stowed
+        bins = _BinsOnDisk(self, start)
+        return _CurveOnDisk(bins, *summary["curve_error"]), bins
 
     def fetch(self, start: int) -> Any:
         with self._lock:
@@ -44,7 +44,7 @@ class CurveFile:
             return pickle.load(self._file)
 
 
-class _StowedBins(Sequence["_Bin"]):
+class _BinsOnDisk(Sequence["_Bin"]):
     __slots__ = ("_file", "_start")
 
     def __init__(self, file: CurveFile, start: int) -> None:
@@ -69,16 +69,16 @@ class _StowedBins(Sequence["_Bin"]):
         return list, (list(self),)
 
 
-class _StowedCurve(Curve):
-    _stowed: _StowedBins
+class _CurveOnDisk(Curve):
+    _bins: _BinsOnDisk
 
-    def __init__(self, stowed: _StowedBins, rate_error: float, precision_error: float) -> None:
-        own = {"_stowed": stowed, "rate_error": rate_error, "precision_error": precision_error}
+    def __init__(self, bins: _BinsOnDisk, rate_error: float, precision_error: float) -> None:
+        own = {"_bins": bins, "rate_error": rate_error, "precision_error": precision_error}
         for name, value in own.items():
             object.__setattr__(self, name, value)
 
     def in_memory(self) -> Curve:
-        thresholds, tp, fp = map(np.frombuffer, self._stowed.fetch()[0])
+        thresholds, tp, fp = map(np.frombuffer, self._bins.fetch()[0])
         return Curve(thresholds, tp, fp, self.rate_error, self.precision_error)
 
     def __getattr__(self, name: str) -> Any:

@@ -65,7 +65,7 @@ def absent(figures: Mapping[str, Any], notes: Iterable[Note]) -> dict[str, str]:
 
 
 def of_report(report: Report) -> list[Note]:
-    """The notes on the whole, then those on its slices."""
+    """The notes on all rows, then those on the slices."""
     notes = [*_absences(report), *_warnings(report)]
     parts = report.slices or {}
     # The slices' table names an absent class in its cell.
@@ -263,9 +263,9 @@ def _skipped_share(report: Report) -> float:
     return report.skipped_rows / ((report.rows + report.skipped_rows) or 1)
 
 
-def _of_slices(notes: Mapping[Hashable, Sequence[Note]], of_whole: list[Note]) -> list[Note]:
-    """One note for all the slices that share it, unless the whole has said as much."""
-    said = {note.text for note in of_whole}
+def _of_slices(notes: Mapping[Hashable, Sequence[Note]], overall: list[Note]) -> list[Note]:
+    """One note for all the slices that share it, unless an overall note says as much."""
+    said = {note.text for note in overall}
     named = dict(zip(key_names(notes), notes.values(), strict=True))
     text = "In {count} of the slices ({slices}): {note}"
     return [

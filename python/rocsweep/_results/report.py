@@ -160,7 +160,7 @@ def build_report(
     if "both classes" in met:
         figures |= _ranking_details(summary)
     curve, bins = (
-        curve_file.stow(summary)
+        curve_file.write(summary)
         if curve_file
         else (Curve(*summary["curve"], *summary["curve_error"]), summary["bins"])
     )

@@ -69,11 +69,11 @@ def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk]:
             "take a Spark frame."
         )
     from rocsweep._sources import _files, _typed
-    from rocsweep._sources._plan import Plan
+    from rocsweep._sources._plan import ReadPlan
     from rocsweep._sources._polars import check_alive
 
     check_alive()
-    plan = Plan(request, memory)
+    plan = ReadPlan(request, memory)
     if is_paths(data):
         yield from _files.read(data, plan)
     elif is_lazy:

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from rocsweep._base.optional import require
-from rocsweep._sources._plan import Plan
+from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources._polars import FAILURES, pl
 from rocsweep._sources._typed import MOST_BATCH_ROWS, ODD_ZONE, Shape, chunks_of
 from rocsweep._sources.faults import first_line
@@ -28,7 +28,7 @@ _MOST_DECODED_ROWS = 2**16
 _COMPRESSED = re.compile(rb"\0\0\0(\x04\x22\x4d\x18|\x28\xb5\x2f\xfd)")
 
 
-def read_stream(source: Any, plan: Plan) -> Iterator[Chunk]:
+def read_stream(source: Any, plan: ReadPlan) -> Iterator[Chunk]:
     """Anything with `__arrow_c_stream__`."""
     with _failures_named("The source"), pa.RecordBatchReader.from_stream(source) as reader:
         positions = require_columns(plan.names, reader.schema.names, "The source")
@@ -37,7 +37,7 @@ def read_stream(source: Any, plan: Plan) -> Iterator[Chunk]:
         yield from chunks_of((frame.lazy() for frame in frames), shape, plan)
 
 
-def open_shape(part: Part, plan: Plan) -> tuple[Shape, list[str]]:
+def open_shape(part: Part, plan: ReadPlan) -> tuple[Shape, list[str]]:
     """The needed columns, and the names of all."""
     with _reader(part) as (reader, _):
         schema = reader.schema_arrow if part.format == "parquet" else reader.schema
@@ -51,7 +51,7 @@ def open_shape(part: Part, plan: Plan) -> tuple[Shape, list[str]]:
     return shape, schema.names
 
 
-def largest_row_group(part: Part, shape: Shape, plan: Plan) -> int:
+def largest_row_group(part: Part, shape: Shape, plan: ReadPlan) -> int:
     """The most bytes that the needed columns of one row group take, decompressed."""
     with _reader(part) as (reader, _):
         groups = list(_row_groups(reader.metadata, shape))

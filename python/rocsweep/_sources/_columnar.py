@@ -13,7 +13,7 @@ from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 from rocsweep._sources._ahead import ahead
-from rocsweep._sources._plan import Plan
+from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources._polars import FAILURES, pl
 from rocsweep._sources._typed import FEWEST_BATCH_BYTES, MOST_BATCH_ROWS, ODD_ZONE, Shape, query
 from rocsweep._sources._where import ROW, Types
@@ -36,7 +36,7 @@ MOST_TEXT_COMPRESSION = 16
 READ_FAILURES = (*FAILURES, OSError, IncomparableError)
 
 
-class Table(NamedTuple):
+class ColumnarFile(NamedTuple):
     """A part, with what its footer says."""
 
     part: Part
@@ -47,13 +47,13 @@ class Table(NamedTuple):
 class _Window(NamedTuple):
     """Some rows of one part, or several small parts whole."""
 
-    tables: list[Table]
+    files: list[ColumnarFile]
     source: pl.LazyFrame
     start: int
-    weight: int
+    stored_bytes: int
 
 
-def open_table(part: Part, plan: Plan) -> Table:
+def open_columnar(part: Part, plan: ReadPlan) -> ColumnarFile:
     opened = _polars_shape(part, plan) if part.format == "parquet" else None
     if opened is None:
         from rocsweep._sources import _arrow
@@ -64,27 +64,27 @@ def open_table(part: Part, plan: Plan) -> Table:
         through_arrow = _has_large_row_groups(part, shape, plan)
     present = {name: stored for name, stored, _ in shape.columns}
     constants = plan.constants(part, present, found)
-    return Table(part, shape._replace(constants=constants), through_arrow)
+    return ColumnarFile(part, shape._replace(constants=constants), through_arrow)
 
 
-def _has_large_row_groups(part: Part, shape: Shape, plan: Plan) -> bool:
+def _has_large_row_groups(part: Part, shape: Shape, plan: ReadPlan) -> bool:
     """polars holds a row group's columns whole, for each window that touches it."""
     most = max(plan.memory // (WINDOWS_AHEAD + 1), SMALL_FILE_BYTES)
     # Loading pyarrow takes as long as reading millions of rows, so the file's size answers first.
-    if part.weight * (MOST_TEXT_COMPRESSION if shape.texts() else 1) <= most:
+    if part.stored_bytes * (MOST_TEXT_COMPRESSION if shape.texts() else 1) <= most:
         return False
     from rocsweep._sources import _arrow
 
     return _arrow.largest_row_group(part, shape, plan) > most
 
 
-def _polars_shape(part: Part, plan: Plan) -> tuple[Shape, list[str]] | None:
+def _polars_shape(part: Part, plan: ReadPlan) -> tuple[Shape, list[str]] | None:
     """The needed columns and the names of all; None where polars cannot read the footer."""
     try:
         # The panic would be printed, even though it is caught.
         if not part.is_remote:
-            with part.open() as file:
-                described = pl.read_parquet_metadata(file).get("ARROW:schema", "")
+            with part.open() as opened:
+                described = pl.read_parquet_metadata(opened).get("ARROW:schema", "")
             if ODD_ZONE.search(base64.b64decode(described + "==")):
                 return None
         schema = scan([part]).collect_schema()
@@ -102,36 +102,36 @@ def scan(parts: list[Part], shape: Shape | None = None) -> pl.LazyFrame:
     )
 
 
-class TableReader:
-    def __init__(self, plan: Plan, key_types: Types) -> None:
+class ColumnarReader:
+    def __init__(self, plan: ReadPlan, key_types: Types) -> None:
         self._plan = plan
         self._key_types = key_types
         self._row_bytes: float = LIKELY_ROW_BYTES
 
-    def read(self, tables: list[Table]) -> Generator[Chunk]:
-        if len(tables) == 1 and (chunks := self._small_whole(tables[0])) is not None:
+    def read(self, files: list[ColumnarFile]) -> Generator[Chunk]:
+        if len(files) == 1 and (chunks := self._small_whole(files[0])) is not None:
             yield from chunks
             return
-        scanned = [table for table in tables if not table.through_arrow]
-        streamed = (self._arrow_windows(table) for table in tables if table.through_arrow)
+        scanned = [file for file in files if not file.through_arrow]
+        streamed = (self._arrow_windows(file) for file in files if file.through_arrow)
         planned = chain(_in_bursts(self._windows(scanned)), chain.from_iterable(streamed))
         with closing(ahead(self._chunks, planned, WINDOWS_AHEAD)) as windows:
             for chunks in windows:
                 while chunks:
                     yield chunks.pop(0)
 
-    def _small_whole(self, table: Table) -> list[Chunk] | None:
+    def _small_whole(self, file: ColumnarFile) -> list[Chunk] | None:
         """Counting a small file's rows costs as much as reading them, so try one window first."""
-        part = table.part
+        part = file.part
         if (
-            table.through_arrow
-            or part.weight > SMALL_FILE_BYTES
+            file.through_arrow
+            or part.stored_bytes > SMALL_FILE_BYTES
             or self._plan.predicate is not None
         ):
             return None
-        most = self._window_rows(table.shape, 0)
+        most = self._window_rows(file.shape, 0)
         chunks = self._chunks(
-            _Window([table], scan([part], table.shape).head(most), 0, part.weight)
+            _Window([file], scan([part], file.shape).head(most), 0, part.stored_bytes)
         )
         return chunks if sum(len(chunk.columns["label"]) for chunk in chunks) < most else None
 
@@ -139,102 +139,104 @@ class TableReader:
         most = shape.rows_within(self._plan.memory // WINDOWS_IN_BUDGET, text_bytes)
         return min(most, ROWS_PER_THREAD * max(self._plan.threads, 2))
 
-    def _windows(self, tables: list[Table]) -> Iterator[_Window]:
-        text_bytes = self._text_bytes(max(tables, key=lambda t: t.part.weight)) if tables else 0
-        for shape, run in groupby(tables, lambda table: table.shape):
+    def _windows(self, files: list[ColumnarFile]) -> Iterator[_Window]:
+        text_bytes = self._text_bytes(max(files, key=lambda t: t.part.stored_bytes)) if files else 0
+        for shape, run in groupby(files, lambda file: file.shape):
             most = self._window_rows(shape, text_bytes)
             for bundle in self._bundles(run, most):
                 yield from self._cut(bundle, most)
 
-    def _text_bytes(self, table: Table) -> int:
+    def _text_bytes(self, file: ColumnarFile) -> int:
         """In a row, going by the first few."""
-        if not (texts := table.shape.texts()):
+        if not (texts := file.shape.texts()):
             return 0
-        sample = scan([table.part], table.shape).head(SAMPLED_ROWS)
+        sample = scan([file.part], file.shape).head(SAMPLED_ROWS)
         try:
             frame = sample.select(pl.selectors.by_name(*texts)).collect()
         except READ_FAILURES:  # the read itself reports damage, unless `where` rules those rows out
             return 0
         return int(frame.estimated_size()) // max(frame.height, 1)
 
-    def _arrow_windows(self, table: Table) -> Iterator[_Window]:
+    def _arrow_windows(self, file: ColumnarFile) -> Iterator[_Window]:
         from rocsweep._sources import _arrow
 
-        windows = WINDOWS_IN_BUDGET * (TEXT_COPIES if table.shape.texts() else 1)
+        windows = WINDOWS_IN_BUDGET * (TEXT_COPIES if file.shape.texts() else 1)
         start, size = 0, max(self._plan.memory // windows, FEWEST_BATCH_BYTES)
-        for frame, share in _arrow.frames(table.part, table.shape, size):
-            yield _Window([table], frame.lazy(), start, int(share * table.part.weight))
+        for frame, share in _arrow.frames(file.part, file.shape, size):
+            yield _Window([file], frame.lazy(), start, int(share * file.part.stored_bytes))
             start += frame.height
 
-    def _bundles(self, tables: Iterable[Table], most_rows: int) -> Iterator[list[Table]]:
+    def _bundles(
+        self, files: Iterable[ColumnarFile], most_rows: int
+    ) -> Iterator[list[ColumnarFile]]:
         """Parts that may well fit one window, since each scan has a fixed cost."""
-        bundle: list[Table] = []
+        bundle: list[ColumnarFile] = []
         size = 0
-        for table in tables:
-            size += table.part.weight
+        for file in files:
+            size += file.part.stored_bytes
             if bundle and size > most_rows * self._row_bytes:
                 yield bundle
-                bundle, size = [], table.part.weight
-            bundle.append(table)
+                bundle, size = [], file.part.stored_bytes
+            bundle.append(file)
         yield bundle
 
-    def _cut(self, tables: list[Table], most: int) -> Iterator[_Window]:
-        parts = [table.part for table in tables]
-        weight = sum(part.weight for part in parts)
-        source = scan(parts, tables[0].shape)
+    def _cut(self, files: list[ColumnarFile], most: int) -> Iterator[_Window]:
+        parts = [file.part for file in files]
+        stored_bytes = sum(part.stored_bytes for part in parts)
+        source = scan(parts, files[0].shape)
         try:
             source.collect_schema()  # so that its slices share one reading of the footer
             rows = _height(source)
         except READ_FAILURES as error:
-            raise self._blame(tables, error) from None
-        self._row_bytes = weight / rows if rows else self._row_bytes
-        if rows > most and len(tables) > 1:
-            yield from self._cut(tables[: len(tables) // 2], most)
-            yield from self._cut(tables[len(tables) // 2 :], most)
+            raise self._blame(files, error) from None
+        self._row_bytes = stored_bytes / rows if rows else self._row_bytes
+        if rows > most and len(files) > 1:
+            yield from self._cut(files[: len(files) // 2], most)
+            yield from self._cut(files[len(files) // 2 :], most)
         elif rows:
             count = -(-rows // most)
             size = -(-rows // count)
             for start in range(0, rows, size):
                 window = source if count == 1 else source.slice(start, size)
-                yield _Window(tables, window, start, weight // count)
+                yield _Window(files, window, start, stored_bytes // count)
 
     def _chunks(self, window: _Window) -> list[Chunk]:
         try:
-            frame = self._collect(window.tables[0], window.source)
+            frame = self._collect(window.files[0], window.source)
         except READ_FAILURES as error:
-            raise self._blame(window.tables, error) from None
+            raise self._blame(window.files, error) from None
         count = -(-frame.height // MOST_BATCH_ROWS) or 1
         size = -(-frame.height // count)
         return [
             self._plan.chunk(
                 frame.slice(at * size, size).to_dict(),
                 partial(self._place, window, at * size),
-                self._plan.dialect,
-            )._replace(weight=window.weight // count)
+                self._plan.style,
+            )._replace(stored_bytes=window.stored_bytes // count)
             for at in range(count)
         ]
 
-    def _collect(self, table: Table, source: pl.LazyFrame, *also: str) -> pl.DataFrame:
-        rows = query(source, table.shape, self._plan, self._key_types, *also)
+    def _collect(self, file: ColumnarFile, source: pl.LazyFrame, *also: str) -> pl.DataFrame:
+        rows = query(source, file.shape, self._plan, self._key_types, *also)
         return rows.collect(engine="streaming")
 
     def _place(self, window: _Window, start: int, row: int) -> str:
         """Read the window again with row numbers, which the first reading doesn't pay for."""
-        numbered = self._collect(window.tables[0], window.source.with_row_index(ROW), ROW)
+        numbered = self._collect(window.files[0], window.source.with_row_index(ROW), ROW)
         row = window.start + numbered[start + row, ROW]
-        for table in window.tables:
-            if table is window.tables[-1] or row < (height := _height(scan([table.part]))):
+        for file in window.files:
+            if file is window.files[-1] or row < (height := _height(scan([file.part]))):
                 break
             row -= height
-        return f"{table.part.name}, row {row + 1}"
+        return f"{file.part.name}, row {row + 1}"
 
-    def _blame(self, tables: list[Table], error: BaseException) -> ValueError:
-        for table in tables[:-1]:
+    def _blame(self, files: list[ColumnarFile], error: BaseException) -> ValueError:
+        for file in files[:-1]:
             try:
-                self._collect(table, scan([table.part]))
+                self._collect(file, scan([file.part]))
             except READ_FAILURES as own:
-                return _damaged(table.part, own)
-        return _damaged(tables[-1].part, error)
+                return _damaged(file.part, own)
+        return _damaged(files[-1].part, error)
 
 
 def _in_bursts(windows: Iterator[_Window]) -> Iterator[_Window]:

@@ -8,7 +8,7 @@ from rocsweep import _core
 from rocsweep._base.errors import InputError, Option
 from rocsweep._sources import _values
 from rocsweep._sources._dialect import Layout, first_rows, settle
-from rocsweep._sources._plan import Plan
+from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources._polars import pl
 from rocsweep._sources._streams import LINE_LIMIT, Piece
 from rocsweep._sources._totals import TOTALS, refuse_totals
@@ -29,7 +29,7 @@ PROBLEMS = {
 }
 
 
-def split(head: Piece, rest: Iterator[Piece], plan: Plan) -> Iterator[tuple[Layout, Piece]]:
+def split(head: Piece, rest: Iterator[Piece], plan: ReadPlan) -> Iterator[tuple[Layout, Piece]]:
     """The rows of a part, as pieces of whole records whose quotes are marked."""
     layout, body = settle(head, plan)
     blank = b" \t\r\n\xff" + bytes([layout.syntax.separator])
@@ -54,19 +54,23 @@ def _records(pieces: Iterator[Piece], layout: Layout) -> Iterator[Piece]:
         if len(waiting) > 1 and not must_end and b'"' not in piece.data:
             continue
         data = b"".join(one.data for one in waiting)
-        whole = waiting[0]._replace(data=data, weight=sum(one.weight for one in waiting))
+        joined = waiting[0]._replace(
+            data=data, stored_bytes=sum(one.stored_bytes for one in waiting)
+        )
         try:
             marked = _core.mark_quotes(data, layout.syntax, must_end)
         except _core.BadText as error:
-            raise _refusal(error, [whole], layout) from None
+            raise _refusal(error, [joined], layout) from None
         marked = data if marked is None else marked
-        yield whole._replace(data=marked)
+        yield joined._replace(data=marked)
         waiting = []
         if rest := data[len(marked) :]:
-            waiting = [whole._replace(first_line=whole.line_at(len(marked)), data=rest, weight=0)]
+            waiting = [
+                joined._replace(first_line=joined.line_at(len(marked)), data=rest, stored_bytes=0)
+            ]
 
 
-def chunk(layout: Layout, pieces: list[Piece], plan: Plan) -> Chunk:
+def chunk(layout: Layout, pieces: list[Piece], plan: ReadPlan) -> Chunk:
     as_text = [name in plan.text_names for name in layout.names]
     words = list(_values.WORDS.items())
     read = partial(_core.read_delimited, [piece.data for piece in pieces], layout, as_text, words)
@@ -91,12 +95,12 @@ def chunk(layout: Layout, pieces: list[Piece], plan: Plan) -> Chunk:
         for name, (array, doubtful) in zip(layout.names, found, strict=True):
             columns[name] = column = pl.Series(array)
             if doubtful is not None:
-                plan.dialect.note("thousands", f"{column[doubtful]:.3f}", name, doubtful)
+                plan.style.note("thousands", f"{column[doubtful]:.3f}", name, doubtful)
             elif column.dtype == pl.String and name not in plan.text_names:
-                plan.dialect.observe(column, name)
+                plan.style.observe(column, name)
     for name, value in layout.constants:
         columns[name] = pl.repeat(value, len(column), dtype=pl.String, eager=True)
-    return plan.named_chunk(columns, place, _values.Dialect(layout.decimal_marks))
+    return plan.named_chunk(columns, place, _values.NumberStyle(layout.decimal_marks))
 
 
 def _place(stop: _core.BadText, pieces: list[Piece]) -> str:

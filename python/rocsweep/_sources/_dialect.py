@@ -9,7 +9,7 @@ from rocsweep._base.errors import RequestError
 from rocsweep._input.missing import MISSING_WORDS
 from rocsweep._sources import _values
 from rocsweep._sources._header import FIRST_ROWS, Header, Row, find_header
-from rocsweep._sources._plan import Constants, Plan
+from rocsweep._sources._plan import Constants, ReadPlan
 from rocsweep._sources._streams import Piece
 
 # The least likely to occur inside a field come first.
@@ -41,7 +41,7 @@ class Layout(NamedTuple):
     decimal_marks: _values.Marks
 
 
-def settle(head: Piece, plan: Plan) -> tuple[Layout, Piece]:
+def settle(head: Piece, plan: ReadPlan) -> tuple[Layout, Piece]:
     """The layout, and what is left of `head` below the header."""
     request = plan.request
     separators = request.separator or [s for s in SEPARATORS if ord(s) in head.data] or ","
@@ -80,7 +80,7 @@ def first_rows(piece: Piece, syntax: Syntax, most: int) -> list[Row]:
     return _core.first_rows(text if marked is None else marked, syntax, piece.first_line, most)
 
 
-def _header(head: Piece, syntaxes: dict[str, Syntax], plan: Plan) -> Header:
+def _header(head: Piece, syntaxes: dict[str, Syntax], plan: ReadPlan) -> Header:
     if plan.request.header:  # mostly it is the first line, and small parts add up
         with suppress(RequestError):
             top = {key: first_rows(head, one, 1) for key, one in syntaxes.items() if key != " "}
@@ -106,7 +106,7 @@ def _obeys(head: Piece, syntax: Syntax) -> bool:
     return True
 
 
-def _fit(header: Header, rows: list[list[str]], head: Piece, plan: Plan) -> tuple[int, int]:
+def _fit(header: Header, rows: list[list[str]], head: Piece, plan: ReadPlan) -> tuple[int, int]:
     """How far to the right of their titles the values stand, and how many fields a row has."""
     titles, count, text = header.titles, len(header.titles), head.data
     width = mode(map(len, rows)) if rows else count

@@ -7,25 +7,25 @@ from typing import Any
 
 from rocsweep._base.errors import RequestError
 from rocsweep._sources import _lake_scans, _workbook
-from rocsweep._sources._columnar import Table, TableReader, open_table
+from rocsweep._sources._columnar import ColumnarFile, ColumnarReader, open_columnar
 from rocsweep._sources._keys import common_key_types
-from rocsweep._sources._lake_scans import LiveTable
-from rocsweep._sources._plan import Plan
+from rocsweep._sources._lake_scans import LakeTable
+from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources._polars import FAILURES, pl
 from rocsweep._sources._text_files import TextReader
 from rocsweep._sources.parts import ChangedError, Part, for_each, identified, list_parts
 from rocsweep._sources.request import Chunk
 
 
-def read(data: Any, plan: Plan) -> Iterator[Chunk]:
+def read(data: Any, plan: ReadPlan) -> Iterator[Chunk]:
     parts = _pruned(list_parts(data), plan)
     is_pipe = any(part.size is None for part in parts)
-    total = 0 if is_pipe else sum(part.weight for part in parts)
+    total = 0 if is_pipe else sum(part.stored_bytes for part in parts)
     done = 0
     try:
         with closing(_chunks(parts, plan)) as chunks:
             for chunk in chunks:
-                done += chunk.weight
+                done += chunk.stored_bytes
                 yield chunk._replace(
                     place=partial(_place, parts, chunk.place),
                     done=min(done / total, 1.0) if total else None,
@@ -37,20 +37,20 @@ def read(data: Any, plan: Plan) -> Iterator[Chunk]:
     for_each(Part.check_unchanged, parts)
 
 
-def _chunks(parts: list[Part], plan: Plan) -> Generator[Chunk]:
+def _chunks(parts: list[Part], plan: ReadPlan) -> Generator[Chunk]:
     # Every footer is read first, so that a bad part fails the run at its start.
     opened = for_each(partial(_open, plan=plan), parts)
-    tables = [one for one in opened if isinstance(one, Table)]
-    live = [one for one in opened if isinstance(one, LiveTable)]
+    columnar = [one for one in opened if isinstance(one, ColumnarFile)]
+    lake_tables = [one for one in opened if isinstance(one, LakeTable)]
     others = [one for one in opened if isinstance(one, Part)]
-    types = [shape.types() for shape in {table.shape for table in tables}]
-    types += [table.types for table in live]
+    types = [shape.types() for shape in {file.shape for file in columnar}]
+    types += [table.types for table in lake_tables]
     if others:
         types.append(dict.fromkeys(plan.names, pl.String()))
     key_types = common_key_types(types, plan)
 
-    yield from TableReader(plan, key_types).read(tables)
-    for table in live:
+    yield from ColumnarReader(plan, key_types).read(columnar)
+    for table in lake_tables:
         yield from _lake_scans.read(table, plan, key_types)
     yield from TextReader(plan).read([part for part in others if part.format != "workbook"])
     for part in others:
@@ -70,14 +70,14 @@ def _place(parts: list[Part], place: Callable[[int], str], row: int) -> str:
     return place(row)
 
 
-def _pruned(parts: list[Part], plan: Plan) -> list[Part]:
+def _pruned(parts: list[Part], plan: ReadPlan) -> list[Part]:
     if plan.predicate is None:
         return parts
     excluded: dict[object, bool] = {(): False}
     only_in_path: set[str] | None = None
     kept = []
     for part in parts:
-        values = {} if part.is_table else plan.in_path(part, plan.tested)
+        values = {} if part.is_lake_table else plan.in_path(part, plan.tested)
         if values and only_in_path is None:
             only_in_path = _only_in_path(part, plan)
         values = {name: value for name, value in values.items() if name in (only_in_path or ())}
@@ -91,13 +91,13 @@ def _pruned(parts: list[Part], plan: Plan) -> list[Part]:
     return kept
 
 
-def _only_in_path(part: Part, plan: Plan) -> set[str] | None:
+def _only_in_path(part: Part, plan: ReadPlan) -> set[str] | None:
     """A file's own column comes before a folder of the same name. One part speaks for all."""
     if part.size is None:
         return None
     try:
         opened = _open(part, plan)
-        if isinstance(opened, Table):
+        if isinstance(opened, ColumnarFile):
             constants = opened.shape.constants
         elif isinstance(opened, Part) and opened.format != "workbook":
             constants = TextReader(plan).constants(opened)
@@ -108,11 +108,11 @@ def _only_in_path(part: Part, plan: Plan) -> set[str] | None:
     return {name for name, _ in constants}
 
 
-def _open(part: Part, plan: Plan) -> Part | Table | LiveTable:
+def _open(part: Part, plan: ReadPlan) -> Part | ColumnarFile | LakeTable:
     """Text and workbooks stay as they are until their turn."""
     part = identified(part)
     if part.format == "sweep":
         raise RequestError(f"{part.name} is a saved sweep, with no columns. Use Sweep.load.")
-    if part.is_table:
-        return _lake_scans.open_live(part, plan)
-    return part if part.format in ("text", "compressed", "workbook") else open_table(part, plan)
+    if part.is_lake_table:
+        return _lake_scans.open_lake_table(part, plan)
+    return part if part.format in ("text", "compressed", "workbook") else open_columnar(part, plan)

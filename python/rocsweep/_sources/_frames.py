@@ -46,13 +46,13 @@ def _pick(frame: Any, names: list[str]) -> dict[str, Any]:
 def _passing(frame: Any, request: Request) -> NDArray[np.bool_]:
     from rocsweep._sources._polars import check_alive
     from rocsweep._sources._predicate import Predicate
-    from rocsweep._sources._values import Dialect
+    from rocsweep._sources._values import NumberStyle
 
     check_alive()
-    predicate = Predicate(request.where, request.by, dialect := Dialect())
+    predicate = Predicate(request.where, request.by, style := NumberStyle())
     columns = {name: _in_polars(column) for name, column in _pick(frame, predicate.names).items()}
     with placed(ROW):
-        return predicate.mask(columns, len(frame), dialect).to_numpy()
+        return predicate.mask(columns, len(frame), style).to_numpy()
 
 
 def _in_polars(column: Any) -> pl.Series:

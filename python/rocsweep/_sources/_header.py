@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rocsweep._base.errors import Message, Option, RequestError
 from rocsweep._sources import _values
-from rocsweep._sources._plan import Constants, Plan
+from rocsweep._sources._plan import Constants, ReadPlan
 from rocsweep._sources.faults import ENCODING_ADVICE
 from rocsweep._sources.names import match_columns, no_such_columns
 from rocsweep._sources.parts import Part
@@ -26,7 +26,7 @@ class Header(NamedTuple):
     constants: Constants
 
 
-def find_header(splits: Mapping[str, Sequence[Row]], plan: Plan, part: Part) -> Header:
+def find_header(splits: Mapping[str, Sequence[Row]], plan: ReadPlan, part: Part) -> Header:
     """`splits` has the first rows under each possible separator. A sheet has one, named ""."""
     if not plan.request.header:
         return _numbered(splits, plan, part)
@@ -54,7 +54,7 @@ def find_header(splits: Mapping[str, Sequence[Row]], plan: Plan, part: Part) -> 
     raise no_such_columns(lacking, found, part.name, advice)
 
 
-def _refuse_rows_above(rows: Sequence[Row], header: Header, plan: Plan, part: Part) -> None:
+def _refuse_rows_above(rows: Sequence[Row], header: Header, plan: ReadPlan, part: Part) -> None:
     """Sorting a file moves its header down, and the rows above must not pass for a title."""
     score = header.positions.get(plan.roles["score0"])
     for line, cells in rows:
@@ -67,7 +67,7 @@ def _refuse_rows_above(rows: Sequence[Row], header: Header, plan: Plan, part: Pa
             )
 
 
-def _numbered(splits: Mapping[str, Sequence[Row]], plan: Plan, part: Part) -> Header:
+def _numbered(splits: Mapping[str, Sequence[Row]], plan: ReadPlan, part: Part) -> Header:
     numbers = [int(name) for name in plan.names if name.isdecimal()]
     if not numbers:
         raise RequestError("With no header, name each column by its number, counted from 1.")

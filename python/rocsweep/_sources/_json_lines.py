@@ -15,7 +15,7 @@ from itertools import groupby, islice
 from rocsweep import _core
 from rocsweep._base.errors import SKIP_MISSING
 from rocsweep._sources import _values
-from rocsweep._sources._plan import Constants, Plan
+from rocsweep._sources._plan import Constants, ReadPlan
 from rocsweep._sources._polars import pl
 from rocsweep._sources._streams import Piece
 from rocsweep._sources.names import MOST_LISTED, match_columns, no_such_columns
@@ -34,9 +34,9 @@ _Parsed = tuple[dict[str, pl.Series], tuple[str, ...]]
 class JsonLines:
     """The JSON Lines parts of one source. Several threads may call `chunk` at once."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: ReadPlan) -> None:
         self._plan = plan
-        self._dialect = _values.Dialect()
+        self._style = _values.NumberStyle()
         # Each key to parse, and whether as text. Other spellings of the names join as they show.
         self._wanted = {name: name in plan.text_names for name in plan.names}
         self._spellings: dict[tuple[str, str], str] = {}
@@ -48,11 +48,11 @@ class JsonLines:
         """The rows of these blocks that pass the predicate."""
         self._parts.update(block.part.name for block in blocks)
         runs = groupby(blocks, _folder_of_whole)
-        tables = [self._table(*one) for _, run in runs for one in self._parse_run(list(run))]
-        columns = {name: _joined([table[name] for table, _ in tables]) for name in self._plan.names}
-        chunk = self._plan.named_chunk(columns, partial(_place, blocks), self._dialect)
+        parsed = [self._columns(*one) for _, run in runs for one in self._parse_run(list(run))]
+        columns = {name: _joined([own[name] for own, _ in parsed]) for name in self._plan.names}
+        chunk = self._plan.named_chunk(columns, partial(_place, blocks), self._style)
         if len(chunk.columns["label"]) and not self._plan.request.skip_missing:
-            keys = list(dict.fromkeys(key for _, keys in tables for key in keys))
+            keys = list(dict.fromkeys(key for _, keys in parsed for key in keys))
             self._refuse_absent_numbers(blocks[0], keys)
         return chunk
 
@@ -77,21 +77,21 @@ class JsonLines:
                     return [(run[0].part, parsed)]
         return [(block.part, self._parse(block)) for block in run]
 
-    def _table(self, part: Part, parsed: _Parsed) -> tuple[dict[str, pl.Series], list[str]]:
+    def _columns(self, part: Part, parsed: _Parsed) -> tuple[dict[str, pl.Series], list[str]]:
         """A column for each name, and all the keys of the lines and of the path."""
         plan, (by_key, keys) = self._plan, parsed
         in_path = plan.in_path(part, plan.names)
-        table = {}
+        columns = {}
         for name in plan.names:
             column = self._column(name, _spelt(name, keys), by_key, part)
             if column.null_count() and in_path.get(name) is not None:
                 column = column.cast(pl.String).fill_null(in_path[name])
-            table[name] = column
+            columns[name] = column
         self._present.update(in_path)
         found = [*keys, *part.partition()]
         if len(self._keys) <= MOST_LISTED:
             self._keys.update(dict.fromkeys(found))
-        return table, found
+        return columns, found
 
     def _parse(self, block: Piece) -> _Parsed:
         plan, wanted = self._plan, self._wanted

@@ -14,7 +14,7 @@ from rocsweep._sources.faults import unplaced
 from rocsweep._sources.request import KEY_ROLES
 
 if TYPE_CHECKING:
-    from rocsweep._sources._plan import Plan
+    from rocsweep._sources._plan import ReadPlan
 
 TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 WHOLE = r"^-?(?:0|[1-9]\d*)\.0+$"
@@ -28,7 +28,7 @@ ROUNDED = (
 )
 
 
-def common_key_types(parts: Iterable[Mapping[str, pl.DataType]], plan: Plan) -> Types:
+def common_key_types(parts: Iterable[Mapping[str, pl.DataType]], plan: ReadPlan) -> Types:
     """One type for each kind of key, in which equal keys of all parts are equal and no others."""
     roles = {role: plan.roles[role] for role in KEY_ROLES if role in plan.roles}
     seen = [dict(types) for types in parts]

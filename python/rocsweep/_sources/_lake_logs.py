@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from rocsweep._sources.stores import Store, components, join
 
-TableKind = Literal["delta", "iceberg"]
+LakeFormat = Literal["delta", "iceberg"]
 _Log = Literal["Delta", "Iceberg", "Hudi", "Spark"]
 
 _LOG_FOLDERS: dict[str, _Log] = {
@@ -24,7 +24,7 @@ _ICEBERG_VERSION = re.compile(
 _SPARK_BATCH = re.compile(r"(\d+)(\.compact)?")
 
 
-class Tables:
+class LakeLogs:
     """The logs of one store. Each folder is examined once."""
 
     def __init__(self, store: Store) -> None:
@@ -38,7 +38,7 @@ class Tables:
         log = self._log_in(folder)
         return None if log == "Spark" else log
 
-    def entry(self, table: str) -> tuple[str, TableKind]:
+    def entry(self, table: str) -> tuple[str, LakeFormat]:
         """The path that a table's library opens."""
         if self.kind(table) == "Hudi":
             raise _refusal("Hudi", table, table)

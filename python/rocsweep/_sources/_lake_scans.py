@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from rocsweep._base.errors import RequestError, RowError
 from rocsweep._base.optional import require
 from rocsweep._sources import _credentials, _typed
-from rocsweep._sources._plan import Plan
+from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources._polars import pl
 from rocsweep._sources._where import Types
 from rocsweep._sources.faults import first_line
@@ -19,14 +19,14 @@ from rocsweep._sources.parts import Part
 from rocsweep._sources.request import Chunk
 
 
-class LiveTable(NamedTuple):
+class LakeTable(NamedTuple):
     part: Part
     rows: pl.LazyFrame
     types: Types
     """Of the needed columns."""
 
 
-def open_live(part: Part, plan: Plan) -> LiveTable:
+def open_lake_table(part: Part, plan: ReadPlan) -> LakeTable:
     purpose = f"Reading the {_title(part)}"
     with _failing_as(part):
         rows = _delta(part, purpose) if part.format == "delta" else _iceberg(part, purpose)
@@ -35,10 +35,10 @@ def open_live(part: Part, plan: Plan) -> LiveTable:
     constants = plan.constants(part, positions, schema.names())
     rows = rows.with_columns(pl.lit(value, pl.String).alias(name) for name, value in constants)
     types = {name: schema.dtypes()[at] for name, at in positions.items()}
-    return LiveTable(part, rows, types | {name: pl.String() for name, _ in constants})
+    return LakeTable(part, rows, types | {name: pl.String() for name, _ in constants})
 
 
-def read(table: LiveTable, plan: Plan, key_types: Types) -> Iterator[Chunk]:
+def read(table: LakeTable, plan: ReadPlan, key_types: Types) -> Iterator[Chunk]:
     with _failing_as(table.part):
         for chunk in _typed.read_lazy(table.rows, plan, key_types):
             yield chunk._replace(place=partial(_place, table.part, chunk.place))

@@ -9,7 +9,7 @@ from fnmatch import translate
 from pathlib import Path
 from typing import NamedTuple
 
-from rocsweep._sources._lake_logs import TableKind, Tables
+from rocsweep._sources._lake_logs import LakeFormat, LakeLogs
 from rocsweep._sources.stores import Children, Status, Store, above, components, join
 
 # Alone, `.tmp` and `.part` may well end the name of a finished file.
@@ -20,17 +20,17 @@ _UNFINISHED = re.compile(
 )
 
 
-class Found(NamedTuple):
+class Entry(NamedTuple):
     path: str
-    what: Status | TableKind
+    what: Status | LakeFormat
 
 
 class Lister:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._tables = Tables(store)
+        self._logs = LakeLogs(store)
 
-    def find(self, source: str) -> list[Found]:
+    def find(self, source: str) -> list[Entry]:
         """In order of their paths. A file that has several paths may come more than once."""
         found = list(self._named(_trimmed(source)))
         if not found and glob.has_magic(source):
@@ -40,7 +40,7 @@ class Lister:
             found += self._contents(folders)
         return sorted(found, key=lambda one: components(one.path))
 
-    def _named(self, path: str) -> Iterator[Found]:
+    def _named(self, path: str) -> Iterator[Entry]:
         """In a bucket, a name can be both an object and the start of others."""
         is_file = self.store.is_file(path)
         if is_file:
@@ -54,18 +54,18 @@ class Lister:
         if is_folder:
             yield from self._contents([path])
 
-    def _file(self, path: str, is_named: bool = False) -> Iterator[Found]:
-        if is_named and self._tables.is_iceberg_version(path):
-            yield Found(path, "iceberg")
+    def _file(self, path: str, is_named: bool = False) -> Iterator[Entry]:
+        if is_named and self._logs.is_iceberg_version(path):
+            yield Entry(path, "iceberg")
             return
         status = self.store.status(path)
-        if self._tables.admits(path, status.is_link):
-            yield Found(path, status)
+        if self._logs.admits(path, status.is_link):
+            yield Entry(path, status)
 
-    def _contents(self, roots: list[str]) -> Iterator[Found]:
-        for folder, children in self._walk(roots, stop=self._tables.kind):
+    def _contents(self, roots: list[str]) -> Iterator[Entry]:
+        for folder, children in self._walk(roots, stop=self._logs.kind):
             if children is None:
-                yield Found(*self._tables.entry(folder))
+                yield Entry(*self._logs.entry(folder))
                 continue
             for name in children.files:
                 if not _is_marker(name):

@@ -8,7 +8,7 @@ from rocsweep._input.missing import MISSING_WORDS
 from rocsweep._sources._polars import pl
 
 ToFloats = Callable[[pl.Series], pl.Series]
-"""Reads text by the source's dialect."""
+"""Reads text by the source's style."""
 
 FLOATS_EXACT_BELOW = 2**53
 TIME = pl.Datetime("us")

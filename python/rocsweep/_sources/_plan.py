@@ -21,7 +21,7 @@ Constants = tuple[tuple[str, str | None], ...]
 """The needed columns that a part has only in its path, with their values."""
 
 
-class Plan:
+class ReadPlan:
     def __init__(self, request: Request, memory: int) -> None:
         _check_text_options(request)
         self.request = request
@@ -29,9 +29,9 @@ class Plan:
         self.memory = self.budget.for_reader()
         self.threads = _core.get_threads()
         self.roles = {role: str(name) for role, name in request.roles().items()}
-        self.dialect = _values.Dialect()
+        self.style = _values.NumberStyle()
         """What all the parts so far have shown of how the source writes numbers."""
-        self.predicate = predicate_of(request, self.dialect)
+        self.predicate = predicate_of(request, self.style)
         self.tested = [] if self.predicate is None else self.predicate.names
         self.names = list(dict.fromkeys([*self.roles.values(), *self.tested]))
         self.text_names = self._text_names()
@@ -65,7 +65,7 @@ class Plan:
         self,
         columns: Mapping[str, pl.Series],
         place: Callable[[int], str],
-        dialect: _values.Dialect,
+        style: _values.NumberStyle,
     ) -> Chunk:
         """The rows that pass, from a column for each of `names`, as text or typed.
 
@@ -76,21 +76,21 @@ class Plan:
             for role in set(KEY_ROLES) & set(by_role):
                 by_role[role] = _keys.as_text(by_role[role].alias(self.roles[role]))
             if self.predicate is None:
-                return self.chunk(by_role, place, dialect)
-            mask = self.predicate.mask(columns, len(by_role["label"]), dialect)
+                return self.chunk(by_role, place, style)
+            mask = self.predicate.mask(columns, len(by_role["label"]), style)
         by_role = {role: column.filter(mask) for role, column in by_role.items()}
-        return self.chunk(by_role, lambda row: place(mask.arg_true()[row]), dialect)
+        return self.chunk(by_role, lambda row: place(mask.arg_true()[row]), style)
 
     def chunk(
         self,
         columns: Mapping[str, pl.Series],
         place: Callable[[int], str],
-        dialect: _values.Dialect,
+        style: _values.NumberStyle,
     ) -> Chunk:
         """Rows that passed the predicate, with text turned into what each role needs."""
         with placed(place):
             typed = {
-                role: _values.for_role(columns[role], name, role, self.request.pos_label, dialect)
+                role: _values.for_role(columns[role], name, role, self.request.pos_label, style)
                 # Scores come first, since they are what shows a decimal comma.
                 for role, name in sorted(self.roles.items(), key=lambda item: item[0] == "label")
             }

@@ -56,7 +56,7 @@ def batches(query: pl.LazyFrame, rows: int) -> Generator[pl.DataFrame]:
     is_abandoned = threading.Event()
     failures: list[BaseException] = []
 
-    def hand_over(frame: pl.DataFrame | None) -> bool:
+    def offer(frame: pl.DataFrame | None) -> bool:
         """Gives True to stop the query."""
         while not is_abandoned.is_set():
             with suppress(Full):
@@ -66,10 +66,10 @@ def batches(query: pl.LazyFrame, rows: int) -> Generator[pl.DataFrame]:
 
     def run() -> None:
         try:
-            query.sink_batches(hand_over, chunk_size=rows, engine="streaming")
+            query.sink_batches(offer, chunk_size=rows, engine="streaming")
         except BaseException as error:
             failures.append(error)
-        hand_over(None)
+        offer(None)
 
     worker = threading.Thread(target=run, name="rocsweep-read", daemon=True)
     worker.start()

@@ -13,7 +13,7 @@ from rocsweep._sources._operands import FLOATS_EXACT_BELOW, repeats
 from rocsweep._sources._polars import FAILURES, pl
 from rocsweep._sources._syntax import Node, PredicateError, exp, names_in, operands, parse
 from rocsweep._sources._terms import BOOLEAN, Term, joined
-from rocsweep._sources._values import Dialect
+from rocsweep._sources._values import NumberStyle
 from rocsweep._sources.faults import first_line, unplaced
 
 MOST_SHOWN = 200
@@ -39,12 +39,12 @@ class _Scan(NamedTuple):
 
 
 class Predicate:
-    def __init__(self, where: object, by: str | None, dialect: Dialect) -> None:
+    def __init__(self, where: object, by: str | None, style: NumberStyle) -> None:
         if not isinstance(where, (str, pl.Expr)):
             kind = type(where).__name__
             raise RequestError(f"where must be SQL text or a polars expression, not {kind}.")
         self._where = where
-        self._dialect = dialect
+        self._style = style
         with self._refusing():
             self._tree = parse(where)
         self.names = names_in(self._tree)
@@ -70,12 +70,12 @@ class Predicate:
             (compared if is_plain[id(test)] else others).add(column.parts[0].name)
         return frozenset(compared - others - self._by)
 
-    def mask(self, columns: Mapping[str, pl.Series], height: int, dialect: Dialect) -> pl.Series:
-        """Which rows pass. `dialect` is that of their own part."""
-        return self._mask(self._terms, columns, height, dialect)
+    def mask(self, columns: Mapping[str, pl.Series], height: int, style: NumberStyle) -> pl.Series:
+        """Which rows pass. `style` is that of their own part."""
+        return self._mask(self._terms, columns, height, style)
 
     def _mask(
-        self, terms: list[_Named], columns: Mapping[str, pl.Series], height: int, dialect: Dialect
+        self, terms: list[_Named], columns: Mapping[str, pl.Series], height: int, style: NumberStyle
     ) -> pl.Series:
         by_names: dict[frozenset[str], list[Node]] = {}
         for node, names in terms:
@@ -83,12 +83,12 @@ class Predicate:
         masks = []
         for names, nodes in by_names.items():
             needed = {name: columns[name] for name in sorted(names)}
-            mask = self._by_distinct(nodes, needed, dialect)
-            masks.append(self._by_row(nodes, needed, height, dialect) if mask is None else mask)
+            mask = self._by_distinct(nodes, needed, style)
+            masks.append(self._by_row(nodes, needed, height, style) if mask is None else mask)
         return reduce(and_, masks)
 
     def _by_distinct(
-        self, nodes: list[Node], columns: Mapping[str, pl.Series], dialect: Dialect
+        self, nodes: list[Node], columns: Mapping[str, pl.Series], style: NumberStyle
     ) -> pl.Series | None:
         """Text such as a day or a country repeats itself, so each value is read only once."""
         if len(columns) != 1:
@@ -98,7 +98,7 @@ class Predicate:
             return None
         distinct = column.unique()
         try:
-            passes = self._by_row(nodes, {name: distinct}, len(distinct), dialect)
+            passes = self._by_row(nodes, {name: distinct}, len(distinct), style)
         except RowError:
             return None  # to be raised again, for its row
         if passes.all() or not passes.any():
@@ -108,7 +108,7 @@ class Predicate:
         return found if is_few else ~found
 
     def _by_row(
-        self, nodes: list[Node], columns: Mapping[str, pl.Series], height: int, dialect: Dialect
+        self, nodes: list[Node], columns: Mapping[str, pl.Series], height: int, style: NumberStyle
     ) -> pl.Series:
         stored = {name: f"c{at}" for at, name in enumerate(columns)}
         frame = pl.DataFrame(
@@ -117,16 +117,16 @@ class Predicate:
         key = *map(id, nodes), *frame.dtypes
         with self._refusing():
             if (passes := self._translated.get(key)) is None:
-                translator = Translator(frame, stored, self._by, partial(self._floats, dialect))
+                translator = Translator(frame, stored, self._by, partial(self._floats, style))
                 passes = joined(list(map(translator.condition, nodes)), and_).passes
                 if not translator.has_read:
                     self._translated[key] = passes
             return frame.with_columns(passes=passes)["passes"].fill_null(False)
 
-    def _floats(self, dialect: Dialect, text: pl.Series) -> pl.Series:
-        if dialect is not self._dialect:
-            self._dialect.observe(text, text.name)
-        return _values.numbers(text, text.name, dialect)
+    def _floats(self, style: NumberStyle, text: pl.Series) -> pl.Series:
+        if style is not self._style:
+            self._style.observe(text, text.name)
+        return _values.numbers(text, text.name, style)
 
     def apply(
         self,
@@ -157,7 +157,7 @@ class Predicate:
     def _scan(self, columns: Columns, in_path: frozenset[str]) -> _Scan:
         stored = {name: own for name, own, _ in columns}
         empty = pl.DataFrame(schema={own: dtype for _, own, dtype in columns})
-        translator = Translator(empty, stored, self._by, partial(self._floats, self._dialect))
+        translator = Translator(empty, stored, self._by, partial(self._floats, self._style))
         pushed: list[Term] = []
         of_folder: list[_Named] = []
         of_batch: list[_Named] = []
@@ -188,10 +188,10 @@ class Predicate:
         height = len(batch[0])
         columns = dict(zip(names, batch, strict=True)) | _repeated(partition, height)
         with unplaced():
-            return self._mask(terms, columns, height, self._dialect)
+            return self._mask(terms, columns, height, self._style)
 
     def _holds_for(self, terms: list[_Named], partition: Mapping[str, str | None]) -> bool:
-        return bool(self._mask(terms, _repeated(partition, 1), 1, self._dialect).item())
+        return bool(self._mask(terms, _repeated(partition, 1), 1, self._style).item())
 
     def excludes(self, partition: Mapping[str, str | None]) -> bool:
         """Whether no row can pass in a folder with these values, so that it needn't be opened."""

@@ -12,7 +12,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from rocsweep._sources._plan import Plan
+from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources._polars import pl
 
 # What the engine holds for each byte of XML, and for each cell of the rectangle in use.
@@ -36,7 +36,7 @@ class Sheet(NamedTuple):
 
 
 class Workbook:
-    def __init__(self, data: bytes, source: str, plan: Plan) -> None:
+    def __init__(self, data: bytes, source: str, plan: ReadPlan) -> None:
         self._data, self._source, self._plan = data, source, plan
         self._archive = archive = zipfile.ZipFile(io.BytesIO(data))
         strings = sum(one.file_size for one in archive.filelist if "sharedStrings" in one.filename)
@@ -149,7 +149,7 @@ class Workbook:
         return {_position(letters): row for letters, row in rows.items()}
 
 
-def check_fits(source: str, size: int, plan: Plan) -> None:
+def check_fits(source: str, size: int, plan: ReadPlan) -> None:
     """Saving the sheet as CSV avoids this, since text is read in pieces."""
     plan.budget.check_read_whole(f"{source}, whose sheet is read whole unlike a CSV file,", size)
 

@@ -27,8 +27,8 @@ class Piece(NamedTuple):
     part: Part
     first_line: int
     data: bytes
-    weight: int
-    """The share of the part's weight that this piece stands for."""
+    stored_bytes: int
+    """The share of the part's stored_bytes that this piece stands for."""
     is_last: bool
 
     def line_at(self, offset: int) -> int:
@@ -54,7 +54,7 @@ def read_pieces(part: Part, encoding: str | None) -> Generator[Piece]:
                 line, reported = piece.line_at(len(piece.data)), position
                 held = [memoryview(block)[end:]]
                 yield piece
-        yield Piece(part, line, b"".join(held), part.weight - reported, True)
+        yield Piece(part, line, b"".join(held), part.stored_bytes - reported, True)
 
 
 def _stored(part: Part, file: BinaryIO) -> Iterator[bytes]:

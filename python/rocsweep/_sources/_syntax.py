@@ -205,9 +205,9 @@ def _from_polars(expression: pl.Expr) -> Node:
             return exp.In(this=_from_polars(inputs[0]), expressions=members)
     if not meta.is_row_separable():
         raise PredicateError(NOT_BY_ROW)
-    whole = _call("", *(exp.column(name, quoted=True) for name in meta.root_names()))
-    whole.meta["polars"] = expression
-    return whole
+    opaque = _call("", *(exp.column(name, quoted=True) for name in meta.root_names()))
+    opaque.meta["polars"] = expression
+    return opaque
 
 
 def _chain(expression: pl.Expr, connect: Callable[..., pl.Expr]) -> list[pl.Expr]:

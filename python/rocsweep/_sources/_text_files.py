@@ -11,7 +11,7 @@ from rocsweep._sources import _delimited
 from rocsweep._sources._ahead import ahead
 from rocsweep._sources._dialect import Layout
 from rocsweep._sources._json_lines import JSON_START, JsonLines
-from rocsweep._sources._plan import Constants, Plan
+from rocsweep._sources._plan import Constants, ReadPlan
 from rocsweep._sources._streams import PIECE_BYTES, Piece, read_pieces
 from rocsweep._sources.parts import Part
 from rocsweep._sources.request import Chunk
@@ -29,7 +29,7 @@ class _Block(NamedTuple):
 
 
 class TextReader:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: ReadPlan) -> None:
         self._plan = plan
         self._json = JsonLines(plan)
         in_flight = plan.memory // BUDGET_PER_BYTE
@@ -104,4 +104,4 @@ class TextReader:
             chunk = layout.chunk(pieces)
         else:
             chunk = _delimited.chunk(layout, pieces, self._plan)
-        return chunk._replace(weight=sum(piece.weight for piece in pieces))
+        return chunk._replace(stored_bytes=sum(piece.stored_bytes for piece in pieces))

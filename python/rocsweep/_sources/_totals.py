@@ -5,14 +5,14 @@ import re
 from collections.abc import Mapping, Sequence
 
 from rocsweep._sources._header import Row
-from rocsweep._sources._plan import Plan
+from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources.request import KEY_ROLES
 
 TOTALS = re.compile(r"((grand|sub)[ -]?)?totals?\b.*|sum:?|all|合计|总计", re.IGNORECASE)
 
 
 def refuse_totals(
-    last: Row, first_rows: Sequence[Row], positions: Mapping[str, int], plan: Plan, source: str
+    last: Row, first_rows: Sequence[Row], positions: Mapping[str, int], plan: ReadPlan, source: str
 ) -> None:
     """Total is also a brand, so the word alone is not enough: the row has a gap, or a sum."""
     line, cells = last

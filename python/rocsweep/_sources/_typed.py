@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from rocsweep._sources._keys import as_key, common_key_types
-from rocsweep._sources._plan import Constants, Plan
+from rocsweep._sources._plan import Constants, ReadPlan
 from rocsweep._sources._polars import FAILURES, batches, pl
 from rocsweep._sources._where import Types
 from rocsweep._sources.faults import first_line
@@ -51,7 +51,7 @@ class Shape(NamedTuple):
 
 
 def query(
-    source: pl.LazyFrame, shape: Shape, plan: Plan, key_types: Types, *also: str
+    source: pl.LazyFrame, shape: Shape, plan: ReadPlan, key_types: Types, *also: str
 ) -> pl.LazyFrame:
     """polars pushes the choice of columns, and the predicate, down to the scan."""
     types = shape.types()
@@ -72,7 +72,9 @@ def query(
     )
 
 
-def read_lazy(source: pl.LazyFrame, plan: Plan, key_types: Types | None = None) -> Iterator[Chunk]:
+def read_lazy(
+    source: pl.LazyFrame, plan: ReadPlan, key_types: Types | None = None
+) -> Iterator[Chunk]:
     try:
         schema = source.collect_schema()
         shape = Shape.of(schema, require_columns(plan.names, schema.names(), "The source"))
@@ -84,7 +86,7 @@ def read_lazy(source: pl.LazyFrame, plan: Plan, key_types: Types | None = None) 
 def chunks_of(
     source: pl.LazyFrame | Iterable[pl.LazyFrame],
     shape: Shape,
-    plan: Plan,
+    plan: ReadPlan,
     key_types: Types | None = None,
 ) -> Iterator[Chunk]:
     """A source that can be read only from start to end: one long query, or many short ones."""
@@ -99,7 +101,7 @@ def chunks_of(
     start = 0
     with closing(frames):
         for frame in frames:
-            yield plan.chunk(frame.to_dict(), partial(_row, wording, start), plan.dialect)
+            yield plan.chunk(frame.to_dict(), partial(_row, wording, start), plan.style)
             start += frame.height
 
 

@@ -32,7 +32,7 @@ Marks = frozenset[tuple[str, str]]
 """The decimal marks that the start of a file shows, each with its column."""
 
 
-class Dialect:
+class NumberStyle:
     """How a source writes its numbers: as a file's start shows, or else as the rows so far do."""
 
     def __init__(self, marks: Marks | None = None) -> None:
@@ -64,13 +64,13 @@ def decimal_marks(columns: Mapping[str, list[str]]) -> Marks:
 
 
 def for_role(
-    column: pl.Series, name: str, role: str, pos_label: Any, dialect: Dialect
+    column: pl.Series, name: str, role: str, pos_label: Any, style: NumberStyle
 ) -> pl.Series | NDArray[Any]:
     """The column as its role needs it. Columns that aren't text keep their stored type."""
     if not isinstance(column.dtype, pl.String) or role in KEY_ROLES:
         return column
     if role != "label":
-        parsed = numbers(column, name, dialect)
+        parsed = numbers(column, name, style)
         if role.startswith("score") and (parsed.abs() >= 2**53).any():
             exact = column.str.strip_chars().cast(pl.Int128, strict=False)
             problem = "has more digits than a float64 holds, and could tie with another score."
@@ -81,7 +81,7 @@ def for_role(
         # "None" is as likely to be a class, as of complications, and the positive label is one.
         marks = set(text.unique().drop_nulls()) - {pos_label}
         return without(text, [m for m in marks if m.lower() in MISSING_WORDS - {"none"}])
-    parsed, is_word = _parse(column, name, dialect)
+    parsed, is_word = _parse(column, name, style)
     if is_word is None:
         return parsed
     # Words stay words, to be the negative class or to be listed in the error.
@@ -96,17 +96,17 @@ def without(column: pl.Series, marks: list[str]) -> pl.Series:
     return column.set(marked, None) if marked.any() else column
 
 
-def numbers(column: pl.Series, name: str, dialect: Dialect) -> pl.Series:
-    parsed, unread = _parse(column, name, dialect)
+def numbers(column: pl.Series, name: str, style: NumberStyle) -> pl.Series:
+    parsed, unread = _parse(column, name, style)
     if unread is not None:
         _refuse(unread, column, name, "is not a number. Correct the value, or remove the row.")
     return parsed
 
 
-def _parse(column: pl.Series, name: str, dialect: Dialect) -> tuple[pl.Series, pl.Series | None]:
+def _parse(column: pl.Series, name: str, style: NumberStyle) -> tuple[pl.Series, pl.Series | None]:
     """The numbers, and which cells hold something that is neither a number nor missing."""
-    if dialect.marks is None:
-        dialect.observe(column, name)
+    if style.marks is None:
+        style.observe(column, name)
     parsed = column.cast(pl.Float64, strict=False)
     if parsed.null_count() == column.null_count():
         return parsed, None
@@ -117,7 +117,7 @@ def _parse(column: pl.Series, name: str, dialect: Dialect) -> tuple[pl.Series, p
         text = text.str.replace(r"\s?%$", "e-2")
         text = text.str.replace_all(r"\s", "").zip_with(text.str.contains(SPACE_GROUPS), text)
     is_decimal, is_grouped = text.str.contains(DECIMAL_COMMA), text.str.contains(COMMA_GROUPS)
-    if (mark := dialect.decimal_mark(name)) is None:
+    if (mark := style.decimal_mark(name)) is None:
         is_both = odd.filter(is_decimal & is_grouped)
         _refuse(column.is_in(column.gather(is_both).implode()), column, name, AMBIGUOUS.format(""))
     is_grouped &= ~is_decimal | (mark == ".")

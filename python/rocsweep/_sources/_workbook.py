@@ -10,7 +10,7 @@ from rocsweep._base.errors import RequestError, RowError, listed
 from rocsweep._base.optional import require
 from rocsweep._sources import _values
 from rocsweep._sources._header import FIRST_ROWS, Header, Row, find_header
-from rocsweep._sources._plan import Plan
+from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources._polars import pl
 from rocsweep._sources._sheets import Sheet, Workbook, check_fits
 from rocsweep._sources._totals import refuse_totals
@@ -34,18 +34,20 @@ class _SheetPart(Part):
         return {SHEET: self.sheet} | super().partition()
 
 
-def read(part: Part, plan: Plan) -> Iterator[Chunk]:
+def read(part: Part, plan: ReadPlan) -> Iterator[Chunk]:
     check_fits(part.name, 2 * (part.size or 0), plan)
     with part.open() as file:
         data = file.read()
     with _damage_named(part):
         book = Workbook(data, part.name, plan)
-        for sheet, source, header in _tables(book, part, plan):
+        for sheet, source, header in _chosen_sheets(book, part, plan):
             yield _chunk(book, sheet, source, header, plan)
-    yield Chunk({}, str, part.weight)
+    yield Chunk({}, str, part.stored_bytes)
 
 
-def _tables(book: Workbook, part: Part, plan: Plan) -> Iterator[tuple[Sheet, Part, Header]]:
+def _chosen_sheets(
+    book: Workbook, part: Part, plan: ReadPlan
+) -> Iterator[tuple[Sheet, Part, Header]]:
     """The one sheet with the columns, or each such sheet if the request names `sheet`."""
     found: list[str] = []
     absences: list[RequestError] = []
@@ -78,7 +80,7 @@ def _tables(book: Workbook, part: Part, plan: Plan) -> Iterator[tuple[Sheet, Par
         yield only
 
 
-def _chunk(book: Workbook, sheet: Sheet, source: Part, header: Header, plan: Plan) -> Chunk:
+def _chunk(book: Workbook, sheet: Sheet, source: Part, header: Header, plan: ReadPlan) -> Chunk:
     for name, at in header.positions.items():
         if sheet.uncalculated.get(at, 0) > header.line:
             raise ValueError(
@@ -109,7 +111,7 @@ def _chunk(book: Workbook, sheet: Sheet, source: Part, header: Header, plan: Pla
                 _refuse_rounded(columns[name], long, name)
     for name, value in header.constants:
         columns[name] = pl.repeat(value, len(rows), dtype=pl.String, eager=True)
-    return plan.named_chunk(columns, place, _values.Dialect())
+    return plan.named_chunk(columns, place, _values.NumberStyle())
 
 
 def _refuse_rounded(column: pl.Series, long: pl.Series, name: str) -> None:

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from rocsweep import _core
 from rocsweep._sources._ahead import ahead
-from rocsweep._sources._listing import Found, Lister
+from rocsweep._sources._listing import Entry, Lister
 from rocsweep._sources.stores import DISK, REQUESTS_AT_ONCE, Status, Store, components, is_url
 
 Format = Literal[
@@ -61,7 +61,7 @@ class Part(NamedTuple):
         return "standard input" if self.path == STDIN else self.path
 
     @property
-    def weight(self) -> int:
+    def stored_bytes(self) -> int:
         """Its share of the work, for progress. Parts of unknown size count alike."""
         return self.size or 2**20
 
@@ -70,7 +70,7 @@ class Part(NamedTuple):
         return is_url(self.path)
 
     @property
-    def is_table(self) -> bool:
+    def is_lake_table(self) -> bool:
         return self.format in ("delta", "iceberg")
 
     @contextmanager
@@ -193,7 +193,7 @@ def _local_path(source: str) -> str:
     return path if os.path.lexists(path) else unquote(path, errors="surrogateescape")
 
 
-def _part(found: Found, store: Store) -> tuple[object, Part]:
+def _part(found: Entry, store: Store) -> tuple[object, Part]:
     """With what all the paths to it share."""
     path, what = found
     if isinstance(what, Status):

@@ -53,8 +53,8 @@ class Chunk(NamedTuple):
     columns: dict[str, Any]
     place: Callable[[int], str]
     """Where one of these rows came from. It may read the source again, so it is for errors."""
-    weight: int = 0
-    """How much of the source these rows stand for, in the units of `Part.weight`."""
+    stored_bytes: int = 0
+    """Progress counts these bytes of the source as read once the rows are."""
     done: float | None = None
     """The share of the source that has been read, where that is known."""
 

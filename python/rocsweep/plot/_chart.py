@@ -54,7 +54,7 @@ def new_figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
-def make_room_for_legends(figure: Figure) -> None:
+def fit_legends(figure: Figure) -> None:
     """Heighten a figure of ours by the tallest legend that stands under its axes."""
     legends = [legend for ax in figure.axes if (legend := ax.get_legend())]
     heights = [one.get_window_extent().height for one in legends if not one.get_frame_on()]
@@ -126,28 +126,28 @@ class Chart:
         self._texts += texts
 
     def finish(
-        self, title: str, x: str, y: str, *, corner: str = "best", room: int = 4
+        self, title: str, x: str, y: str, *, corner: str = "best", most_inside: int = 4
     ) -> ChartAxes:
-        """Label the chart. Up to `room` models are listed in `corner`, and more under the axes."""
+        """Label the chart. A legend of over `most_inside` models goes under the axes."""
         ax = self.ax
         self.write(ax.set_title(title), ax.set_xlabel(x), ax.set_ylabel(y))
         ax.grid(True, color=GREY, alpha=0.2, linewidth=0.7)
         ax.set_axisbelow(True)
         ax.spines[["top", "right"]].set_visible(False)
-        if legend := self._legend(corner, room):
+        if legend := self._legend(corner, most_inside):
             self.write(*legend.get_texts())
         families = families_for("".join(text.get_text() for text in self._texts))
         for text in self._texts:
             text.set(parse_math=False, usetex=False, fontfamily=families)
         if self._owns_figure:
-            make_room_for_legends(self.figure)
+            fit_legends(self.figure)
         return ax
 
     def _enter(self, x: Any, y: Any, text: str, is_model: bool, style: dict[str, Any]) -> None:
         (line,) = self.ax.plot(x, y, label=text.replace("$", r"\$"), **style)
         _ENTRIES[line] = (text, is_model)
 
-    def _legend(self, corner: str, room: int) -> Legend | None:
+    def _legend(self, corner: str, most_inside: int) -> Legend | None:
         ax = self.ax
         ours = [(line, *_ENTRIES[line]) for line in ax.lines if line in _ENTRIES]
         models = [(line, text) for line, text, is_model in ours if is_model]
@@ -161,7 +161,7 @@ class Chart:
         place: dict[str, Any] = {"loc": corner, "framealpha": 0.85, "edgecolor": "none"}
         longest = _KEY_LETTERS + max(letters(text) for _, text in entries)
         fitting = _letters_across(ax)
-        crowded = len(models) > room or longest > 0.9 * fitting
+        crowded = len(models) > most_inside or longest > 0.9 * fitting
         # Without a layout engine, nothing would make space for a legend outside the axes.
         if crowded and self.figure.get_layout_engine() is not None:
             place = _under(ax, columns=2 if longest < 0.62 * fitting else 1)

@@ -39,7 +39,7 @@ def roc(results: Results, *, ax: Axes | None = None, language: Language = "en") 
     chart.guide([0, 1], [0, 1], say("Chance"))
     chart.ax.set(xlim=_UNIT, ylim=_UNIT)
     labels = say("ROC curve"), say("False positive rate"), say("True positive rate")
-    return chart.finish(*labels, corner=_free_corner(lineup), room=7)
+    return chart.finish(*labels, corner=_free_corner(lineup), most_inside=7)
 
 
 def _roc_line(report: Report) -> tuple[Floats, Floats]:
@@ -82,7 +82,9 @@ def pr(results: Results, *, ax: Axes | None = None, language: Language = "en") -
         else:
             chart.guide([], [], say("Prevalence"))
     _scale_precision(chart, lineup.reports)
-    return chart.finish(say("Precision-recall curve"), say("Recall"), say("Precision"), room=3)
+    return chart.finish(
+        say("Precision-recall curve"), say("Recall"), say("Precision"), most_inside=3
+    )
 
 
 def _prevalence(report: Report) -> float:
@@ -128,7 +130,7 @@ def gains(results: Results, *, ax: Axes | None = None, language: Language = "en"
     chart.ax.set(xlim=_UNIT, ylim=_UNIT)
     _scales.show_percent(chart.ax.xaxis, chart.ax.yaxis)
     labels = say("Gains chart"), say("Share of rows flagged"), say("Share of positives caught")
-    return chart.finish(*labels, corner=_free_corner(lineup), room=6)
+    return chart.finish(*labels, corner=_free_corner(lineup), most_inside=6)
 
 
 def _gains_line(report: Report) -> tuple[Floats, Floats]:
@@ -149,7 +151,7 @@ def lift(results: Results, *, ax: Axes | None = None, language: Language = "en")
     chart.ax.set_ylim(bottom=0)
     _scales.show_percent(chart.ax.xaxis)
     labels = say("Lift chart"), say("Share of rows flagged"), say("Cumulative lift")
-    return chart.finish(*labels, room=6)
+    return chart.finish(*labels, most_inside=6)
 
 
 def _lift_line(report: Report) -> tuple[Floats, Floats]:
@@ -182,7 +184,7 @@ def calibration(
     _scales.use(chart.ax, "x", scale)
     _scales.use(chart.ax, "y", scale)
     chart.ax.set(xlim=limits, ylim=limits)
-    return chart.finish(say("Calibration"), say("Mean score"), say("Positive rate"), room=5)
+    return chart.finish(say("Calibration"), say("Mean score"), say("Positive rate"), most_inside=5)
 
 
 def _calibration_obstacle(report: Report) -> str | None:

@@ -96,22 +96,22 @@ def slice_aucs(results: Results, *, ax: Axes, language: Language) -> ChartAxes:
         _draw_beside(chart, estimates, model.name, index, _offset(index, len(models)))
     _name_rows(chart, shown)
     title = _title(chart, "AUC by slice", len(shown), count)
-    return chart.finish(title, chart.say("AUC with 95% interval"), "", room=0)
+    return chart.finish(title, chart.say("AUC with 95% interval"), "", most_inside=0)
 
 
 def slice_differences(comparison: Comparison, *, ax: Axes, language: Language) -> ChartAxes:
     """Every later model's AUC minus the baseline's, in each of the largest slices."""
     chart = Chart(ax, language)
     shown, positions, count = _largest_slices(next(iter(comparison.reports.values())))
-    for index, whole in enumerate(comparison.differences):
-        parts = list((whole.slices or {}).values())
+    for index, overall in enumerate(comparison.differences):
+        parts = list((overall.slices or {}).values())
         estimates = [_auc_difference(parts[position]) for position in positions]
         offset = _offset(index, len(comparison.differences))
-        _draw_beside(chart, estimates, str(whole.model), index + 1, offset)
+        _draw_beside(chart, estimates, str(overall.model), index + 1, offset)
     _name_rows(chart, shown)
     chart.ax.axvline(0, color=GREY, linewidth=1, linestyle="--")
     title = _title(chart, "AUC difference by slice", len(shown), count)
-    return chart.finish(title, chart.say("AUC difference with 95% interval"), "", room=0)
+    return chart.finish(title, chart.say("AUC difference with 95% interval"), "", most_inside=0)
 
 
 def _largest_slices(report: Report) -> tuple[list[Series], list[int], int]:

@@ -62,7 +62,7 @@ def ks(results: Results, *, ax: Axes | None = None, language: Language = "en") -
     if len(directions) == 1:
         axis += f" (flags scores at or {'below' if True in directions else 'above'} it)"
     labels = say("KS chart"), say(axis), say("Share of the class flagged")
-    return chart.finish(*labels, room=2 if two_colours else 0)
+    return chart.finish(*labels, most_inside=2 if two_colours else 0)
 
 
 def _scores(report: Report) -> Floats:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from rocsweep._results.comparison import Comparison
-from rocsweep.plot._chart import SIZE, make_room_for_legends, new_figure
+from rocsweep.plot._chart import SIZE, fit_legends, new_figure
 from rocsweep.plot._curves import pr, roc
 from rocsweep.plot._intervals import differences, slice_aucs, slice_differences
 from rocsweep.plot._ks import ks
@@ -34,7 +34,7 @@ def overview(results: Results, *, language: Language = "en") -> Figure:
         panel = figure.add_subfigure(grid[row])
         for draw, ax in zip(charts, panel.subplots(1, len(charts), squeeze=False)[0], strict=True):
             draw(results, ax=ax, language=language)
-    make_room_for_legends(figure)
+    fit_legends(figure)
     return figure
 
 

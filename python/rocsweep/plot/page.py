@@ -18,7 +18,7 @@ from rocsweep._results.table import COLUMNS, Table
 from rocsweep._text.formats import fixed
 from rocsweep._text.grid import Grid, printable
 from rocsweep._text.words import Language, Words
-from rocsweep.plot._chart import make_room_for_legends, new_figure
+from rocsweep.plot._chart import fit_legends, new_figure
 from rocsweep.plot._curves import calibration, gains, lift, pr, roc
 from rocsweep.plot._ks import ks
 from rocsweep.plot._overview import comparison_charts, slice_charts
@@ -95,7 +95,7 @@ def _picture(draw: Callable[..., Axes], results: Comparison, language: Language)
     """An SVG in a data address, where nothing can run or clash with the page."""
     figure = new_figure(*_PICTURE_INCHES)
     ax = draw(results, ax=figure.add_subplot(), language=language)
-    make_room_for_legends(figure)
+    fit_legends(figure)
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     encoded = base64.b64encode(svg.getvalue()).decode()

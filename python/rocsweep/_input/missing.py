@@ -7,3 +7,5 @@ MISSING_WORDS = frozenset(
 
 ALSO_NAMES = frozenset(["na", "none"])
 """Namibia is `NA`, and a plan or a complication may be `None`. As slices, these are names."""
+
+NOT_NAMES = MISSING_WORDS - ALSO_NAMES

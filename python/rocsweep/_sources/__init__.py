@@ -39,8 +39,8 @@ def feed(
 
             progress = stack.enter_context(ProgressBar())
         for chunk in stack.enter_context(closing(_chunks(data, request, memory))):
-            rows += (height := _height(chunk))
-            if height:
+            rows += chunk.height
+            if chunk.height:
                 with placed(chunk.place):
                     consume(as_scores(chunk, request).batch())
             if progress:
@@ -89,7 +89,3 @@ def meanings(keys: list[Any], name: str) -> list[Any]:
     from rocsweep._sources import _keys
 
     return _keys.meanings(keys, name)
-
-
-def _height(chunk: Chunk) -> int:
-    return len(chunk.columns.get("label", ()))

@@ -11,9 +11,10 @@ from importlib import import_module
 from typing import Any
 
 from rocsweep._base.optional import require
+from rocsweep._sources._keys import common_key_types
 from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources._polars import FAILURES, pl
-from rocsweep._sources._typed import MOST_BATCH_ROWS, ODD_ZONE, Shape, chunks_of
+from rocsweep._sources._typed import MOST_BATCH_ROWS, ODD_ZONE, Shape, chunks_of, query
 from rocsweep._sources.faults import first_line
 from rocsweep._sources.names import match_columns, require_columns
 from rocsweep._sources.parts import Part
@@ -33,8 +34,10 @@ def read_stream(source: Any, plan: ReadPlan) -> Iterator[Chunk]:
     with _failures_named("The source"), pa.RecordBatchReader.from_stream(source) as reader:
         positions = require_columns(plan.names, reader.schema.names, "The source")
         shape = _shape(reader.schema, positions, "The source")
+        key_types = common_key_types([shape.types()], plan.roles)
         frames = _as_frames(reader, shape, plan.memory // 4)
-        yield from chunks_of((frame.lazy() for frame in frames), shape, plan)
+        passing = (query(frame.lazy(), shape, plan, key_types).collect() for frame in frames)
+        yield from chunks_of(passing, plan)
 
 
 def open_shape(part: Part, plan: ReadPlan) -> tuple[Shape, list[str]]:

@@ -14,9 +14,8 @@ from typing import NamedTuple
 
 from rocsweep._sources._ahead import ahead
 from rocsweep._sources._plan import ReadPlan
-from rocsweep._sources._polars import FAILURES, pl
+from rocsweep._sources._polars import FAILURES, Types, pl
 from rocsweep._sources._typed import FEWEST_BATCH_BYTES, MOST_BATCH_ROWS, ODD_ZONE, Shape, query
-from rocsweep._sources._where import ROW, Types
 from rocsweep._sources.faults import IncomparableError, first_line
 from rocsweep._sources.names import match_columns
 from rocsweep._sources.parts import Part
@@ -33,6 +32,7 @@ LIKELY_ROW_BYTES = 8
 SMALL_FILE_BYTES = 2**20
 SAMPLED_ROWS = 1024
 MOST_TEXT_COMPRESSION = 16
+ROW = "\0row"  # No column of the user's can have this name.
 READ_FAILURES = (*FAILURES, OSError, IncomparableError)
 
 
@@ -62,8 +62,7 @@ def open_columnar(part: Part, plan: ReadPlan) -> ColumnarFile:
     else:
         shape, found = opened
         through_arrow = _has_large_row_groups(part, shape, plan)
-    present = {name: stored for name, stored, _ in shape.columns}
-    constants = plan.constants(part, present, found)
+    constants = tuple(plan.constants(part, shape.types(), found).items())
     return ColumnarFile(part, shape._replace(constants=constants), through_arrow)
 
 
@@ -133,7 +132,7 @@ class ColumnarReader:
         chunks = self._chunks(
             _Window([file], scan([part], file.shape).head(most), 0, part.stored_bytes)
         )
-        return chunks if sum(len(chunk.columns["label"]) for chunk in chunks) < most else None
+        return chunks if sum(chunk.height for chunk in chunks) < most else None
 
     def _window_rows(self, shape: Shape, text_bytes: int) -> int:
         most = shape.rows_within(self._plan.memory // WINDOWS_IN_BUDGET, text_bytes)

@@ -9,7 +9,7 @@ from functools import lru_cache, partial, reduce
 from typing import Any, cast
 
 from rocsweep._base.errors import RowError, worded
-from rocsweep._input.missing import ALSO_NAMES, MISSING_WORDS
+from rocsweep._input.missing import MISSING_WORDS, NOT_NAMES
 from rocsweep._sources import _operands, _terms
 from rocsweep._sources._polars import FAILURES, pl
 from rocsweep._sources._syntax import (
@@ -61,7 +61,6 @@ TAKES_TIMES = re.compile(
     r"DATE_?(PART|TRUNC)|STRFTIME|YEAR|QUARTER|MONTH|WEEK|DAY(OF\w+)?|HOUR|MINUTE|SECOND"
 )
 BITWISE = (exp.BitwiseAnd, exp.BitwiseOr)
-NOT_NAMES = MISSING_WORDS - ALSO_NAMES
 
 
 class Translator:
@@ -434,11 +433,9 @@ class Translator:
         if term.is_text and term.is_cell:
             words = NOT_NAMES if term.name in self._by else MISSING_WORDS
             return term.expr.cast(pl.String).str.contains(_operands.any_of(words)).fill_null(True)
-        return (
-            term.expr.is_null() | term.expr.is_nan()
-            if term.dtype.is_float()
-            else term.expr.is_null()
-        )
+        if term.dtype.is_float():
+            return term.expr.is_null() | term.expr.is_nan()
+        return term.expr.is_null()
 
     def _present(self, term: Term) -> Term:
         """Null wherever IS NULL holds."""
@@ -479,9 +476,9 @@ class Translator:
             return self._read(term, ("time", in_utc, or_text), read)
         if not (term.dtype.is_temporal() or term.is_null):
             raise PredicateError(f"{term.name} is {term.dtype}, where a date or a time is needed")
-        return (
-            term._replace(expr=term.expr.cast(pl.Date), dtype=pl.Date()) if term.is_null else term
-        )
+        if term.is_null:
+            return term._replace(expr=term.expr.cast(pl.Date), dtype=pl.Date())
+        return term
 
     def _timestamp(self, term: Term) -> Term:
         return Term(_terms.on_clock(self._time(term), in_utc=False), _operands.TIME, term.name)

@@ -9,7 +9,7 @@ from rocsweep._base.errors import InputError, Option
 from rocsweep._sources import _values
 from rocsweep._sources._dialect import Layout, first_rows, settle
 from rocsweep._sources._plan import ReadPlan
-from rocsweep._sources._polars import pl
+from rocsweep._sources._polars import pl, repeated
 from rocsweep._sources._streams import LINE_LIMIT, Piece
 from rocsweep._sources._totals import TOTALS, refuse_totals
 from rocsweep._sources.faults import ENCODING_ADVICE, placed
@@ -93,14 +93,13 @@ def chunk(layout: Layout, pieces: list[Piece], plan: ReadPlan) -> Chunk:
     columns = {}
     with placed(place):
         for name, (array, doubtful) in zip(layout.names, found, strict=True):
-            columns[name] = column = pl.Series(array)
+            columns[name] = column = pl.Series(array).alias(name)
             if doubtful is not None:
                 plan.style.note("thousands", f"{column[doubtful]:.3f}", name, doubtful)
             elif column.dtype == pl.String and name not in plan.text_names:
-                plan.style.observe(column, name)
-    for name, value in layout.constants:
-        columns[name] = pl.repeat(value, len(column), dtype=pl.String, eager=True)
-    return plan.named_chunk(columns, place, _values.NumberStyle(layout.decimal_marks))
+                plan.style.observe(column)
+    columns |= repeated(layout.constants, len(column))
+    return plan.filtered_chunk(columns, place, _values.NumberStyle(layout.decimal_marks))
 
 
 def _place(stop: _core.BadText, pieces: list[Piece]) -> str:

@@ -1,6 +1,6 @@
 """Paths and URLs to chunks: drop the folders that `where` rules out, then read each format."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any
@@ -13,6 +13,7 @@ from rocsweep._sources._lake_scans import LakeTable
 from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources._polars import FAILURES, pl
 from rocsweep._sources._text_files import TextReader
+from rocsweep._sources.faults import Place
 from rocsweep._sources.parts import ChangedError, Part, for_each, identified, list_parts
 from rocsweep._sources.request import Chunk
 
@@ -47,7 +48,7 @@ def _chunks(parts: list[Part], plan: ReadPlan) -> Generator[Chunk]:
     types += [table.types for table in lake_tables]
     if others:
         types.append(dict.fromkeys(plan.names, pl.String()))
-    key_types = common_key_types(types, plan)
+    key_types = common_key_types(types, plan.roles)
 
     yield from ColumnarReader(plan, key_types).read(columnar)
     for table in lake_tables:
@@ -64,7 +65,7 @@ def _blame_change(parts: list[Part]) -> None:
         for_each(Part.check_unchanged, parts)
 
 
-def _place(parts: list[Part], place: Callable[[int], str], row: int) -> str:
+def _place(parts: list[Part], place: Place, row: int) -> str:
     """Only a bad row is asked for its place, and that may be half of a line being written."""
     _blame_change(parts)
     return place(row)
@@ -98,14 +99,12 @@ def _only_in_path(part: Part, plan: ReadPlan) -> set[str] | None:
     try:
         opened = _open(part, plan)
         if isinstance(opened, ColumnarFile):
-            constants = opened.shape.constants
-        elif isinstance(opened, Part) and opened.format != "workbook":
-            constants = TextReader(plan).constants(opened)
-        else:
-            return set()
+            return {name for name, _ in opened.shape.constants}
+        if isinstance(opened, Part) and opened.format != "workbook":
+            return set(TextReader(plan).constants(opened))
     except ValueError:  # perhaps in a folder that `where` is meant to avoid
         return set(plan.tested)
-    return {name for name, _ in constants}
+    return set()
 
 
 def _open(part: Part, plan: ReadPlan) -> Part | ColumnarFile | LakeTable:

@@ -1,8 +1,6 @@
 """pandas and polars frames in memory: their own columns, with no copy and no reader."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +10,6 @@ from rocsweep._input.containers import is_instance
 from rocsweep._sources.faults import placed
 from rocsweep._sources.names import require_columns
 from rocsweep._sources.request import Chunk, Request
-
-if TYPE_CHECKING:
-    from rocsweep._sources._polars import pl
 
 SOURCE = "The frame"
 ROW = "Row {}".format
@@ -27,15 +22,12 @@ def is_frame(data: Any) -> bool:
 def read(frame: Any, request: Request) -> Chunk:
     roles = request.roles()
     columns = _pick(frame, list(roles.values()))
-    chunk = Chunk({role: columns[name] for role, name in roles.items()}, ROW)
-    return chunk if request.where is None else keep(chunk, _passing(frame, request))
-
-
-def keep(chunk: Chunk, mask: NDArray[np.bool_]) -> Chunk:
-    columns = {role: take_rows(column, mask) for role, column in chunk.columns.items()}
-    return chunk._replace(
-        columns=columns, place=lambda row: chunk.place(int(np.flatnonzero(mask)[row]))
-    )
+    by_role = {role: columns[name] for role, name in roles.items()}
+    if request.where is None:
+        return Chunk(by_role, ROW)
+    passes = _passing(frame, request)
+    by_role = {role: take_rows(column, passes) for role, column in by_role.items()}
+    return Chunk(by_role, lambda row: ROW(np.flatnonzero(passes)[row]))
 
 
 def _pick(frame: Any, names: list[str]) -> dict[str, Any]:
@@ -55,7 +47,7 @@ def _passing(frame: Any, request: Request) -> NDArray[np.bool_]:
         return predicate.mask(columns, len(frame), style).to_numpy()
 
 
-def _in_polars(column: Any) -> pl.Series:
+def _in_polars(column: Any) -> Any:
     from rocsweep._sources._polars import pl
 
     if isinstance(column, pl.Series):

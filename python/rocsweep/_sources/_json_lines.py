@@ -50,8 +50,8 @@ class JsonLines:
         runs = groupby(blocks, _folder_of_whole)
         parsed = [self._columns(*one) for _, run in runs for one in self._parse_run(list(run))]
         columns = {name: _joined([own[name] for own, _ in parsed]) for name in self._plan.names}
-        chunk = self._plan.named_chunk(columns, partial(_place, blocks), self._style)
-        if len(chunk.columns["label"]) and not self._plan.request.skip_missing:
+        chunk = self._plan.filtered_chunk(columns, partial(_place, blocks), self._style)
+        if chunk.height and not self._plan.request.skip_missing:
             keys = list(dict.fromkeys(key for _, keys in parsed for key in keys))
             self._refuse_absent_numbers(blocks[0], keys)
         return chunk
@@ -66,7 +66,7 @@ class JsonLines:
         """The needed columns that a part has in its path, and not in its first lines."""
         _, keys = self._parse(first)
         others = [name for name in self._plan.names if not _spelt(name, keys)]
-        return tuple(self._plan.in_path(first.part, others).items())
+        return self._plan.in_path(first.part, others)
 
     def _parse_run(self, run: list[Piece]) -> list[tuple[Part, _Parsed]]:
         """Small parts are parsed as one, unless a fault or a spelling must be traced to its own."""

@@ -1,20 +1,14 @@
 """Group and slice keys, which match by value across parts and formats."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rocsweep._input.keys import group_keys
 from rocsweep._sources import _operands
-from rocsweep._sources._polars import pl
-from rocsweep._sources._where import Types
-from rocsweep._sources.faults import unplaced
+from rocsweep._sources._polars import Types, pl
+from rocsweep._sources.faults import refuse, unplaced
 from rocsweep._sources.request import KEY_ROLES
-
-if TYPE_CHECKING:
-    from rocsweep._sources._plan import ReadPlan
 
 TRUTHS = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 WHOLE = r"^-?(?:0|[1-9]\d*)\.0+$"
@@ -28,11 +22,10 @@ ROUNDED = (
 )
 
 
-def common_key_types(parts: Iterable[Mapping[str, pl.DataType]], plan: ReadPlan) -> Types:
+def common_key_types(parts: list[Types], roles: Mapping[str, str]) -> Types:
     """One type for each kind of key, in which equal keys of all parts are equal and no others."""
-    roles = {role: plan.roles[role] for role in KEY_ROLES if role in plan.roles}
-    seen = [dict(types) for types in parts]
-    return {role: _common({types[name] for types in seen}) for role, name in roles.items()}
+    keys = [role for role in KEY_ROLES if role in roles]
+    return {role: _common({types[roles[role]] for types in parts}) for role in keys}
 
 
 def _common(types: set[pl.DataType]) -> pl.DataType:
@@ -107,7 +100,7 @@ def _whole_numbers(keys: pl.Series) -> pl.Series:
     floats = keys.set(~is_float, None).cast(pl.Float64)
     is_decimal = keys.str.ends_with("00") & keys.str.contains(WHOLE)
     is_rounded = (floats.abs() >= _operands.FLOATS_EXACT_BELOW) & ~is_decimal
-    _operands.refuse(is_rounded | keys.str.contains(SHORTENED), keys, ROUNDED)
+    refuse(is_rounded | keys.str.contains(SHORTENED), keys, ROUNDED)
     whole = floats.cast(pl.Int64, strict=False).cast(pl.String)
     if is_decimal.any():
         whole = keys.str.replace(r"\.0+$", "").zip_with(is_decimal.fill_null(False), whole)

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,9 +11,8 @@ from rocsweep._base.errors import RequestError, RowError
 from rocsweep._base.optional import require
 from rocsweep._sources import _credentials, _typed
 from rocsweep._sources._plan import ReadPlan
-from rocsweep._sources._polars import pl
-from rocsweep._sources._where import Types
-from rocsweep._sources.faults import first_line
+from rocsweep._sources._polars import Types, pl
+from rocsweep._sources.faults import Place, first_line
 from rocsweep._sources.names import match_columns
 from rocsweep._sources.parts import Part
 from rocsweep._sources.request import Chunk
@@ -33,9 +32,11 @@ def open_lake_table(part: Part, plan: ReadPlan) -> LakeTable:
         schema = rows.collect_schema()
     positions = match_columns(plan.names, schema.names(), part.name)
     constants = plan.constants(part, positions, schema.names())
-    rows = rows.with_columns(pl.lit(value, pl.String).alias(name) for name, value in constants)
+    rows = rows.with_columns(
+        pl.lit(value, pl.String).alias(name) for name, value in constants.items()
+    )
     types = {name: schema.dtypes()[at] for name, at in positions.items()}
-    return LakeTable(part, rows, types | {name: pl.String() for name, _ in constants})
+    return LakeTable(part, rows, types | dict.fromkeys(constants, pl.String()))
 
 
 def read(table: LakeTable, plan: ReadPlan, key_types: Types) -> Iterator[Chunk]:
@@ -44,7 +45,7 @@ def read(table: LakeTable, plan: ReadPlan, key_types: Types) -> Iterator[Chunk]:
             yield chunk._replace(place=partial(_place, table.part, chunk.place))
 
 
-def _place(part: Part, place: Callable[[int], str], row: int) -> str:
+def _place(part: Part, place: Place, row: int) -> str:
     return f"{part.name}, {place(row).lower()}"
 
 

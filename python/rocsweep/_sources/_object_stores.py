@@ -45,7 +45,7 @@ class ObjectStore:
             self._client = _client(root)
         self._files: dict[str, Status] = {}
         self._listed: dict[str, tuple[set[str], set[str]]] = {}
-        self._whole: set[str] = set()
+        self._complete: set[str] = set()
         """The folders below which everything is listed."""
 
     def status(self, path: str) -> Status:
@@ -80,22 +80,20 @@ class ObjectStore:
         if folder not in self._listed:
             with _failing_as(folder):
                 found = self._client.list_with_delimiter(self._key(folder))
-            self._listed[folder] = (
-                {key.rpartition("/")[2] for key in found["common_prefixes"]},
-                set(),
-            )
+            below = {key.rpartition("/")[2] for key in found["common_prefixes"]}
+            self._listed[folder] = below, set()
             self._record(folder, found["objects"])
         folders, files = self._listed[folder]
         return Children(list(folders), list(files))
 
     def prepare(self, folders: list[str]) -> None:
         """One request lists a thousand keys at any depth. A walk takes one for each folder."""
-        folders = [folder for folder in folders if folder not in self._whole]
+        folders = [folder for folder in folders if folder not in self._complete]
         for folder, objects in zip(
             folders, ahead(self._below, folders, REQUESTS_AT_ONCE), strict=True
         ):
             self._listed[folder] = set(), set()
-            self._whole.add(folder)
+            self._complete.add(folder)
             self._record(folder, objects)
 
     def parent(self, path: str) -> str | None:
@@ -136,7 +134,7 @@ class ObjectStore:
             self._listed.setdefault(folder, (set(), set()))[1].add(name)
             while folder not in seen:
                 seen.add(folder)
-                self._whole.add(folder)
+                self._complete.add(folder)
                 folder, _, name = folder.rpartition("/")
                 self._listed.setdefault(folder, (set(), set()))[0].add(name)
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Sequence
 
-from rocsweep._base.errors import RowError, listed
 from rocsweep._input.missing import MISSING_WORDS
 from rocsweep._sources._polars import pl
+from rocsweep._sources.faults import refuse
 
 ToFloats = Callable[[pl.Series], pl.Series]
 """Reads text by the source's style."""
@@ -69,8 +69,8 @@ def times(text: pl.Series, *, in_utc: bool, or_text: str | None = None) -> pl.Se
 
     A time with a zone is what its own clock shows, unless it is wanted `in_utc`.
     """
-    few = repeats(text)
-    cells = text.unique().drop_nulls() if few else text
+    is_repetitive = repeats(text)
+    cells = text.unique().drop_nulls() if is_repetitive else text
     parsed = _times(cells.str.strip_chars(), in_utc)
     if not (unread := cells.filter(parsed.is_null()).drop_nulls()).is_empty():
         ambiguous = unread.filter(unread.str.contains(DAY_OR_MONTH_FIRST))
@@ -78,11 +78,9 @@ def times(text: pl.Series, *, in_utc: bool, or_text: str | None = None) -> pl.Se
         wrong = unread.filter(~unread.str.contains(f"{MISSING}|{or_text or MISSING}"))
         problem = "is not a date such as 2027-01-31, which the predicate needs."
         refuse(text.is_in(wrong.implode()), text, problem)
-    return (
-        text.replace_strict(cells, parsed, default=None, return_dtype=parsed.dtype)
-        if few
-        else parsed
-    )
+    if is_repetitive:
+        return text.replace_strict(cells, parsed, default=None, return_dtype=parsed.dtype)
+    return parsed
 
 
 def _times(text: pl.Series, in_utc: bool) -> pl.Series:
@@ -157,9 +155,3 @@ def _number_signs(pair: Sequence[pl.Series], to_floats: ToFloats) -> pl.Series:
 
 def _signs(left: pl.Series, right: pl.Series) -> pl.Series:
     return (left > right).cast(pl.Int8) - (left < right).cast(pl.Int8)
-
-
-def refuse(bad: pl.Series, column: pl.Series, problem: str) -> None:
-    if bad.any():
-        row = bad.arg_true()[0]
-        raise RowError(column.name, row, f"{listed([column[row]])} {problem}")

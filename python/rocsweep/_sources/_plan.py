@@ -1,24 +1,23 @@
 """A request, worked out once for all the parts of a source."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from rocsweep import _core
 from rocsweep._base.budget import Budget
 from rocsweep._base.errors import RequestError
-from rocsweep._sources import _keys, _values
+from rocsweep._sources import _keys
 from rocsweep._sources._polars import pl
-from rocsweep._sources._where import predicate_of
-from rocsweep._sources.faults import placed
+from rocsweep._sources._values import NumberStyle, for_role
+from rocsweep._sources.faults import Place, placed
 from rocsweep._sources.names import match_columns, no_such_columns
 from rocsweep._sources.parts import Part
-from rocsweep._sources.request import (
-    KEY_ROLES,
-    Chunk,
-    Request,
-)
+from rocsweep._sources.request import KEY_ROLES, Chunk, Request
 
-Constants = tuple[tuple[str, str | None], ...]
+type Constants = dict[str, str | None]
 """The needed columns that a part has only in its path, with their values."""
+
+type _Columns = Mapping[str, pl.Series]
 
 
 class ReadPlan:
@@ -29,9 +28,13 @@ class ReadPlan:
         self.memory = self.budget.for_reader()
         self.threads = _core.get_threads()
         self.roles = {role: str(name) for role, name in request.roles().items()}
-        self.style = _values.NumberStyle()
+        self.style = NumberStyle()
         """What all the parts so far have shown of how the source writes numbers."""
-        self.predicate = predicate_of(request, self.style)
+        self.predicate = None
+        if request.where is not None:
+            from rocsweep._sources._predicate import Predicate  # The SQL parser is slow to import.
+
+            self.predicate = Predicate(request.where, request.by, self.style)
         self.tested = [] if self.predicate is None else self.predicate.names
         self.names = list(dict.fromkeys([*self.roles.values(), *self.tested]))
         self.text_names = self._text_names()
@@ -45,7 +48,7 @@ class ReadPlan:
             names |= set(self.tested) - self.predicate.float_names
         return frozenset(names)
 
-    def in_path(self, part: Part, names: Sequence[str]) -> dict[str, str | None]:
+    def in_path(self, part: Part, names: Sequence[str]) -> Constants:
         partition = part.partition() if names else {}
         values = list(partition.values())
         positions = match_columns(names, list(partition), part.name)
@@ -59,14 +62,9 @@ class ReadPlan:
             raise no_such_columns(
                 lacking, list(dict.fromkeys([*found, *part.partition()])), part.name
             )
-        return tuple(values.items())
+        return values
 
-    def named_chunk(
-        self,
-        columns: Mapping[str, pl.Series],
-        place: Callable[[int], str],
-        style: _values.NumberStyle,
-    ) -> Chunk:
+    def filtered_chunk(self, columns: _Columns, place: Place, style: NumberStyle) -> Chunk:
         """The rows that pass, from a column for each of `names`, as text or typed.
 
         Text comes without its padding, and with the words for a missing value still in it.
@@ -81,23 +79,19 @@ class ReadPlan:
         by_role = {role: column.filter(mask) for role, column in by_role.items()}
         return self.chunk(by_role, lambda row: place(mask.arg_true()[row]), style)
 
-    def chunk(
-        self,
-        columns: Mapping[str, pl.Series],
-        place: Callable[[int], str],
-        style: _values.NumberStyle,
-    ) -> Chunk:
+    def chunk(self, by_role: _Columns, place: Place, style: NumberStyle) -> Chunk:
         """Rows that passed the predicate, with text turned into what each role needs."""
+        columns: dict[str, Any] = {
+            role: by_role[role].alias(name) for role, name in self.roles.items()
+        }
         with placed(place):
-            typed = {
-                role: _values.for_role(columns[role], name, role, self.request.pos_label, style)
-                # Scores come first, since they are what shows a decimal comma.
-                for role, name in sorted(self.roles.items(), key=lambda item: item[0] == "label")
-            }
-            for role in KEY_ROLES:
-                if role in typed:
-                    typed[role] = _keys.for_role(columns[role].alias(self.roles[role]), role)
-        return Chunk(typed, place)
+            # Scores come first, since they are what shows a decimal comma.
+            for role in sorted(columns, key=lambda role: (role in KEY_ROLES, role == "label")):
+                if role in KEY_ROLES:
+                    columns[role] = _keys.for_role(columns[role], role)
+                elif columns[role].dtype == pl.String:
+                    columns[role] = for_role(columns[role], role, self.request.pos_label, style)
+        return Chunk(columns, place)
 
 
 def _check_text_options(request: Request) -> None:

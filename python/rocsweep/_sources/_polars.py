@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import threading
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import suppress
 from functools import cache
 from queue import Empty, Full, Queue
@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 else:
     pl = require("polars", "Reading files and streams, or applying `where`,")
 
-__all__ = ["FAILURES", "batches", "check_alive", "pl"]
+__all__ = ["pl"]
+
+type Types = dict[str, pl.DataType]
 
 FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 PROBE_SECONDS = 3
@@ -45,6 +47,14 @@ def _answers(process: int) -> bool:
     probe.start()
     probe.join(PROBE_SECONDS)
     return not probe.is_alive()
+
+
+def repeated(values: Mapping[str, str | None], height: int) -> dict[str, pl.Series]:
+    """A column of text for each value, such as that of a folder."""
+    return {
+        name: pl.repeat(value, height, dtype=pl.String, eager=True)
+        for name, value in values.items()
+    }
 
 
 def batches(query: pl.LazyFrame, rows: int) -> Generator[pl.DataFrame]:

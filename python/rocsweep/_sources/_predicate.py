@@ -10,7 +10,7 @@ from rocsweep._base.errors import RequestError, RowError
 from rocsweep._sources import _values
 from rocsweep._sources._condition import COMPARISONS, Translator
 from rocsweep._sources._operands import FLOATS_EXACT_BELOW, repeats
-from rocsweep._sources._polars import FAILURES, pl
+from rocsweep._sources._polars import FAILURES, pl, repeated
 from rocsweep._sources._syntax import Node, PredicateError, exp, names_in, operands, parse
 from rocsweep._sources._terms import BOOLEAN, Term, joined
 from rocsweep._sources._values import NumberStyle
@@ -103,9 +103,9 @@ class Predicate:
             return None  # to be raised again, for its row
         if passes.all() or not passes.any():
             return passes.new_from_index(0, len(column))
-        is_few = passes.sum() * 2 < len(passes)
-        found = column.is_in(distinct.filter(passes == is_few).implode(), nulls_equal=True)
-        return found if is_few else ~found
+        is_minority = passes.sum() * 2 < len(passes)
+        found = column.is_in(distinct.filter(passes == is_minority).implode(), nulls_equal=True)
+        return found if is_minority else ~found
 
     def _by_row(
         self, nodes: list[Node], columns: Mapping[str, pl.Series], height: int, style: NumberStyle
@@ -125,8 +125,8 @@ class Predicate:
 
     def _floats(self, style: NumberStyle, text: pl.Series) -> pl.Series:
         if style is not self._style:
-            self._style.observe(text, text.name)
-        return _values.numbers(text, text.name, style)
+            self._style.observe(text)
+        return _values.numbers(text, style)
 
     def apply(
         self,
@@ -186,12 +186,12 @@ class Predicate:
         batch: Sequence[pl.Series],
     ) -> pl.Series:
         height = len(batch[0])
-        columns = dict(zip(names, batch, strict=True)) | _repeated(partition, height)
+        columns = dict(zip(names, batch, strict=True)) | repeated(partition, height)
         with unplaced():
             return self._mask(terms, columns, height, self._style)
 
     def _holds_for(self, terms: list[_Named], partition: Mapping[str, str | None]) -> bool:
-        return bool(self._mask(terms, _repeated(partition, 1), 1, self._style).item())
+        return bool(self._mask(terms, repeated(partition, 1), 1, self._style).item())
 
     def excludes(self, partition: Mapping[str, str | None]) -> bool:
         """Whether no row can pass in a folder with these values, so that it needn't be opened."""
@@ -217,13 +217,6 @@ class Predicate:
             text = str(self._where)
             shown = text if len(text) <= MOST_SHOWN else text[:MOST_SHOWN] + "..."
             raise RequestError(f"Cannot apply the predicate {shown!r}: {reason}") from None
-
-
-def _repeated(partition: Mapping[str, str | None], height: int) -> dict[str, pl.Series]:
-    return {
-        name: pl.Series([value], dtype=pl.String).new_from_index(0, height)
-        for name, value in partition.items()
-    }
 
 
 def _compares_numbers(test: Node) -> bool:

@@ -22,6 +22,14 @@ LINE_LIMIT = 16 * 2**20
 # No budget changes the pieces, so none changes what a part's first piece shows.
 PIECE_BYTES = 2**18
 
+_CODECS: dict[str, tuple[Callable[[], Any], type[Exception], bytes]] = {
+    "gzip": (partial(zlib.decompressobj, 16 + zlib.MAX_WBITS), zlib.error, b"\0"),
+    "bz2": (bz2.BZ2Decompressor, OSError, b""),
+    "lzma": (partial(lzma.LZMADecompressor, lzma.FORMAT_XZ), lzma.LZMAError, b"\0"),
+    "zstd": (zstd.ZstdDecompressor, zstd.ZstdError, b""),
+}
+"""Each has a decompressor of one stream, the error that it raises, and what may pad streams."""
+
 
 class Piece(NamedTuple):
     part: Part
@@ -91,7 +99,7 @@ def _decompressed(blocks: Iterator[bytes], part: Part) -> Iterator[bytes]:
 
 def _streams(blocks: Iterator[bytes], compression: str, part: Part) -> Iterator[bytes]:
     """`bz2.open` and `lzma.open` stop in silence at a later stream that they can't read."""
-    new, failure, padding = _codec(compression)
+    new, failure, padding = _CODECS[compression]
     stream = new()
     for data in blocks:
         has_more = False
@@ -110,17 +118,6 @@ def _streams(blocks: Iterator[bytes], compression: str, part: Part) -> Iterator[
 
 def _damaged(part: Part, reason: str) -> ValueError:
     return ValueError(f"{part.name} cannot be decompressed; it is damaged or cut short: {reason}.")
-
-
-def _codec(compression: str) -> tuple[Callable[[], Any], type[Exception], bytes]:
-    """What decompresses one stream, what it raises, and what may pad the streams."""
-    if compression == "gzip":
-        return partial(zlib.decompressobj, 16 + zlib.MAX_WBITS), zlib.error, b"\0"
-    if compression == "bz2":
-        return bz2.BZ2Decompressor, OSError, b""
-    if compression == "lzma":
-        return partial(lzma.LZMADecompressor, lzma.FORMAT_XZ), lzma.LZMAError, b"\0"
-    return zstd.ZstdDecompressor, zstd.ZstdError, b""
 
 
 def _as_utf8(blocks: Iterator[bytes], encoding: str | None, part: Part) -> Iterator[bytes]:

@@ -16,7 +16,7 @@ require("sqlglot", "Applying `where`")
 
 from sqlglot import Parser, Tokenizer, TokenType, errors, exp  # noqa: E402
 
-__all__ = ["Node", "PredicateError", "exp", "names_in", "operands", "parse", "polars_sql"]
+__all__ = ["exp"]
 
 Node = exp.Expr
 NOT_BY_ROW = "it must judge each row alone, with no aggregate, window or subquery"

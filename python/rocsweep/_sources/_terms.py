@@ -219,11 +219,9 @@ def among(expr: pl.Expr, members: Sequence[Any], dtype: pl.DataType) -> pl.Expr:
 
 
 def _but_nan(condition: pl.Expr, term: Term) -> Term:
-    return (
-        guarded(condition, term.expr.is_not_nan())
-        if term.dtype.is_float()
-        else Term(condition, BOOLEAN)
-    )
+    if term.dtype.is_float():
+        return guarded(condition, term.expr.is_not_nan())
+    return Term(condition, BOOLEAN)
 
 
 def negated(condition: Term) -> Term:

@@ -47,7 +47,7 @@ class TextReader:
             layout, [first] = next(blocks)
         if isinstance(layout, JsonLines):
             return layout.constants(first)
-        return () if layout is None else layout.constants
+        return {} if layout is None else layout.constants
 
     def _blocks(self, parts: list[Part]) -> Generator[_Block]:
         if len(parts) == 1 or all(part.format == "text" and not part.is_remote for part in parts):

@@ -1,15 +1,14 @@
 """The query over a source with stored types: a column for each role, of the rows that pass."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
 from rocsweep._sources._keys import as_key, common_key_types
-from rocsweep._sources._plan import Constants, ReadPlan
-from rocsweep._sources._polars import FAILURES, batches, pl
-from rocsweep._sources._where import Types
+from rocsweep._sources._plan import ReadPlan
+from rocsweep._sources._polars import FAILURES, Types, batches, pl
 from rocsweep._sources.faults import first_line
 from rocsweep._sources.names import require_columns
 from rocsweep._sources.request import KEY_ROLES, Chunk
@@ -25,7 +24,7 @@ class Shape(NamedTuple):
     """What parts must share to be read in one scan."""
 
     columns: tuple[tuple[str, str, pl.DataType], ...]  # as requested, as stored, and its type
-    constants: Constants = ()
+    constants: tuple[tuple[str, str | None], ...] = ()
 
     @classmethod
     def of(cls, schema: pl.Schema, positions: Mapping[str, int]) -> Shape:
@@ -78,25 +77,16 @@ def read_lazy(
     try:
         schema = source.collect_schema()
         shape = Shape.of(schema, require_columns(plan.names, schema.names(), "The source"))
-        yield from chunks_of(source, shape, plan, key_types)
+        key_types = key_types or common_key_types([shape.types()], plan.roles)
+        # polars keeps several batches waiting.
+        rows = min(shape.rows_within(plan.memory // 8), MOST_BATCH_ROWS)
+        yield from chunks_of(batches(query(source, shape, plan, key_types), rows), plan)
     except FAILURES as error:
         raise ValueError(f"The source could not be read: {first_line(error)}") from error
 
 
-def chunks_of(
-    source: pl.LazyFrame | Iterable[pl.LazyFrame],
-    shape: Shape,
-    plan: ReadPlan,
-    key_types: Types | None = None,
-) -> Iterator[Chunk]:
-    """A source that can be read only from start to end: one long query, or many short ones."""
-    key_types = key_types or common_key_types([shape.types()], plan)
-    if isinstance(source, pl.LazyFrame):
-        # polars keeps several batches waiting.
-        rows = min(shape.rows_within(plan.memory // 8), MOST_BATCH_ROWS)
-        frames = batches(query(source, shape, plan, key_types), rows)
-    else:
-        frames = (query(short, shape, plan, key_types).collect() for short in source)
+def chunks_of(frames: Generator[pl.DataFrame], plan: ReadPlan) -> Iterator[Chunk]:
+    """The results of `query` on a source that has no files, so that errors count its rows."""
     wording = "Row {}" if plan.predicate is None else "Row {} of those that pass the predicate"
     start = 0
     with closing(frames):

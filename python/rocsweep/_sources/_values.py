@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rocsweep._base.errors import RowError, listed
 from rocsweep._input.missing import MISSING_WORDS
 from rocsweep._sources._polars import pl
-from rocsweep._sources.request import KEY_ROLES
+from rocsweep._sources.faults import refuse
 
 WORDS = dict.fromkeys(sorted(MISSING_WORDS), math.nan) | {"true": 1.0, "false": 0.0}
 NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)? ?%?", re.IGNORECASE)
@@ -39,10 +39,10 @@ class NumberStyle:
         self.marks = marks
         self._seen: dict[str, str] = {}
 
-    def observe(self, column: pl.Series, name: str) -> None:
+    def observe(self, column: pl.Series) -> None:
         for kind, pattern in (("comma", SHOWS[","]), ("thousands", POINT_GROUP)):
             if kind not in self._seen and len(rows := column.str.contains(pattern).arg_true()):
-                self.note(kind, column[rows[0]], name, rows[0])
+                self.note(kind, column[rows[0]], column.name, rows[0])
 
     def note(self, kind: str, cell: str, name: str, row: int) -> None:
         """`0,25` and `1.500` cannot share a log, whichever comes first."""
@@ -64,24 +64,22 @@ def decimal_marks(columns: Mapping[str, list[str]]) -> Marks:
 
 
 def for_role(
-    column: pl.Series, name: str, role: str, pos_label: Any, style: NumberStyle
+    column: pl.Series, role: str, pos_label: Any, style: NumberStyle
 ) -> pl.Series | NDArray[Any]:
-    """The column as its role needs it. Columns that aren't text keep their stored type."""
-    if not isinstance(column.dtype, pl.String) or role in KEY_ROLES:
-        return column
+    """A column of text as the labels, scores or amounts that its role needs."""
     if role != "label":
-        parsed = numbers(column, name, style)
+        parsed = numbers(column, style)
         if role.startswith("score") and (parsed.abs() >= 2**53).any():
             exact = column.str.strip_chars().cast(pl.Int128, strict=False)
             problem = "has more digits than a float64 holds, and could tie with another score."
-            _refuse(exact != parsed.cast(pl.Int128, strict=False), column, name, problem)
+            refuse(exact != parsed.cast(pl.Int128, strict=False), column, problem)
         return parsed
     if isinstance(pos_label, str):
         text = column.str.strip_chars()
         # "None" is as likely to be a class, as of complications, and the positive label is one.
         marks = set(text.unique().drop_nulls()) - {pos_label}
-        return without(text, [m for m in marks if m.lower() in MISSING_WORDS - {"none"}])
-    parsed, is_word = _parse(column, name, style)
+        return _without(text, [m for m in marks if m.lower() in MISSING_WORDS - {"none"}])
+    parsed, is_word = _parse(column, style)
     if is_word is None:
         return parsed
     # Words stay words, to be the negative class or to be listed in the error.
@@ -90,36 +88,36 @@ def for_role(
     return labels
 
 
-def without(column: pl.Series, marks: list[str]) -> pl.Series:
+def _without(column: pl.Series, marks: list[str]) -> pl.Series:
     """Text, with null in place of the marks for a missing value."""
     marked = column.is_in(marks)
     return column.set(marked, None) if marked.any() else column
 
 
-def numbers(column: pl.Series, name: str, style: NumberStyle) -> pl.Series:
-    parsed, unread = _parse(column, name, style)
+def numbers(column: pl.Series, style: NumberStyle) -> pl.Series:
+    parsed, unread = _parse(column, style)
     if unread is not None:
-        _refuse(unread, column, name, "is not a number. Correct the value, or remove the row.")
+        refuse(unread, column, "is not a number. Correct the value, or remove the row.")
     return parsed
 
 
-def _parse(column: pl.Series, name: str, style: NumberStyle) -> tuple[pl.Series, pl.Series | None]:
+def _parse(column: pl.Series, style: NumberStyle) -> tuple[pl.Series, pl.Series | None]:
     """The numbers, and which cells hold something that is neither a number nor missing."""
     if style.marks is None:
-        style.observe(column, name)
+        style.observe(column)
     parsed = column.cast(pl.Float64, strict=False)
     if parsed.null_count() == column.null_count():
         return parsed, None
     odd = (parsed.is_null() & column.is_not_null()).arg_true()
-    text = without(column.gather(odd).str.strip_chars().str.to_lowercase(), list(MISSING_WORDS))
+    text = _without(column.gather(odd).str.strip_chars().str.to_lowercase(), list(MISSING_WORDS))
     text = text.replace({"true": "1", "false": "0"})
     if text.str.contains(r"[%\s]").any():
         text = text.str.replace(r"\s?%$", "e-2")
         text = text.str.replace_all(r"\s", "").zip_with(text.str.contains(SPACE_GROUPS), text)
     is_decimal, is_grouped = text.str.contains(DECIMAL_COMMA), text.str.contains(COMMA_GROUPS)
-    if (mark := style.decimal_mark(name)) is None:
+    if (mark := style.decimal_mark(column.name)) is None:
         is_both = odd.filter(is_decimal & is_grouped)
-        _refuse(column.is_in(column.gather(is_both).implode()), column, name, AMBIGUOUS.format(""))
+        refuse(column.is_in(column.gather(is_both).implode()), column, AMBIGUOUS.format(""))
     is_grouped &= ~is_decimal | (mark == ".")
     if is_decimal.any():
         pointed = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
@@ -129,9 +127,3 @@ def _parse(column: pl.Series, name: str, style: NumberStyle) -> tuple[pl.Series,
     values = text.cast(pl.Float64, strict=False)
     unread = column.gather(odd.filter(values.is_null() & text.is_not_null()))
     return parsed.scatter(odd, values), column.is_in(unread.implode()) if len(unread) else None
-
-
-def _refuse(bad: pl.Series, column: pl.Series, name: str, problem: str) -> None:
-    if bad.any():
-        row = bad.arg_true()[0]
-        raise RowError(name, row, f"{listed([column[row]])} {problem}")

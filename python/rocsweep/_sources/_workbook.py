@@ -11,7 +11,7 @@ from rocsweep._base.optional import require
 from rocsweep._sources import _values
 from rocsweep._sources._header import FIRST_ROWS, Header, Row, find_header
 from rocsweep._sources._plan import ReadPlan
-from rocsweep._sources._polars import pl
+from rocsweep._sources._polars import pl, repeated
 from rocsweep._sources._sheets import Sheet, Workbook, check_fits
 from rocsweep._sources._totals import refuse_totals
 from rocsweep._sources.faults import first_line, placed
@@ -64,9 +64,9 @@ def _chosen_sheets(
             absences.append(error)
             continue
         found.append(name)
-        if not match_columns([SHEET], list(dict(header.constants)), source.name):
+        if not match_columns([SHEET], list(header.constants), source.name):
             only = sheet, source, header
-        elif plan.predicate is None or not plan.predicate.excludes(dict(header.constants)):
+        elif plan.predicate is None or not plan.predicate.excludes(header.constants):
             yield sheet, source, header
     if absences and not found:
         raise RequestError(" ".join(map(str, absences[:3])))
@@ -109,9 +109,8 @@ def _chunk(book: Workbook, sheet: Sheet, source: Part, header: Header, plan: Rea
             long &= book.are_numbers(sheet, header.positions[name]).gather(rows)
             with placed(place):
                 _refuse_rounded(columns[name], long, name)
-    for name, value in header.constants:
-        columns[name] = pl.repeat(value, len(rows), dtype=pl.String, eager=True)
-    return plan.named_chunk(columns, place, _values.NumberStyle())
+    columns |= repeated(header.constants, len(rows))
+    return plan.filtered_chunk(columns, place, _values.NumberStyle())
 
 
 def _refuse_rounded(column: pl.Series, long: pl.Series, name: str) -> None:

@@ -2,8 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from rocsweep._base.errors import Option, RowError, worded
+from rocsweep._base.errors import Option, RowError, listed, worded
+
+type Place = Callable[[int], str]
+"""It names where a row came from. It may read the source again, so only errors call it."""
 
 ENCODING_ADVICE = (
     t"If the file is not UTF-8, name its encoding with the {Option('encoding')} option."
@@ -15,7 +19,7 @@ class IncomparableError(ValueError):
 
 
 @contextmanager
-def placed(place: Callable[[int], str]) -> Iterator[None]:
+def placed(place: Place) -> Iterator[None]:
     """Give a bad row of one batch its place in the source."""
     try:
         yield
@@ -30,6 +34,13 @@ def unplaced() -> Iterator[None]:
         yield
     except RowError as error:
         raise IncomparableError(f"column {error.argument!r}: {worded(error.problem)}") from None
+
+
+def refuse(bad: Any, column: Any, problem: str) -> None:
+    """Raise for the first cell of a polars column at which `bad` is set."""
+    if bad.any():
+        row = bad.arg_true()[0]
+        raise RowError(column.name, row, f"{listed([column[row]])} {problem}")
 
 
 def first_line(error: BaseException) -> str:

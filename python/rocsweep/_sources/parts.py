@@ -121,7 +121,7 @@ def list_parts(data: Any) -> list[Part]:
     sources = [os.fsdecode(s) for s in (data if isinstance(data, (list, tuple)) else [data])]
     if not sources:
         raise ValueError("The list of sources is empty.")
-    listers: dict[str, Lister] = {}
+    listers = {"": Lister(DISK)}
     parts: dict[object, Part] = {}
     for source in sources:
         if source == STDIN:
@@ -176,8 +176,6 @@ def _holds_workbook(part: Part) -> bool:
 def _located(source: str, listers: dict[str, Lister]) -> tuple[Lister, str]:
     """Sources in one store share a lister, and with it what is known of their folders."""
     if not is_url(source):
-        if "" not in listers:
-            listers[""] = Lister(DISK)
         return listers[""], _local_path(source)
     from rocsweep._sources._object_stores import ObjectStore, root_of
 

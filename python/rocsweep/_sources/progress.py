@@ -1,7 +1,6 @@
 """A progress bar on standard error, which leaves no trace."""
 
 import time
-from types import TracebackType
 
 from rocsweep._base.optional import require
 
@@ -32,9 +31,7 @@ class ProgressBar:
         self._display.start()
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self._display.stop()
 
     def __call__(self, rows: int, done: float | None) -> None:

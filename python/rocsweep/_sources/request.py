@@ -1,10 +1,10 @@
 """What a caller asks of a source, and what it gets back."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rocsweep._input.batch import Batch, Names
+from rocsweep._sources.faults import Place
 
 
 @dataclass(frozen=True)
@@ -51,12 +51,15 @@ class Chunk(NamedTuple):
     """Rows that passed `where`, as a column for each role."""
 
     columns: dict[str, Any]
-    place: Callable[[int], str]
-    """Where one of these rows came from. It may read the source again, so it is for errors."""
+    place: Place
     stored_bytes: int = 0
     """Progress counts these bytes of the source as read once the rows are."""
     done: float | None = None
     """The share of the source that has been read, where that is known."""
+
+    @property
+    def height(self) -> int:
+        return len(self.columns.get("label", ()))
 
     def batch(self) -> Batch:
         get = self.columns.get

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pytest
 
 from rocsweep import evaluate, group_auc_score, ks_score, roc_auc_score
-from rocsweep._input.columns import as_numbers, missing_rows, take_rows
+from rocsweep._input.columns import as_numbers, missing_rows
+from rocsweep._input.containers import take_rows
 from rocsweep._input.keys import distinct_values, group_keys
 
 Y, S = [0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4]

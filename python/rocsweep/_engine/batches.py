@@ -12,8 +12,8 @@ from rocsweep import _sources as sources
 from rocsweep._base.errors import POS_LABEL, InputError, RowError
 from rocsweep._base.options import check_flag, check_text
 from rocsweep._input.batch import Batch, Names
-from rocsweep._input.columns import as_numbers, take_rows
-from rocsweep._input.containers import on_host
+from rocsweep._input.columns import as_numbers
+from rocsweep._input.containers import on_host, take_rows
 from rocsweep._input.labels import Classes, Labels
 from rocsweep._input.skipped import Skipped, find_missing
 from rocsweep._sources import Request

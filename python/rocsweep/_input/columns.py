@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from rocsweep._base.errors import MISSING, RowError
 from rocsweep._input.containers import (
     Column,
-    filter_rows,
     unpack,
 )
 from rocsweep._input.exact import is_null, to_core_type
@@ -42,7 +41,7 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
         return values
     column = as_column(values, name)
     if column.nulls is not None:
-        refuse_nulls(_missing(column), name)
+        refuse_nulls(missing_rows(column), name)
     if not isinstance(column.data, np.ndarray):
         raise ValueError(f"{name} holds text, where real numbers are needed. Convert it first.")
     return to_core_type(column.data, name)
@@ -50,11 +49,7 @@ def as_numbers(values: Any, name: str) -> NDArray[Any]:
 
 def missing_rows(values: Any, name: str = "a column") -> NDArray[np.bool_] | None:
     """Which rows are null, masked or NaN; None where no row is."""
-    return _missing(as_column(values, name, keep_codes=True))
-
-
-def _missing(column: Column) -> NDArray[np.bool_] | None:
-    data, nulls, _ = column
+    data, nulls, _ = as_column(values, name, keep_codes=True)
     if not isinstance(data, np.ndarray) or data.dtype.kind in "biuSU":
         return nulls
     if data.dtype.kind in "OT":
@@ -64,13 +59,3 @@ def _missing(column: Column) -> NDArray[np.bool_] | None:
     if nulls is not None:
         return found | nulls
     return found if found.any() else None
-
-
-def take_rows(values: Any, keep_mask: NDArray[np.bool_]) -> Any:
-    """The rows where `keep_mask` is set, as a column that the other functions here accept."""
-    if (kept := filter_rows(values, keep_mask)) is not None:
-        return kept
-    data, nulls, _ = as_column(values, "a column")
-    if not isinstance(data, np.ndarray):
-        return take_rows(data, keep_mask)
-    return data[keep_mask] if nulls is None else np.ma.array(data, mask=nulls)[keep_mask]

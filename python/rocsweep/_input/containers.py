@@ -102,8 +102,10 @@ def on_host(values: Any) -> Any:
     return _from_torch(values) if is_instance(values, "torch", "Tensor") else values
 
 
-def filter_rows(values: Any, keep: NDArray[np.bool_]) -> Any:
-    """The kept rows of a column whose type NumPy lacks, in that type; otherwise None."""
+def take_rows(values: Any, keep: NDArray[np.bool_]) -> Any:
+    """The rows where `keep` is set. A type that NumPy lacks stays in its own container."""
+    if len(columns := frame_columns(values) or []) == 1:
+        values = columns[0]
     if is_instance(values, "pandas", "Series", "Index"):  # its index is of no more use
         values = values.values if isinstance(values.dtype, np.dtype) else values.array
     if is_instance(values, "pandas.arrays", "ArrowExtensionArray"):
@@ -114,7 +116,8 @@ def filter_rows(values: Any, keep: NDArray[np.bool_]) -> Any:
         return values.filter(sys.modules["polars"].Series(keep))
     if is_instance(values, "pandas.api.extensions", "ExtensionArray"):
         return values[keep]
-    return None
+    data, nulls, _ = unpack(values, "a column")
+    return data[keep] if nulls is None else np.ma.array(data, mask=nulls)[keep]
 
 
 def _if_any(mask: Any) -> NDArray[np.bool_] | None:

@@ -10,7 +10,7 @@ from rocsweep._base.errors import RowError
 from rocsweep._input.columns import as_column, missing_rows
 from rocsweep._input.containers import Column, categories, is_categorical
 from rocsweep._input.exact import is_null, to_core_type
-from rocsweep._input.missing import MISSING_WORDS
+from rocsweep._input.missing import MISSING_WORDS, is_word
 
 if TYPE_CHECKING:
     from rocsweep._core import _Keys
@@ -42,7 +42,7 @@ def distinct_values(
         codes, rows = found
         labels = _values_at(column, rows)
         if not any(map(is_null, labels)):
-            return _merge_equal(codes, labels)
+            return merge_equal(codes, labels)
     if not isinstance(data, np.ndarray):
         return None if found is None else (codes, labels)
     # Each NaN among objects is a key of its own, so the missing rows are set aside.
@@ -82,10 +82,10 @@ def _values_at(column: Column, rows: list[int]) -> list[Any]:
     return [item.item() if isinstance(item, np.generic) else item for item in found.tolist()]
 
 
-def _merge_equal(
+def merge_equal(
     codes: NDArray[np.uint32], labels: list[Any]
 ) -> tuple[NDArray[np.uint32], list[Any]]:
-    """An Arrow dictionary may list a value twice."""
+    """One code for each value. An Arrow dictionary, for one, may list a value twice."""
     merged = {label: code for code, label in enumerate(dict.fromkeys(labels))}
     if len(merged) == len(labels):
         return codes, labels
@@ -149,9 +149,7 @@ def _object_keys(
         raise ValueError(f"{name} has more than {MOST_CODES:,} keys. Pass them as integers.")
     codes, labels = found
     unnamed = [
-        code
-        for code, label in enumerate(labels)
-        if label is None or (isinstance(label, str) and label.strip().lower() in MISSING_WORDS)
+        code for code, label in enumerate(labels) if label is None or is_word(label, MISSING_WORDS)
     ]
     absent = np.isin(codes, unnamed) if unnamed else None
     if only_batch:

@@ -9,3 +9,7 @@ ALSO_NAMES = frozenset(["na", "none"])
 """Namibia is `NA`, and a plan or a complication may be `None`. As slices, these are names."""
 
 NOT_NAMES = MISSING_WORDS - ALSO_NAMES
+
+
+def is_word(value: object, words: frozenset[str]) -> bool:
+    return isinstance(value, str) and value.strip().lower() in words

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep._input.batch import Batch, Names
-from rocsweep._input.columns import as_numbers, missing_rows, take_rows
+from rocsweep._input.columns import as_numbers, missing_rows
+from rocsweep._input.containers import take_rows
 from rocsweep._input.keys import MOST_CODES, distinct_values
 from rocsweep._input.slices import codes_and_keys
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep._base.errors import RowError
-from rocsweep._input.keys import distinct_values
-from rocsweep._input.missing import ALSO_NAMES, MISSING_WORDS
+from rocsweep._input.keys import distinct_values, merge_equal
+from rocsweep._input.missing import NOT_NAMES, is_word
 
 MAX_SLICES = 10_000
 
@@ -22,12 +22,7 @@ def codes_and_keys(by: Any, name: str) -> tuple[NDArray[np.uint32], list[Any]]:
     if found is None:
         raise _too_many(name)
     codes, keys = found
-    words = MISSING_WORDS - ALSO_NAMES
-    named = [None if isinstance(key, str) and key.strip().lower() in words else key for key in keys]
-    if named == keys:
-        return found
-    merged = {key: code for code, key in enumerate(dict.fromkeys(named))}
-    return np.array([merged[key] for key in named], np.uint32)[codes], list(merged)
+    return merge_equal(codes, [None if is_word(key, NOT_NAMES) else key for key in keys])
 
 
 class SliceNumbers:

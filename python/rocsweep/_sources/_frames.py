@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rocsweep._input.columns import take_rows
-from rocsweep._input.containers import is_instance
+from rocsweep._input.containers import is_instance, take_rows
 from rocsweep._sources.faults import placed
 from rocsweep._sources.names import require_columns
 from rocsweep._sources.request import Chunk, Request

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,13 +15,13 @@ from rocsweep._engine.batches import (
     check_any_rows,
     feed,
     feed_source,
-    hand_over,
     refuse_without_data,
     request_for,
+    summarize,
 )
 from rocsweep._engine.state import SweepState
-from rocsweep._engine.study import Study
-from rocsweep._input.batch import Batch, Names
+from rocsweep._engine.study import Outcomes, Study
+from rocsweep._input.batch import DEFAULT_NAMES, Batch, Names
 from rocsweep._input.containers import is_instance
 from rocsweep._input.labels import Classes
 from rocsweep._input.skipped import Skipped
@@ -33,8 +33,6 @@ from rocsweep._sources import Progress, Request
 
 if TYPE_CHECKING:
     from polars import Expr
-
-    from rocsweep._core import _Outcome
 
 
 class Settings(NamedTuple):
@@ -55,14 +53,6 @@ class Settings(NamedTuple):
 
     def check_slices(self, count: int) -> None:
         self.budget.check_results(count, MAX_SLICES, len(self.lower_is_positive))
-
-
-class _Outcomes(NamedTuple):
-    """What the core found. The slices are worked out as they are taken."""
-
-    overall: _Outcome = ([], [])
-    slices: Iterable[tuple[Hashable, _Outcome]] = ()
-    slice_count: int = 0
 
 
 def evaluate(
@@ -111,12 +101,11 @@ def evaluate(
         separator, quote, encoding, header: How the text files of `data` are written. `quote` is
             "standard" (a quote inside quotes is doubled), "backslash" or "none".
     """
-    names = Names()
-    models = names.scores if data is None else [y_score]
+    models = DEFAULT_NAMES.scores if data is None else [y_score]
     comparison = _compare(
-        names.scores,
+        DEFAULT_NAMES.scores,
         Batch(y_true, [y_score], sample_weight, trials, group, by, counts),
-        names,
+        DEFAULT_NAMES,
         data,
         Settings(directions(lower_is_positive, models), memory, spill_dir, progress),
         pos_label=pos_label,
@@ -221,24 +210,21 @@ def _read_arrays(
     pos_label: Any,
     skip_missing: bool,
     **for_data: Any,
-) -> tuple[_Outcomes, Skipped]:
+) -> tuple[Outcomes, Skipped]:
     refuse_without_data(**for_data)
     batch.check_aligned(names)
-    classes, budget, found = Classes(pos_label), settings.budget, _Outcomes()
-
-    def summarize(labels: Any, scores: list[Any], amounts: Any) -> _Outcomes:
-        [lower], [score] = settings.lower_is_positive, scores
-        return _Outcomes(([_core.summarize(labels, score, amounts, lower, *budget)], []))
+    classes, budget, found = Classes(pos_label), settings.budget, Outcomes()
 
     def consume(kept: Batch) -> None:
         nonlocal found
         if len(kept.scores) == 1 and kept.groups is None and kept.by is None:
-            found = hand_over(kept, names, classes, summarize)
+            summary = summarize(kept, names, classes, settings.lower_is_positive[0], budget)
+            found = Outcomes(([summary], []))
         else:
             study = settings.study(budget.total, classes, names, SliceNumbers(names.by))
             study.add(kept, only_batch=True)
-            settings.check_slices(study.slice_count)
-            found = _Outcomes(*study.finish(), study.slice_count)
+            settings.check_slices(len(study.slices))
+            found = study.finish()
 
     skipped = feed(batch, names, skip_missing, classes.positive, consume)
     return found, skipped
@@ -246,7 +232,7 @@ def _read_arrays(
 
 def _read(
     data: Any, request: Request, settings: Settings, saved: SweepState | None = None
-) -> tuple[_Outcomes, Skipped]:
+) -> tuple[Outcomes, Skipped]:
     names, classes, budget = request.names(), Classes(request.pos_label), settings.budget
     is_frame = _sources.is_frame(data)
     slices = SliceNumbers(names.by, meanings=None if is_frame else _sources.meanings)
@@ -260,34 +246,34 @@ def _read(
     def consume(batch: Batch) -> None:
         if study is not None:
             study.add(batch, only_batch=is_frame)
-            settings.check_slices(study.slice_count)
+            settings.check_slices(len(study.slices))
         if state is not None:
             state.add(batch, names)
 
     skipped = feed_source(data, request, consume, memory=budget.total, progress=settings.progress)
     if study is not None:
-        found = _Outcomes(*study.finish(), study.slice_count)
+        found = study.finish()
         skipped = skipped.renamed(slices.slices_of(skipped.slices))
     elif state is not None:
-        found = _Outcomes(([state.core.summarize(False)], []))
+        found = Outcomes(([state.core.summarize(False)], []))
     if saved is not None and state is not None:
         state.skipped = replace(skipped, slices={})
         saved.merge(state)
     return found, skipped
 
 
-def _read_spark(frame: Any, request: Request, settings: Settings) -> tuple[_Outcomes, Skipped]:
+def _read_spark(frame: Any, request: Request, settings: Settings) -> tuple[Outcomes, Skipped]:
     require("pyspark", "A Spark frame")
     from rocsweep import _spark
 
     memory = None if settings.memory is None else settings.budget.total
     job = _spark.Job(request, settings.lower_is_positive, memory, settings.spill_dir)
     overall, slices, skipped = _spark.read(frame, job)
-    return _Outcomes(overall, (slices or {}).items()), skipped
+    return Outcomes(overall, (slices or {}).items()), skipped
 
 
 def _results(
-    models: Sequence[str], found: _Outcomes, skipped: Skipped, settings: Settings, where: object
+    models: Sequence[str], found: Outcomes, skipped: Skipped, settings: Settings, where: object
 ) -> Comparison:
     overall, slices, count = found
     rows, weight = 0, 0.0

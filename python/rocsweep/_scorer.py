@@ -7,10 +7,10 @@ import numpy as np
 
 from rocsweep import metrics
 from rocsweep._base.optional import require
-from rocsweep._engine.groups import Weighting
 from rocsweep._input.batch import Batch
 from rocsweep._input.columns import as_numbers
 from rocsweep._input.labels import Classes, Labels
+from rocsweep._results.figures import Weighting
 from rocsweep._selection import SELECTABLE, figure_named, objective
 
 _RANKING = ("decision_function", "predict_proba")

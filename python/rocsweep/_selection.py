@@ -3,12 +3,13 @@
 from typing import Any
 
 from rocsweep import _core, metrics
+from rocsweep._base.budget import Budget
 from rocsweep._base.errors import listed, warn_undefined
-from rocsweep._engine.batches import hand_over
-from rocsweep._engine.groups import Weighting, check_weighting, group_auc_score
-from rocsweep._input.batch import Batch, Names
+from rocsweep._engine.batches import summarize
+from rocsweep._engine.groups import check_weighting, group_auc_score
+from rocsweep._input.batch import DEFAULT_NAMES, Batch
 from rocsweep._input.labels import Classes
-from rocsweep._results.figures import FIGURES, Figure
+from rocsweep._results.figures import FIGURES, Figure, Weighting
 
 SELECTABLE = FIGURES | {"roc_auc": FIGURES["auc"], "group_auc": FIGURES["gauc"]}
 
@@ -39,15 +40,8 @@ def objective(figure: Figure, batch: Batch, weighting: Weighting = "rows") -> fl
         )
     if figure.name in _SHORTCUTS:
         return float(_SHORTCUTS[figure.name](labels, scores, sample_weight=weights))
-    batch.check_aligned(Names())
-    summary = hand_over(
-        batch,
-        Names(),
-        Classes(),
-        lambda pair, scores, amounts: _core.summarize(
-            pair, scores[0], amounts, False, _core.default_memory(), None
-        ),
-    )
+    batch.check_aligned(DEFAULT_NAMES)
+    summary = summarize(batch, DEFAULT_NAMES, Classes(), False, Budget(_core.default_memory()))
     if figure.needs == "probabilities" and summary["losses"] is None:
         raise ValueError(f"{figure.name} needs probabilities, but the scores go outside [0, 1].")
     if (value := figure.of(summary)) is None:

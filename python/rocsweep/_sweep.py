@@ -19,7 +19,7 @@ from rocsweep._engine.batches import (
 from rocsweep._engine.bins import Bins, as_threshold, cut
 from rocsweep._engine.state import SweepState
 from rocsweep._engine.thresholds import Constraints, Goal, Point, best_point, check_search, point_at
-from rocsweep._input.batch import Batch, Names
+from rocsweep._input.batch import DEFAULT_NAMES, Batch
 from rocsweep._input.labels import Classes
 from rocsweep._results.report import Report, absent_class, build_report, warn_of_gaps
 from rocsweep._results.table import Table
@@ -99,11 +99,11 @@ class Sweep:
         state = self._state
         if data is None:
             refuse_without_data(where, separator, quote, encoding, header)
-            batch.check_aligned(names := Names())
+            batch.check_aligned(DEFAULT_NAMES)
             with state.lock:
                 positive = state.classes.positive
-                add = partial(state.add, names=names)
-                state.skipped.add(feed(batch, names, skip_missing, positive, add))
+                add = partial(state.add, names=DEFAULT_NAMES)
+                state.skipped.add(feed(batch, DEFAULT_NAMES, skip_missing, positive, add))
             return self
 
         request = request_for(

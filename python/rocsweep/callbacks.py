@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep._base.optional import require
-from rocsweep._engine.groups import Weighting
 from rocsweep._input.alignment import check_aligned
 from rocsweep._input.batch import Batch
 from rocsweep._input.columns import as_numbers
 from rocsweep._input.labels import Classes, Labels
+from rocsweep._results.figures import Weighting
 from rocsweep._selection import SELECTABLE, figure_named, objective
 
 __all__ = ["LightGBMMetric", "XGBoostMetric"]

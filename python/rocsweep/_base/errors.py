@@ -1,16 +1,11 @@
 """Errors that carry their facts, and warnings that point at the caller's line."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from string.templatelib import Interpolation, Template, convert
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-if TYPE_CHECKING:
-    from rocsweep._core import BadRow
+from typing import Any, NamedTuple
 
 type Message = str | Template
 
@@ -45,15 +40,6 @@ MISSING = (
     t"or evaluate with {SKIP_MISSING}, which drops and counts them."
 )
 
-_PROBLEMS: dict[str, Message] = {
-    "missing": MISSING,
-    "infinite": "the value is infinite. Drop such rows, or clip them to a finite value.",
-    "negative": "the value is negative. Weights and counts must be zero or more.",
-    "fractional": "the value is not a whole number. Counts must be whole; weights need not be.",
-    "unknown": "the label is neither class. Map the labels to two values.",
-    "excess": "there are more positives than trials. Check that the two columns are not swapped.",
-}
-
 
 class InputError(ValueError):
     """An error whose message may name options."""
@@ -87,22 +73,6 @@ class RowError(InputError):
         if self.place is None:
             return t"{self.argument}, row {self.row}: {self.problem}"
         return t"{self.place}, column {self.argument!r}: {self.problem}"
-
-    @classmethod
-    def from_core(
-        cls,
-        error: BadRow,
-        *,
-        label: str = "y_true",
-        scores: Sequence[str] = ("y_score",),
-        weight: str = "sample_weight",
-        trials: str = "trials",
-        counts: str = "counts",
-    ) -> RowError:
-        """The core's error, under the names by which the user knows the columns."""
-        column, model, row, problem = error.args
-        names = {"label": label, "weight": weight, "trials": trials, "counts": counts}
-        return cls(scores[model] if column == "score" else names[column], row, _PROBLEMS[problem])
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:

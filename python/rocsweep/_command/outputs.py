@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from rocsweep import _core
 from rocsweep._base.errors import RequestError
@@ -15,6 +15,7 @@ from rocsweep._base.optional import require
 from rocsweep._results.comparison import Comparison
 from rocsweep._results.json_stream import json_pieces
 from rocsweep._sweep import Sweep
+from rocsweep._text.words import Language
 
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp", ".eps", ".tif", ".tiff")
 PICTURE_DPI = 150
@@ -24,7 +25,7 @@ class Outputs(NamedTuple):
     json: bool
     html: Path | None
     plot: Path | None
-    language: Literal["en", "zh"]
+    language: Language
     save: Path | None
 
     @property

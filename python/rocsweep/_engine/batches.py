@@ -9,6 +9,7 @@ import numpy as np
 
 from rocsweep import _core
 from rocsweep import _sources as sources
+from rocsweep._base.budget import Budget
 from rocsweep._base.errors import POS_LABEL, InputError, RowError
 from rocsweep._base.options import check_flag, check_text
 from rocsweep._input.batch import Batch, Names
@@ -19,7 +20,7 @@ from rocsweep._input.skipped import Skipped, find_missing
 from rocsweep._sources import Request
 
 if TYPE_CHECKING:
-    from rocsweep._core import _Amounts, _Array, _Labels
+    from rocsweep._core import _Amounts, _Array, _Labels, _Summary
 
 
 def request_for(named: Batch, **options: Any) -> Request:
@@ -86,6 +87,17 @@ def feed(
     return skipped
 
 
+def summarize(
+    batch: Batch, names: Names, classes: Classes, lower_is_positive: bool, budget: Budget
+) -> _Summary:
+    """One model's summary, with no copy of its columns."""
+
+    def call(labels: _Labels, scores: list[_Array], amounts: _Amounts) -> _Summary:
+        return _core.summarize(labels, scores[0], amounts, lower_is_positive, *budget)
+
+    return hand_over(batch, names, classes, call)
+
+
 def hand_over[T](
     batch: Batch,
     names: Names,
@@ -96,15 +108,10 @@ def hand_over[T](
     scores = list(map(as_numbers, batch.scores, names.scores, strict=True))
     weights = None if batch.weights is None else as_numbers(batch.weights, names.weight)
     counts = None if batch.counts is None else as_numbers(batch.counts, names.counts)
-    called: dict[str, Any] = {
-        "scores": names.scores,
-        "weight": names.weight,
-        "counts": names.counts,
-    }
     if batch.trials is None:
         labels = Labels.read(batch.labels, names.label, (weights, counts))
         amounts = weights, None, counts
-        return classes.apply(labels, lambda pair: call(pair, scores, amounts), **called)
+        return classes.apply(labels, lambda pair: call(pair, scores, amounts), names)
 
     if classes.positive != 1:
         raise InputError(t"With trials, {names.label} counts the positives. Leave {POS_LABEL} out.")
@@ -113,7 +120,7 @@ def hand_over[T](
     try:
         return call((positives, None, None), scores, (weights, trials, counts))
     except _core.BadRow as error:
-        raise RowError.from_core(error, label=names.label, trials=names.trials, **called) from None
+        raise names.row_error(error) from None
 
 
 def check_any_rows(rows: int, weight: float, skipped_rows: int, where: object = None) -> None:
@@ -123,10 +130,8 @@ def check_any_rows(rows: int, weight: float, skipped_rows: int, where: object = 
         cause = "every row has a weight of zero, or zero trials"
     elif skipped_rows:
         cause = f"all {skipped_rows:,} rows have a missing value"
+    elif where is None:
+        cause = "there are no rows, or their counts are all zero"
     else:
-        cause = (
-            "there are no rows, or their counts are all zero"
-            if where is None
-            else f"no row passes {str(where)!r}"
-        )
+        cause = f"no row passes {str(where)!r}"
     raise ValueError(f"Nothing to evaluate: {cause}.")

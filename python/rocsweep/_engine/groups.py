@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +13,7 @@ from rocsweep._input.alignment import check_aligned
 from rocsweep._input.columns import as_numbers
 from rocsweep._input.keys import group_keys
 from rocsweep._input.labels import Classes, Labels
-
-if TYPE_CHECKING:
-    from rocsweep._core import _Groups, _Labels
-
-Weighting = Literal["rows", "positives", "uniform", "pairs"]
+from rocsweep._results.figures import WEIGHTINGS, Weighting
 
 
 def group_auc_score(
@@ -48,18 +44,14 @@ def group_auc_score(
     keys, ungrouped = group_keys(group, "group", only_batch=True)
     if ungrouped is not None:
         weights = ~ungrouped if weights is None else np.where(ungrouped, 0, weights)
-
-    def sweep_groups(labels: _Labels) -> _Groups:
-        return _core.group_auc(labels, scores, weights, keys)
-
     labels = Labels.read(y_true, "y_true", [weights])
-    value = Classes(pos_label).apply(labels, sweep_groups)[weighting]
+    found = Classes(pos_label).apply(labels, lambda y: _core.group_auc(y, scores, weights, keys))
+    value = found[weighting]
     if math.isnan(value):
         warn_undefined("Group AUC is undefined: no group holds both classes.")
     return value
 
 
 def check_weighting(weighting: str) -> None:
-    if weighting not in get_args(Weighting):
-        choices = ", ".join(get_args(Weighting))
-        raise ValueError(f"weighting must be one of {choices}, not {weighting!r}.")
+    if weighting not in WEIGHTINGS:
+        raise ValueError(f"weighting must be one of {', '.join(WEIGHTINGS)}, not {weighting!r}.")

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rocsweep import _core
-from rocsweep._base.errors import RowError
 from rocsweep._base.options import check_flag
 from rocsweep._engine.bins import Bins, cut
+from rocsweep._input.batch import Names
 from rocsweep._input.columns import as_numbers
 from rocsweep._results.table import Table
 
@@ -95,5 +95,5 @@ def _sweep(values: Any, name: str, lower_is_positive: bool) -> _core.Sweep:
     try:
         core.update((np.zeros(len(scores), np.uint8), 1, 0), scores, (None, None, None))
     except _core.BadRow as error:
-        raise RowError.from_core(error, scores=[name]) from None
+        raise Names(scores=[name]).row_error(error) from None
     return core

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -20,17 +20,25 @@ if TYPE_CHECKING:
 _SLICES_AT_ONCE = 256
 
 
+class Outcomes(NamedTuple):
+    """What the core found. The slices are worked out as they are taken."""
+
+    overall: _Outcome = ([], [])
+    slices: Iterable[tuple[Hashable, _Outcome]] = ()
+    slice_count: int = 0
+
+
 class Study:
     def __init__(
-        self, core: _core.Study, classes: Classes, names: Names, slices: SliceNumbers | None = None
+        self, core: _core.Study, classes: Classes, names: Names, slices: SliceNumbers
     ) -> None:
         self._core = core
         self._classes = classes
         self._names = names
-        self._slices = SliceNumbers(names.by) if slices is None else slices
+        self.slices = slices
 
     def add(self, batch: Batch, *, only_batch: bool = False) -> None:
-        slices = None if batch.by is None else self._slices.of(batch.by)
+        slices = None if batch.by is None else self.slices.of(batch.by)
         groups = ungrouped = None
         if batch.groups is not None:
             groups, missing = group_keys(batch.groups, self._names.group, only_batch=only_batch)
@@ -44,16 +52,11 @@ class Study:
             ),
         )
 
-    @property
-    def slice_count(self) -> int:
-        return len(self._slices)
-
-    def finish(self) -> tuple[_Outcome, Iterator[tuple[Hashable, _Outcome]]]:
-        """The outcome of all rows, and of each slice. Those are worked out as they are taken."""
-        return self._core.whole(), self._each_slice()
+    def finish(self) -> Outcomes:
+        return Outcomes(self._core.whole(), self._each_slice(), len(self.slices))
 
     def _each_slice(self) -> Iterator[tuple[Hashable, _Outcome]]:
-        keys = self._slices.keys
+        keys = self.slices.keys
         for start in range(0, len(keys), _SLICES_AT_ONCE):
             some = keys[start : start + _SLICES_AT_ONCE]
             yield from zip(some, self._core.slices(start, start + len(some)), strict=True)

@@ -5,7 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rocsweep._base.errors import MISSING, Message, RowError
+from rocsweep._core import BadRow
 from rocsweep._input.alignment import check_aligned
+
+_PROBLEMS: dict[str, Message] = {
+    "missing": MISSING,
+    "infinite": "the value is infinite. Drop such rows, or clip them to a finite value.",
+    "negative": "the value is negative. Weights and counts must be zero or more.",
+    "fractional": "the value is not a whole number. Counts must be whole; weights need not be.",
+    "unknown": "the label is neither class. Map the labels to two values.",
+    "excess": "there are more positives than trials. Check that the two columns are not swapped.",
+}
 
 
 class Names(NamedTuple):
@@ -18,6 +29,15 @@ class Names(NamedTuple):
     group: str = "group"
     by: str = "by"
     counts: str = "counts"
+
+    def row_error(self, error: BadRow) -> RowError:
+        """The core's error, under the name by which the user knows the column."""
+        column, model, row, problem = error.args
+        name = self.scores[model] if column == "score" else getattr(self, column)
+        return RowError(name, row, _PROBLEMS[problem])
+
+
+DEFAULT_NAMES = Names()
 
 
 class Batch(NamedTuple):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from rocsweep import _core
 from rocsweep._base.errors import MISSING, POS_LABEL, InputError, Message, RowError, listed
+from rocsweep._input.batch import DEFAULT_NAMES, Names
 from rocsweep._input.columns import as_column, as_numbers, refuse_nulls
 from rocsweep._input.exact import to_core_type
 from rocsweep._input.keys import MOST_CODES, distinct_values
@@ -180,19 +181,18 @@ class Classes:
         pos_label = other.pos_label if self.pos_label is None else self.pos_label
         return Classes.from_dict({"pos_label": pos_label, "negative": (*negatives, None)[0]})
 
-    def apply[T](self, labels: Labels, call: Callable[[_Labels], T], **names: Any) -> T:
-        """The result of `call` on the core's labels. A failed call teaches nothing.
-
-        Any `BadRow` from `call` becomes a `RowError`; `names` are those of `RowError.from_core`.
-        """
+    def apply[T](
+        self, labels: Labels, call: Callable[[_Labels], T], names: Names = DEFAULT_NAMES
+    ) -> T:
+        """The result of `call` on the core's labels. A failed call leaves the pair as it was."""
         labels = labels.plain()
         with self._lock:  # two threads must not each settle on a negative of their own
             if self.negative is None:
                 positive, negative = self.resolve(labels)
-                result = self._run(labels, positive, negative, call, names)
+                result = self._run(labels, (positive, negative), call, names)
                 self.negative = negative
                 return result
-        return self._run(labels, self.positive, self.negative, call, names)
+        return self._run(labels, (self.positive, self.negative), call, names)
 
     def resolve(self, labels: Labels) -> tuple[Any, Any]:
         """The positive and the negative label. The negative is None where no row shows it."""
@@ -226,13 +226,9 @@ class Classes:
             ) from None
 
     def _run[T](
-        self,
-        labels: Labels,
-        positive: Any,
-        negative: Any,
-        call: Callable[[_Labels], T],
-        names: dict[str, Any],
+        self, labels: Labels, pair: tuple[Any, Any], call: Callable[[_Labels], T], names: Names
     ) -> T:
+        positive, negative = pair
         code = None if negative is None else labels.code(negative)
         # The core reads a negative of None as "all the rest", which would let a third label in.
         if code is None and labels.first_row_without([positive]) is not None:
@@ -242,7 +238,7 @@ class Classes:
         except _core.BadRow as error:
             if error.args[3] == "unknown":
                 raise self._refusal(labels) from None
-            raise RowError.from_core(error, label=labels.name, **names) from None
+            raise names._replace(label=labels.name).row_error(error) from None
 
     def _refusal(self, labels: Labels) -> LabelError:
         """It names the first row that has neither the positive label nor a fitting negative."""

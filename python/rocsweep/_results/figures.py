@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from rocsweep._text.formats import finite, fixed
 
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from rocsweep._text.words import Words
 
 type Need = Literal["both classes", "probabilities", "groups"]
+Weighting = Literal["rows", "positives", "uniform", "pairs"]
+WEIGHTINGS: tuple[Weighting, ...] = get_args(Weighting)
 
 
 class Figure(NamedTuple):

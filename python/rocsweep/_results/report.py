@@ -16,7 +16,7 @@ from rocsweep._input.skipped import Skipped
 from rocsweep._results import _uncertainty, _verdicts, display
 from rocsweep._results._uncertainty import Evidence
 from rocsweep._results.curve import Curve
-from rocsweep._results.figures import FIGURES, Need, needs_met
+from rocsweep._results.figures import FIGURES, WEIGHTINGS, Need, needs_met
 from rocsweep._results.notes import Note, absent, missing_standard_error, of_report
 from rocsweep._results.table import Table
 from rocsweep._text.formats import finite, key_names
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 type MaybeNone = Any
 """A type checker lets users compute with `float | MaybeNone`, and also test it for None."""
 
-WEIGHTINGS = ("rows", "positives", "uniform", "pairs")
 _UNKNOWN = Evidence((0.0, 0.0), (math.nan, math.nan), None, math.nan)
 
 
@@ -225,9 +224,8 @@ def _ranking_details(summary: _Summary) -> dict[str, Any]:
 
 
 def _group_details(groups: _Groups, count: type[float]) -> dict[str, Any]:
-    values = groups["rows"], groups["positives"], groups["uniform"], groups["pairs"]
     return {
-        "gauc_by_weighting": dict(zip(WEIGHTINGS, map(finite, values), strict=True)),
+        "gauc_by_weighting": {name: finite(groups[name]) for name in WEIGHTINGS},
         "groups": groups["groups"],
         "groups_used": groups["groups_used"],
         "group_rows_used": count(groups["rows_used"]),

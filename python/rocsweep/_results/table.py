@@ -60,10 +60,6 @@ class Table:
         ends = self._bins[0][1], self._bins[-1][2]
         return min(ends), max(ends)
 
-    def to_dict(self) -> dict[str, list[Any]]:
-        """The columns, for JSON, `pandas.DataFrame` or `polars.DataFrame`."""
-        return self._new_columns()
-
     def grid(self) -> Grid:
         """The printed cells."""
         cells = [map(COLUMNS[name][1], self[name]) for name in self._columns]
@@ -96,9 +92,10 @@ class Table:
 
     @cached_property
     def _columns(self) -> dict[str, list[Any]]:
-        return self._new_columns()
+        return self.to_dict()
 
-    def _new_columns(self) -> dict[str, list[Any]]:
+    def to_dict(self) -> dict[str, list[Any]]:
+        """The columns, for JSON, `pandas.DataFrame` or `polars.DataFrame`."""
         count = int if self._exact else float
         size = len(self)
         lows: list[_Score | None] = [None] * size

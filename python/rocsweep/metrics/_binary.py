@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rocsweep import _core
-from rocsweep._base.errors import RowError
+from rocsweep._input.batch import DEFAULT_NAMES
 from rocsweep._input.columns import CORE_TYPES
 from rocsweep._input.containers import is_instance
 from rocsweep._input.labels import Classes, LabelError, Labels
@@ -87,7 +87,7 @@ def against_rest[T](labels: Labels, pos_label: Any, call: Callable[[_Labels], T]
     try:
         return call((labels.array, labels.code(pos_label), None))
     except _core.BadRow as error:
-        raise RowError.from_core(error) from None
+        raise DEFAULT_NAMES.row_error(error) from None
 
 
 def _check_whole(labels: Labels) -> None:

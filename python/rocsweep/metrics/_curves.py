@@ -159,8 +159,7 @@ def auc(x: Any, y: Any) -> float:
         raise ValueError(f"An area needs two points or more, but x and y have {count}.")
     across, up = _floats(x, "x"), _floats(y, "y")
     areas = np.empty(count - 1, np.result_type(across, up))
-    falls = False
-    rises = False
+    falls = rises = False
     for start in range(0, count - 1, _CACHED_POINTS):
         points = slice(start, start + _CACHED_POINTS + 1)
         places, heights, block = across[points], up[points], areas[start : points.stop - 1]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rocsweep import _core
 from rocsweep._base.errors import RowError, listed, warn
+from rocsweep._input.batch import DEFAULT_NAMES
 from rocsweep._input.containers import Column
 from rocsweep._input.labels import Labels
 from rocsweep.metrics._arguments import check_choice, check_discrete
@@ -92,7 +93,7 @@ def _check_probabilities(scores: NDArray[Any]) -> None:
         blank = np.zeros(scores.shape[1], np.bool_)
         _core.validate((blank, 1, 0), [scores[row]], (None, None, None))
     except _core.BadRow as error:
-        raise RowError.from_core(error).at(row) from None
+        raise DEFAULT_NAMES.row_error(error).at(row) from None
     raise RowError(
         "y_score",
         row,

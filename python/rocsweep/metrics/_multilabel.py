@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rocsweep import _core
 from rocsweep._base.errors import RowError, listed
+from rocsweep._input.batch import DEFAULT_NAMES
 from rocsweep._input.columns import CORE_TYPES, as_numbers, refuse_nulls
 from rocsweep._input.containers import Column, frame_columns, unpack
 from rocsweep._input.exact import to_core_type
@@ -132,7 +133,7 @@ def _first_bad_row(
     except _core.BadRow as error:
         if error.args[3] == "unknown":
             return _not_indicators(labels[0])
-        return _in_matrix(RowError.from_core(error), scores.shape[1])
+        return _in_matrix(DEFAULT_NAMES.row_error(error), scores.shape[1])
     return ValueError("The arrays changed while they were read. Pass copies of them.")
 
 

@@ -42,13 +42,9 @@ _SPARE_COLOURS = (
 _ENTRIES: WeakKeyDictionary[Artist, tuple[str, bool]] = WeakKeyDictionary()
 
 
-def require_matplotlib() -> None:
-    require("matplotlib", "A chart")
-
-
 def new_figure(width: float, height: float) -> Figure:
     """A figure that pyplot doesn't know of, so that it needs no display and no closing."""
-    require_matplotlib()
+    require("matplotlib", "A chart")
     from matplotlib.figure import Figure
 
     return Figure(figsize=(width, height), layout="constrained")
@@ -82,7 +78,7 @@ class Chart:
 
     def __init__(self, ax: Axes | None, language: Language) -> None:
         self.say = Words(language)
-        require_matplotlib()
+        require("matplotlib", "A chart")
         self._owns_figure = ax is None
         if ax is None:
             from matplotlib import pyplot

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from rocsweep._base.optional import require
 from rocsweep._text.formats import fixed
 from rocsweep._text.words import Language, Words
-from rocsweep.plot._chart import Chart, require_matplotlib
+from rocsweep.plot._chart import Chart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,7 +41,7 @@ def learning_curve(
 
     # Fail before the fits, which can take long.
     say = Words(language)
-    require_matplotlib()
+    require("matplotlib", "A chart")
     name = scoring if isinstance(scoring, str) else ""
     sizes, training, validation, *_ = model_selection.learning_curve(
         estimator,

@@ -1,7 +1,5 @@
 """From a call's arguments to batches of columns, and from a batch to the core's arrays."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 

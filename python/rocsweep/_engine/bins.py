@@ -1,7 +1,5 @@
 """What `bins` may be: a count, or the edges of another table."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from numbers import Integral, Real

@@ -1,7 +1,5 @@
 """Group AUC alone, as a function in scikit-learn's style."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

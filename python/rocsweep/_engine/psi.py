@@ -1,7 +1,5 @@
 """The population stability index."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING, Any
 

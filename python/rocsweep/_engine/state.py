@@ -1,7 +1,5 @@
 """One model's rows in the core, with what Python remembers beside them."""
 
-from __future__ import annotations
-
 import copy
 import json
 import os

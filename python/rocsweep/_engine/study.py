@@ -1,7 +1,5 @@
 """Several models, groups or slices: rows that the core keeps whole."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 

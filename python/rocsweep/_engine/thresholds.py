@@ -1,7 +1,5 @@
 """Operating points: the one at a threshold, and the best one under constraints."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args

@@ -1,7 +1,5 @@
 """Which rows are positive. The core checks every label; this finds the pair to give it."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple

@@ -1,7 +1,5 @@
 """`Comparison`: several models on the same rows, each later one tested against the first."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +9,7 @@ from rocsweep._input.skipped import Skipped
 from rocsweep._input.slices import in_order
 from rocsweep._results import _uncertainty, _verdicts, display
 from rocsweep._results.curve import Curve
+from rocsweep._results.curve_file import CurveFile
 from rocsweep._results.notes import Note, absences_of_difference, of_comparison, of_difference
 from rocsweep._results.report import (
     MaybeNone,
@@ -26,7 +25,6 @@ from rocsweep._text.grid import Grid, as_html, as_text
 
 if TYPE_CHECKING:
     from rocsweep._core import _Contrast, _Outcome, _Summary
-    from rocsweep._results.curve_file import CurveFile
 
 _SUM_ROUNDING = 1e-12
 

@@ -1,7 +1,5 @@
 """The slices' curves and bins, kept on disk where they would overfill the memory budget."""
 
-from __future__ import annotations
-
 import pickle
 import tempfile
 import threading
@@ -13,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rocsweep import _core
+from rocsweep._base.budget import Path
 from rocsweep._results.curve import Curve
 
 if TYPE_CHECKING:
-    from rocsweep._base.budget import Path
     from rocsweep._core import _Bin, _Summary
 
 

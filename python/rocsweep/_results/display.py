@@ -1,7 +1,5 @@
 """Results as tables of text, in either language, for the terminal, notebooks and the page."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING
 

@@ -1,17 +1,15 @@
 """The table of figures. Reports, printing, JSON, the page, scorers and callbacks all follow it."""
 
 # ruff: noqa: RUF001
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 from rocsweep._text.formats import finite, fixed
+from rocsweep._text.words import Words
 
 if TYPE_CHECKING:
     from rocsweep._core import _Summary
-    from rocsweep._text.words import Words
 
 type Need = Literal["both classes", "probabilities", "groups"]
 Weighting = Literal["rows", "positives", "uniform", "pairs"]

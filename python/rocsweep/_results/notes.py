@@ -3,8 +3,6 @@
 The terminal, JSON and the page all take their notes from here.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """`Report`: one model's figures, and how they follow from the core's summary."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field, fields
@@ -16,6 +14,7 @@ from rocsweep._input.skipped import Skipped
 from rocsweep._results import _uncertainty, _verdicts, display
 from rocsweep._results._uncertainty import Evidence
 from rocsweep._results.curve import Curve
+from rocsweep._results.curve_file import CurveFile
 from rocsweep._results.figures import FIGURES, WEIGHTINGS, Need, needs_met
 from rocsweep._results.notes import Note, absent, missing_standard_error, of_report
 from rocsweep._results.table import Table
@@ -24,7 +23,6 @@ from rocsweep._text.grid import Grid, as_html, as_text
 
 if TYPE_CHECKING:
     from rocsweep._core import _Groups, _Summary
-    from rocsweep._results.curve_file import CurveFile
 
 type MaybeNone = Any
 """A type checker lets users compute with `float | MaybeNone`, and also test it for None."""

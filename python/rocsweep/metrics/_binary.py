@@ -1,7 +1,5 @@
 """One label column and one score column, under scikit-learn's rules for the positive label."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 

@@ -1,7 +1,5 @@
 """The two metrics that can be averaged, and what each is where a class is absent."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One column of several classes against a score column for each class."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A matrix of labels against a matrix of scores, and the ways to average over them."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np

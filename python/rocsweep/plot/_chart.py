@@ -1,7 +1,5 @@
 """What every chart shares: its axes, colours, legend and inert text."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakKeyDictionary

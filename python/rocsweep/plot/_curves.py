@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rocsweep._results.curve import Floats
 from rocsweep._results.figures import FIGURES
+from rocsweep._results.report import Report
 from rocsweep._text.formats import fixed, percent
+from rocsweep._text.words import Language
 from rocsweep.plot import _scales
 from rocsweep.plot._chart import GREY, Chart
 from rocsweep.plot._intervals import p_text
@@ -17,9 +20,6 @@ from rocsweep.plot._series import Lineup, Results
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rocsweep._results.curve import Floats
-    from rocsweep._results.report import Report
-    from rocsweep._text.words import Language
     from rocsweep.plot._chart import ChartAxes
 
 _UNIT = (-0.015, 1.015)

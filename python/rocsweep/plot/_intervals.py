@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from rocsweep._results.comparison import Comparison
+from rocsweep._results.comparison import Comparison, Difference
 from rocsweep._results.figures import FIGURES
+from rocsweep._results.report import Report
 from rocsweep._text.formats import finite, fixed, key_names, p_value
+from rocsweep._text.words import Language
 from rocsweep.plot._chart import GREY, Chart, letters, shorten
 from rocsweep.plot._series import Results, Series, all_series, largest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rocsweep._results.comparison import Difference
-    from rocsweep._results.report import Report
-    from rocsweep._text.words import Language
     from rocsweep.plot._chart import ChartAxes
 
 MOST_ROWS = 20

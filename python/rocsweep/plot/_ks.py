@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rocsweep._results.curve import Floats
+from rocsweep._results.report import Report
 from rocsweep._text.formats import fixed, short_threshold
+from rocsweep._text.words import Language
 from rocsweep.plot import _scales
 from rocsweep.plot._chart import Chart
 from rocsweep.plot._series import Lineup, Results
@@ -15,9 +18,6 @@ from rocsweep.plot._series import Lineup, Results
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from rocsweep._results.curve import Floats
-    from rocsweep._results.report import Report
-    from rocsweep._text.words import Language
     from rocsweep.plot._chart import ChartAxes
 
 _TAIL = 0.002

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from numpy.typing import ArrayLike
+
 from rocsweep._base.optional import require
 from rocsweep._text.formats import fixed
 from rocsweep._text.words import Language, Words
@@ -11,7 +13,6 @@ from rocsweep.plot._chart import Chart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from numpy.typing import ArrayLike
 
     from rocsweep.plot._chart import ChartAxes
 

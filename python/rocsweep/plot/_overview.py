@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from rocsweep._results.comparison import Comparison
+from rocsweep._text.words import Language
 from rocsweep.plot._chart import SIZE, fit_legends, new_figure
 from rocsweep.plot._curves import pr, roc
 from rocsweep.plot._intervals import differences, slice_aucs, slice_differences
@@ -15,8 +16,6 @@ from rocsweep.plot._series import Results, all_series
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
-
-    from rocsweep._text.words import Language
 
 
 def overview(results: Results, *, language: Language = "en") -> Figure:

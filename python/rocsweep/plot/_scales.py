@@ -1,18 +1,17 @@
 """Pick the scale on which crowded values spread out."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
+from rocsweep._results.curve import Floats
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
 
-    from rocsweep._results.curve import Floats
 
 _CELLS = 25
 _CROWDED = 0.3

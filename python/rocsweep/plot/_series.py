@@ -1,18 +1,14 @@
 """From what the user passes to the reports that a chart names, and those it draws in grey."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from rocsweep._results import display
 from rocsweep._results.comparison import Comparison, Difference
+from rocsweep._results.curve import Floats
 from rocsweep._results.report import Report
 from rocsweep._text.formats import key_names
 from rocsweep.plot._chart import GREY, Chart, letters, shorten
-
-if TYPE_CHECKING:
-    from rocsweep._results.curve import Floats
 
 type Results = Report | Mapping[Any, Report] | Comparison
 

@@ -1,7 +1,5 @@
 """One self-contained HTML page of figures, charts and tables."""
 
-from __future__ import annotations
-
 import base64
 import io
 from collections.abc import Callable, Iterator, Sequence

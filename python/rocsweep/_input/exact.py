@@ -15,7 +15,7 @@ DECIMALS_MERGE = (
     "Scale them to integers, or round them first."
 )
 _INEXACT = "float64 cannot hold {} exactly. Use one 64-bit type for the column, or round it first."
-_WHOLE_FLOATS = 2.0**53
+FLOATS_EXACT_BELOW = 2**53
 _INTEGERS = (int, np.integer, np.bool_)
 _FLOATS = (float, np.float32, np.float16)
 
@@ -39,7 +39,7 @@ def from_sequence(values: Sequence[Any], name: str) -> NDArray[Any]:
     except ValueError:
         raise ValueError(f"{name} has rows of different lengths. Make them equal.") from None
     kind = array.dtype.kind
-    if kind in "SU" or (array.dtype == np.float64 and (np.abs(array) >= _WHOLE_FLOATS).any()):
+    if kind in "SU" or (array.dtype == np.float64 and (np.abs(array) >= FLOATS_EXACT_BELOW).any()):
         return np.array(values, dtype=object)
     return array
 

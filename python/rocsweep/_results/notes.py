@@ -180,13 +180,13 @@ def _not_probabilities(report: Report) -> Note:
     total = report.positives + report.negatives
     # Every digit, since 1.0000001 must not read as 1.
     ends = {"lowest": repr(lowest), "highest": repr(highest)}
-    if report._improbable is None:
+    if report._out_of_range is None:
         cause = _note("the scores run from {lowest} to {highest}", (), **ends)
     elif isinstance(total, int):
         cause = _note(
             "{count} of {total} scores fell outside [0, 1] (range: {lowest} to {highest})",
             (),
-            count=amount(round(report._improbable)),
+            count=amount(round(report._out_of_range)),
             total=amount(total),
             **ends,
         )
@@ -194,7 +194,7 @@ def _not_probabilities(report: Report) -> Note:
         cause = _note(
             "scores with {share} of the weight fell outside [0, 1] (range: {lowest} to {highest})",
             (),
-            share=percent(report._improbable / total),
+            share=percent(report._out_of_range / total),
             **ends,
         )
     return _note(text, _PROBABILITY, cause=cause)

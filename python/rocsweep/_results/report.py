@@ -78,7 +78,7 @@ class Report:
 
     _needs_met: frozenset[Need] = field(default=frozenset(), compare=False)
     _evidence: Evidence = field(default=_UNKNOWN, compare=False)
-    _improbable: float | None = field(default=None, compare=False)
+    _out_of_range: float | None = field(default=None, compare=False)
     """The weight of the scores outside [0, 1]."""
     _skipped_by_class: tuple[float, float] = field(default=(0.0, 0.0), compare=False)
 
@@ -179,7 +179,7 @@ def build_report(
         slices=slices,
         _needs_met=met,
         _skipped_by_class=skipped.by_class,
-        _improbable=summary["improbable"],
+        _out_of_range=summary["improbable"],
         **figures,
     )
 

@@ -108,7 +108,7 @@ class ColumnarReader:
         self._row_bytes: float = LIKELY_ROW_BYTES
 
     def read(self, files: list[ColumnarFile]) -> Generator[Chunk]:
-        if len(files) == 1 and (chunks := self._small_whole(files[0])) is not None:
+        if len(files) == 1 and (chunks := self._read_if_small(files[0])) is not None:
             yield from chunks
             return
         scanned = [file for file in files if not file.through_arrow]
@@ -119,7 +119,7 @@ class ColumnarReader:
                 while chunks:
                     yield chunks.pop(0)
 
-    def _small_whole(self, file: ColumnarFile) -> list[Chunk] | None:
+    def _read_if_small(self, file: ColumnarFile) -> list[Chunk] | None:
         """Counting a small file's rows costs as much as reading them, so try one window first."""
         part = file.part
         if (

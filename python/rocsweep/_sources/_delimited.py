@@ -7,7 +7,7 @@ from itertools import chain
 from rocsweep import _core
 from rocsweep._base.errors import InputError, Option
 from rocsweep._sources import _values
-from rocsweep._sources._dialect import Layout, first_rows, settle
+from rocsweep._sources._dialect import Layout, find_layout, first_rows
 from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources._polars import pl, repeated
 from rocsweep._sources._streams import LINE_LIMIT, Piece
@@ -31,7 +31,7 @@ PROBLEMS = {
 
 def split(head: Piece, rest: Iterator[Piece], plan: ReadPlan) -> Iterator[tuple[Layout, Piece]]:
     """The rows of a part, as pieces of whole records whose quotes are marked."""
-    layout, body = settle(head, plan)
+    layout, body = find_layout(head, plan)
     blank = b" \t\r\n\xff" + bytes([layout.syntax.separator])
     filled = body
     for piece in _records(chain([body], rest), layout):

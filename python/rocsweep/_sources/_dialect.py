@@ -41,7 +41,7 @@ class Layout(NamedTuple):
     decimal_marks: _values.Marks
 
 
-def settle(head: Piece, plan: ReadPlan) -> tuple[Layout, Piece]:
+def find_layout(head: Piece, plan: ReadPlan) -> tuple[Layout, Piece]:
     """The layout, and what is left of `head` below the header."""
     request = plan.request
     separators = request.separator or [s for s in SEPARATORS if ord(s) in head.data] or ","

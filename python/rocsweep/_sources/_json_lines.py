@@ -47,7 +47,7 @@ class JsonLines:
     def chunk(self, blocks: Sequence[Piece]) -> Chunk:
         """The rows of these blocks that pass the predicate."""
         self._parts.update(block.part.name for block in blocks)
-        runs = groupby(blocks, _folder_of_whole)
+        runs = groupby(blocks, _shared_folder)
         parsed = [self._columns(*one) for _, run in runs for one in self._parse_run(list(run))]
         columns = {name: _joined([own[name] for own, _ in parsed]) for name in self._plan.names}
         chunk = self._plan.filtered_chunk(columns, partial(_place, blocks), self._style)
@@ -131,7 +131,7 @@ class JsonLines:
             raise no_such_columns(lacking, keys, source, advice)
 
 
-def _folder_of_whole(block: Piece) -> object:
+def _shared_folder(block: Piece) -> object:
     """Equal for whole parts that share a folder, and so the columns of their paths."""
     is_whole = block.first_line == 1 and block.is_last
     return os.path.dirname(block.part.path) if is_whole else object()

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from rocsweep._input.exact import FLOATS_EXACT_BELOW
 from rocsweep._input.keys import group_keys
 from rocsweep._sources import _operands
 from rocsweep._sources._polars import Types, pl
@@ -99,7 +100,7 @@ def _whole_numbers(keys: pl.Series) -> pl.Series:
         return keys
     floats = keys.set(~is_float, None).cast(pl.Float64)
     is_decimal = keys.str.ends_with("00") & keys.str.contains(WHOLE)
-    is_rounded = (floats.abs() >= _operands.FLOATS_EXACT_BELOW) & ~is_decimal
+    is_rounded = (floats.abs() >= FLOATS_EXACT_BELOW) & ~is_decimal
     refuse(is_rounded | keys.str.contains(SHORTENED), keys, ROUNDED)
     whole = floats.cast(pl.Int64, strict=False).cast(pl.String)
     if is_decimal.any():

@@ -32,7 +32,7 @@ class Lister:
 
     def find(self, source: str) -> list[Entry]:
         """In order of their paths. A file that has several paths may come more than once."""
-        found = list(self._named(_trimmed(source)))
+        found = list(self._named(source.rstrip("/" + os.sep) or source))
         if not found and glob.has_magic(source):
             files, folders = self._expand(source)
             self.store.prepare(folders)
@@ -149,10 +149,6 @@ class Lister:
             if len(below) > 1 and len(below) == sum(not _is_marker(n) for n in children.folders):
                 store.prepare([parent])  # one listing serves them all
         return files, folders
-
-
-def _trimmed(path: str) -> str:
-    return path.rstrip("/" + os.sep) or path
 
 
 def _is_marker(name: str) -> bool:

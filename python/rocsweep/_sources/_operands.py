@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
+from rocsweep._input.exact import FLOATS_EXACT_BELOW
 from rocsweep._input.missing import MISSING_WORDS
 from rocsweep._sources._polars import pl
 from rocsweep._sources.faults import refuse
@@ -10,7 +11,6 @@ from rocsweep._sources.faults import refuse
 ToFloats = Callable[[pl.Series], pl.Series]
 """Reads text by the source's style."""
 
-FLOATS_EXACT_BELOW = 2**53
 TIME = pl.Datetime("us")
 
 _DAY = r"\d{4}-\d\d?-\d\d?|\d{4}/\d\d?/\d\d?"

@@ -7,9 +7,10 @@ from operator import and_
 from typing import NamedTuple
 
 from rocsweep._base.errors import RequestError, RowError
+from rocsweep._input.exact import FLOATS_EXACT_BELOW
 from rocsweep._sources import _values
 from rocsweep._sources._condition import COMPARISONS, Translator
-from rocsweep._sources._operands import FLOATS_EXACT_BELOW, repeats
+from rocsweep._sources._operands import repeats
 from rocsweep._sources._polars import FAILURES, pl, repeated
 from rocsweep._sources._syntax import Node, PredicateError, exp, names_in, operands, parse
 from rocsweep._sources._terms import BOOLEAN, Term, joined

@@ -12,7 +12,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from rocsweep._sources._plan import ReadPlan
+from rocsweep._base.budget import Budget
 from rocsweep._sources._polars import pl
 
 # What the engine holds for each byte of XML, and for each cell of the rectangle in use.
@@ -36,8 +36,8 @@ class Sheet(NamedTuple):
 
 
 class Workbook:
-    def __init__(self, data: bytes, source: str, plan: ReadPlan) -> None:
-        self._data, self._source, self._plan = data, source, plan
+    def __init__(self, data: bytes, source: str, budget: Budget) -> None:
+        self._data, self._source, self._budget = data, source, budget
         self._archive = archive = zipfile.ZipFile(io.BytesIO(data))
         strings = sum(one.file_size for one in archive.filelist if "sharedStrings" in one.filename)
         self._held = 2 * len(data) + BYTES_PER_XML_BYTE * strings
@@ -60,11 +60,11 @@ class Workbook:
 
     def sheet(self, name: str) -> Sheet:
         member = self._archive.getinfo(self._paths[name])
-        check_fits(self._source, self._held + BYTES_PER_XML_BYTE * member.file_size, self._plan)
+        check_fits(self._source, self._held + BYTES_PER_XML_BYTE * member.file_size, self._budget)
         # Programs built on Microsoft's SDK give each tag a prefix.
         xml = self._archive.read(member).replace(b"<x:", b"<").replace(b"</x:", b"</")
         area = BYTES_PER_CELL * _area(xml)
-        check_fits(self._source, self._held + BYTES_PER_XML_BYTE * len(xml) + area, self._plan)
+        check_fits(self._source, self._held + BYTES_PER_XML_BYTE * len(xml) + area, self._budget)
         errors: dict[int, dict[int, str]] = {}
         for letters, row, text in re.findall(_ERROR, xml) if b't="e"' in xml else ():
             errors.setdefault(_position(letters), {})[int(row) - 1] = text.decode()
@@ -149,9 +149,9 @@ class Workbook:
         return {_position(letters): row for letters, row in rows.items()}
 
 
-def check_fits(source: str, size: int, plan: ReadPlan) -> None:
+def check_fits(source: str, size: int, budget: Budget) -> None:
     """Saving the sheet as CSV avoids this, since text is read in pieces."""
-    plan.budget.check_read_whole(f"{source}, whose sheet is read whole unlike a CSV file,", size)
+    budget.check_read_whole(f"{source}, whose sheet is read whole unlike a CSV file,", size)
 
 
 def _area(xml: bytes) -> int:

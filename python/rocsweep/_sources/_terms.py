@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rocsweep._sources._operands import FLOATS_EXACT_BELOW, TIME
+from rocsweep._input.exact import FLOATS_EXACT_BELOW
+from rocsweep._sources._operands import TIME
 from rocsweep._sources._polars import pl
 from rocsweep._sources._syntax import PredicateError
 

@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from rocsweep._base.errors import RowError, listed
+from rocsweep._input.exact import FLOATS_EXACT_BELOW
 from rocsweep._input.missing import MISSING_WORDS
 from rocsweep._sources._polars import pl
 from rocsweep._sources.faults import refuse
@@ -69,7 +70,7 @@ def for_role(
     """A column of text as the labels, scores or amounts that its role needs."""
     if role != "label":
         parsed = numbers(column, style)
-        if role.startswith("score") and (parsed.abs() >= 2**53).any():
+        if role.startswith("score") and (parsed.abs() >= FLOATS_EXACT_BELOW).any():
             exact = column.str.strip_chars().cast(pl.Int128, strict=False)
             problem = "has more digits than a float64 holds, and could tie with another score."
             refuse(exact != parsed.cast(pl.Int128, strict=False), column, problem)

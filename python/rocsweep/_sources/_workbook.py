@@ -8,6 +8,7 @@ from xml.etree.ElementTree import ParseError
 
 from rocsweep._base.errors import RequestError, RowError, listed
 from rocsweep._base.optional import require
+from rocsweep._input.exact import FLOATS_EXACT_BELOW
 from rocsweep._sources import _values
 from rocsweep._sources._header import FIRST_ROWS, Header, Row, find_header
 from rocsweep._sources._plan import ReadPlan
@@ -35,11 +36,11 @@ class _SheetPart(Part):
 
 
 def read(part: Part, plan: ReadPlan) -> Iterator[Chunk]:
-    check_fits(part.name, 2 * (part.size or 0), plan)
+    check_fits(part.name, 2 * (part.size or 0), plan.budget)
     with part.open() as file:
         data = file.read()
     with _damage_named(part):
-        book = Workbook(data, part.name, plan)
+        book = Workbook(data, part.name, plan.budget)
         for sheet, source, header in _chosen_sheets(book, part, plan):
             yield _chunk(book, sheet, source, header, plan)
     yield Chunk({}, str, part.stored_bytes)
@@ -117,7 +118,8 @@ def _refuse_rounded(column: pl.Series, long: pl.Series, name: str) -> None:
     """A cell holds a double, and Excel turns every digit after the 15th into a zero."""
     numbers = column.filter(long)
     if long.any() and (
-        (numbers.cast(pl.Float64).abs() >= 2**53).any() or numbers.str.ends_with("0").all()
+        (numbers.cast(pl.Float64).abs() >= FLOATS_EXACT_BELOW).any()
+        or numbers.str.ends_with("0").all()
     ):
         problem = (
             f"{numbers[0]} is stored as a number, of which a spreadsheet keeps 15 digits, so it "

@@ -81,14 +81,14 @@ def against_rest[T](labels: Labels, pos_label: Any, call: Callable[[_Labels], T]
     try:
         return Classes(pos_label).apply(labels, call)
     except LabelError:
-        _check_whole(labels)
+        _refuse_fractions(labels)
     try:
         return call((labels.array, labels.code(pos_label), None))
     except _core.BadRow as error:
         raise DEFAULT_NAMES.row_error(error) from None
 
 
-def _check_whole(labels: Labels) -> None:
+def _refuse_fractions(labels: Labels) -> None:
     if labels.array.dtype.kind == "f":
         fractions = labels.array != np.trunc(labels.array)
         if fractions.any():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from rocsweep._results.comparison import Comparison, Difference
@@ -88,38 +88,34 @@ def slice_aucs(results: Results, *, ax: Axes, language: Language) -> ChartAxes:
     """Every model's AUC in each of the largest slices."""
     models = all_series(results)
     chart = Chart(ax, language)
-    shown, positions, count = _largest_slices(models[0].report)
+    shown = _largest_slices(first := models[0].report)
     for index, model in enumerate(models):
-        parts = list((model.report.slices or {}).values())
-        estimates = [_auc(parts[position]) for position in positions]
+        estimates = [_auc(model.report.slices[key]) for key in shown]
         _draw_beside(chart, estimates, model.name, index, _offset(index, len(models)))
-    _name_rows(chart, shown)
-    title = _title(chart, "AUC by slice", len(shown), count)
+    _name_rows(chart, list(shown.values()))
+    title = _title(chart, "AUC by slice", len(shown), len(first.slices))
     return chart.finish(title, chart.say("AUC with 95% interval"), "", most_inside=0)
 
 
 def slice_differences(comparison: Comparison, *, ax: Axes, language: Language) -> ChartAxes:
     """Every later model's AUC minus the baseline's, in each of the largest slices."""
     chart = Chart(ax, language)
-    shown, positions, count = _largest_slices(next(iter(comparison.reports.values())))
+    shown = _largest_slices(first := next(iter(comparison.reports.values())))
     for index, overall in enumerate(comparison.differences):
-        parts = list((overall.slices or {}).values())
-        estimates = [_auc_difference(parts[position]) for position in positions]
+        estimates = [_auc_difference(overall.slices[key]) for key in shown]
         offset = _offset(index, len(comparison.differences))
         _draw_beside(chart, estimates, str(overall.model), index + 1, offset)
-    _name_rows(chart, shown)
+    _name_rows(chart, list(shown.values()))
     chart.ax.axvline(0, color=GREY, linewidth=1, linestyle="--")
-    title = _title(chart, "AUC difference by slice", len(shown), count)
+    title = _title(chart, "AUC difference by slice", len(shown), len(first.slices))
     return chart.finish(title, chart.say("AUC difference with 95% interval"), "", most_inside=0)
 
 
-def _largest_slices(report: Report) -> tuple[list[Series], list[int], int]:
-    """Those to show, their positions among the slices, and how many slices there are."""
-    slices = report.slices or {}
-    series = [Series(*pair) for pair in zip(key_names(slices), slices.values(), strict=True)]
-    position = {one.name: index for index, one in enumerate(series)}
-    shown = largest(series, MOST_ROWS)
-    return shown, [position[one.name] for one in shown], len(series)
+def _largest_slices(report: Report) -> dict[Hashable, Series]:
+    """The slices to show, by their keys."""
+    keys = dict(zip(key_names(report.slices), report.slices, strict=True))
+    series = [Series(name, report.slices[key]) for name, key in keys.items()]
+    return {keys[one.name]: one for one in largest(series, MOST_ROWS)}
 
 
 def _auc(report: Report) -> _Estimate:

@@ -114,16 +114,16 @@ def use(ax: Axes, which: Literal["x", "y"], scale: Scale) -> None:
         text = f"{value:.4g}".replace("e-0", "e-").replace("e+0", "e")
         return ticker.Formatter.fix_minus(text)
 
-    def plain_if_few(value: float, place: int) -> str:
+    def plain_if_narrow(value: float, place: int) -> str:
         """Under two decades, the powers of ten alone are too few to read a value from."""
         low, high = axis.get_view_interval()
-        few = scale.name == "log" and high < 100 * low
-        return plain(value, place) if few and f"{value:e}"[0] in "25" else ""
+        is_narrow = scale.name == "log" and high < 100 * low
+        return plain(value, place) if is_narrow and f"{value:e}"[0] in "25" else ""
 
     fewer_ticks = {"log": {"numticks": 8}, "logit": {"nbins": 6}, "symlog": {"numticks": 6}}
     axis.get_major_locator().set_params(**fewer_ticks[scale.name])
     axis.set_major_formatter(ticker.FuncFormatter(plain))
-    axis.set_minor_formatter(ticker.FuncFormatter(plain_if_few))
+    axis.set_minor_formatter(ticker.FuncFormatter(plain_if_narrow))
 
 
 def show_percent(*axes: Axis) -> None:

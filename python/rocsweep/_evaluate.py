@@ -171,7 +171,8 @@ def run(data: Any, request: Request, settings: Settings, saved: SweepState | Non
 
 
 def _models(y_scores: Any, *, named_columns: bool) -> tuple[list[str], list[Any]]:
-    if hasattr(y_scores, "items") and getattr(y_scores, "ndim", 2) == 2:  # or a pandas frame
+    # A pandas frame passes too.
+    if hasattr(y_scores, "items") and getattr(y_scores, "ndim", 2) == 2:
         pairs = list(y_scores.items())
     elif is_instance(y_scores, "polars", "DataFrame"):
         pairs = list(y_scores.to_dict().items())
@@ -277,7 +278,7 @@ def _results(
 ) -> Comparison:
     overall, slices, count = found
     rows, weight = 0, 0.0
-    if summaries := overall[0]:  # a study that met no batch knows of no model
+    if summaries := overall[0]:  # A study that met no batch has no summary.
         rows, weight = summaries[0]["rows"], summaries[0]["positives"] + summaries[0]["negatives"]
     check_any_rows(rows, weight, skipped.rows, where)
     fits = not count or settings.budget.holds_curves(count * len(models))

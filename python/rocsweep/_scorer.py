@@ -33,7 +33,8 @@ def figure(
 
 
 def roc_auc(y_true: Any, y_score: Any, *, sample_weight: Any = None, positive: Any = None) -> float:
-    if positive is None and np.ndim(y_true) == np.ndim(y_score):  # or a matrix of labels
+    # Equal dimensions mean two columns, or a matrix of labels beside one of scores.
+    if positive is None and np.ndim(y_true) == np.ndim(y_score):
         return float(metrics.roc_auc_score(y_true, y_score, sample_weight=sample_weight))
     return figure(y_true, y_score, name="auc", sample_weight=sample_weight, positive=positive)
 
@@ -86,7 +87,7 @@ def _binary(name: str, y_true: Any, y_score: Any, pos_label: Any, weights: Any) 
         y_score = as_numbers(y_score, "y_score")
         if wanted.needs == "probabilities":
             y_score = 1 - y_score.astype(np.float64)
-        else:  # predicted labels may be booleans or unsigned, which have no negative
+        else:  # Predicted labels may be booleans or unsigned, which cannot be negated.
             y_score = -y_score if y_score.dtype.kind == "f" else ~y_score
     return Batch(is_positive, [y_score], weights)
 

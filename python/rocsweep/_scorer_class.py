@@ -7,7 +7,7 @@ from sklearn.metrics._scorer import _Scorer
 
 
 class Scorer(_Scorer):  # type: ignore[misc]
-    """Shares the estimator's predictions with other scorers of ours, and with no others.
+    """It shares the estimator's predictions with other scorers of ours, and with no others.
 
     In a search with several scorers, scikit-learn keeps the column that the first one asked for,
     and hands it to the rest whichever class they mean.

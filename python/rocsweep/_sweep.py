@@ -56,7 +56,8 @@ class Sweep:
         memory: str | int | None = None,
         spill_dir: Path | None = None,
     ) -> None:
-        self._memory = memory  # as given, so that a pickle takes the default of where it lands
+        # It is kept as given, so that a pickle takes the default of the machine that loads it.
+        self._memory = memory
         budget = parse_memory(memory)
         lower_is_positive = check_flag("lower_is_positive", lower_is_positive)
         self._state = SweepState.empty(Classes(pos_label), lower_is_positive, budget, spill_dir)
@@ -262,5 +263,5 @@ class Sweep:
 
 
 def state_of(sweep: Sweep) -> SweepState:
-    """For a reader that fills a sweep beside its own results. No part of the public interface."""
+    """The private state of a sweep, for a reader that fills it beside its own results."""
     return sweep._state

@@ -145,7 +145,7 @@ def _ranks(column: Labels) -> NDArray[Any]:
 
 
 def _read_set(labels: Any, keys: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The keys become codes, which are quicker."""
+    """The ranks of a set's labels, and its keys as codes, which are quicker to group by."""
     if not check_aligned(labels=labels, keys=keys):
         raise ValueError("groups holds a set with no rows.")
     return _ranks(Labels.read(labels, "labels")), Labels.read(keys, "keys").coded().array
@@ -164,10 +164,10 @@ class LightGBMMetric(_Metric):
         if worker is not None and worker["num_machines"] > 1:
             raise _distributed("LightGBM would log this metric for one worker's rows")
         labels, scores = first, second
-        if hasattr(second, "get_label"):  # the native interface passes (scores, Dataset)
+        if hasattr(second, "get_label"):  # The native interface passes (scores, Dataset).
             labels, scores = second.get_label(), first
             weights, query_sizes = second.get_weight(), second.get_group()
-        if np.shape(scores) == (2 * len(labels),):  # LightGBM 3 puts one class after the other
+        if np.shape(scores) == (2 * len(labels),):  # LightGBM 3 puts one class after the other.
             scores = np.reshape(scores, (2, -1)).T
         name = self._log_name(self._title, _variables_of("lightgbm.basic", "__inner_eval"))
         return name, self._value(labels, scores, weights, query_sizes), self._is_gain
@@ -190,12 +190,13 @@ class XGBoostMetric(_Metric):
         evaluation = _variables_of("xgboost.core", "eval_set")
         if evaluation is not None:
             _check_xgboost()
-        if not hasattr(second, "get_label"):  # the scikit-learn interface passes (labels, scores)
+        if not hasattr(second, "get_label"):  # The scikit-learn interface passes (labels, scores).
             return self._value(first, _xgboost_scores(second, evaluation), sample_weight, None)
         weights, starts = second.get_weight(), second.get_uint_info("group_ptr")
         query_sizes = np.diff(starts) if len(starts) else None
         if query_sizes is not None and len(weights) == len(query_sizes):
-            weights = np.repeat(weights, query_sizes)  # there, XGBoost weights whole queries
+            # With query groups, XGBoost gives one weight to each query.
+            weights = np.repeat(weights, query_sizes)
         if not len(weights):
             _refuse_lost_weights()
             weights = None

@@ -213,6 +213,6 @@ def rocsweep(
 
 
 def main() -> None:
-    if sys.stderr is None:  # it was closed, and the next file to be opened would take its place
+    if sys.stderr is None:  # It was closed, and the next file to be opened would take its place.
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
     app(prog_name="rocsweep")

@@ -54,7 +54,7 @@ class Evaluator(
             scoreCol=scoreCol,
             **{name: column for name, column in optional.items() if column is not None},
         )
-        self._figure()  # a misspelt name must not wait for the first fit
+        self._figure()  # A misspelt name must not wait for the first fit.
 
     def setParams(self, **params: str) -> Evaluator:
         return self._set(**params)

@@ -14,7 +14,7 @@ type Path = str | os.PathLike[str]
 _OPTION = Option("memory")
 _LEAST_FOR_CORE = 16_000_000
 _READER_SHARE = 1 / 4
-_MOST_FOR_READER = 2**30  # more makes reading no faster
+_MOST_FOR_READER = 2**30  # More memory makes reading no faster.
 # The reader's share and the core's working half are both idle by the time that results are built.
 _RESULTS_SHARE = 2 / 3
 _CURVES_SHARE = 1 / 4
@@ -57,7 +57,7 @@ class BudgetError(RequestError):
 
 
 class Budget(NamedTuple):
-    """The core divides its own share further."""
+    """The memory of one call, and where it spills. The core divides its own share further."""
 
     total: int
     spill_dir: Path | None = None

@@ -66,7 +66,7 @@ class RowError(InputError):
         self.argument, self.row, self.problem, self.place = argument, row, problem, place
 
     def at(self, row: int, place: str | None = None) -> RowError:
-        """The same fault, once the caller knows better where it lies."""
+        """A copy of this error with another row or place."""
         return type(self)(self.argument, row, self.problem, place)
 
     def message(self) -> Message:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 class Library(NamedTuple):
     package: str
-    """Its name to pip."""
+    """pip knows the library by this name."""
     lowest: str
     extra: str | None = None
-    """The extra of ours that brings it."""
+    """This extra of rocsweep installs it."""
 
 
 LIBRARIES = {
@@ -30,7 +30,7 @@ LIBRARIES = {
     "typer": Library("typer", "0.37", "logs"),
     "xgboost": Library("xgboost", "2.0"),
 }
-"""By the name of the module. A test keeps pyproject.toml in step."""
+"""Each key is a module's name. A test keeps pyproject.toml in step with these versions."""
 
 
 def require(module: str, purpose: str) -> ModuleType:
@@ -45,7 +45,7 @@ def require(module: str, purpose: str) -> ModuleType:
         library = import_module(module)
     except ModuleNotFoundError as error:
         if not f"{module}.".startswith(f"{error.name}."):
-            raise  # the library is there, and lacks one of its own
+            raise  # The library is installed, but one that it needs is not.
         advice = (
             f'In rocsweep\'s source folder, run: pip install ".[{extra}]"' if extra else upgrade
         )

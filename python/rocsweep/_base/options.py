@@ -10,7 +10,7 @@ import numpy as np
 from rocsweep._base.errors import listed
 
 type Directions = bool | Sequence[str] | AbstractSet[str] | Mapping[str, bool]
-"""Whether low scores mean the positive class: for all models, or for those that it names."""
+"""Low scores mean the positive class for all models, or for those that this names."""
 
 
 def check_flag(name: str, value: Any) -> bool:

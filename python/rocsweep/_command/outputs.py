@@ -71,7 +71,7 @@ class Outputs(NamedTuple):
                 writer()
             except Exception as error:
                 failures.append(error)
-        # A reader such as `head` may leave early, which is worth less than any other news.
+        # A reader such as `head` may leave early, so a broken pipe must not hide other failures.
         failures = [one for one in failures if not isinstance(one, BrokenPipeError)] or failures
         if len(failures) > 1:
             raise OSError("; ".join(map(str, failures))) from failures[0]

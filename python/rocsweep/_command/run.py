@@ -19,7 +19,7 @@ from rocsweep._sources.stores import is_url
 from rocsweep._sweep import Sweep, state_of
 from rocsweep._text.grid import printable
 
-# What the process holds beside its data: Python, NumPy, polars, and the allocators' free pages.
+# Python, NumPy, polars and the allocators' free pages take this much beside the data.
 PROCESS_BYTES = 200_000_000
 THREAD_BYTES = 3_000_000
 DRAWING_BYTES = 100_000_000
@@ -59,7 +59,7 @@ def run(
             )
         sweep = _merged(saved, request, bool(lower_is_positive), budget, spill_dir)
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the printed notes say the same
+            warnings.simplefilter("ignore")  # The printed notes say the same.
             results = Comparison({(*request.scores, "score")[0]: sweep.report()}, [])
     else:
         _check_columns(request, outputs)

@@ -70,10 +70,10 @@ def feed(
     positive: Any,
     consume: Callable[[Batch], object],
 ) -> Skipped:
-    """Give `consume` the rows that are not skipped, if any remain. Errors count from all rows."""
+    """Give `consume` the rows that are not skipped. An error's row counts the skipped ones too."""
     dropped, skipped = None, Skipped()
     if check_flag("skip_missing", skip_missing):
-        batch = batch.map(on_host)  # each column is read twice below
+        batch = batch.map(on_host)  # A tensor is read twice below, but copied only once.
         dropped, skipped = find_missing(batch, names, positive)
     if dropped is None:
         consume(batch)

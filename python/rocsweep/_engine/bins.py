@@ -34,7 +34,7 @@ def cut(
     finite = {edge for edge in map(as_threshold, given) if not math.isinf(edge)}
     # A table's own edges never reach 0, so edges that do are bounds, as a histogram's are.
     if of_probabilities and min(finite, default=1) <= 0:
-        # Those of `linspace` or `cumsum` carry rounding errors, which must not move a tie.
+        # Edges from `linspace` or `cumsum` carry rounding errors, which must not move a tie.
         finite = {edge for edge in (float(f"{edge:.14g}") for edge in finite) if 0 < edge < 1}
     edges = tuple(sorted(finite, reverse=not core.lower_is_positive))
     return core.bins_at(edges), edges

@@ -63,7 +63,7 @@ def _edges_around_ties(bins: list[_Bin], lower_is_positive: bool) -> tuple[_Scor
     sign = -1 if lower_is_positive else 1
     ends = [(sign * first, sign * last) for _, first, last, *_ in bins]
     edges: list[_Score] = []
-    after_a_tie = True  # the open end is no bin to extend
+    after_a_tie = True  # No bin lies before the first, so none can be extended.
     for at, (*_, positives, negatives, _) in enumerate(bins):
         first, edge = ends[at]
         if is_tie := first == edge and positives + negatives != 1:
@@ -78,7 +78,7 @@ def _edges_around_ties(bins: list[_Bin], lower_is_positive: bool) -> tuple[_Scor
 
 
 def _same_score_between(score: _Score) -> tuple[_Score, _Score]:
-    """A float is still the same score once it has been stored as a float32."""
+    """The bounds of the scores that equal this one, allowing for a copy stored as float32."""
     if isinstance(score, int) and abs(score) >= 2**24:
         return score + 1, score
     reach = abs(score) * _FLOAT32_ROUNDING

@@ -86,7 +86,7 @@ class SweepState:
             return draft
 
     def merge(self, other: SweepState) -> None:
-        # One order for all threads, so that a.merge(b) beside b.merge(a) cannot deadlock.
+        # All threads lock in one order, so that a.merge(b) beside b.merge(a) cannot deadlock.
         first, second = sorted((self.lock, other.lock), key=id)
         with first, second:
             if self.core.lower_is_positive != other.core.lower_is_positive:
@@ -109,7 +109,7 @@ class SweepState:
 
 
 class _Abandoned:
-    """Stands in for a lock whose holder a fork left behind, perhaps halfway through a change."""
+    """This replaces a lock whose holder a fork left behind, perhaps halfway through a change."""
 
     def __enter__(self) -> NoReturn:
         raise RuntimeError(

@@ -106,7 +106,7 @@ def _search(
 
 
 def _nearest(core: _core.Sweep, limits: Constraints) -> str:
-    """Flagging nothing meets both ceilings, so a floor is at fault, or the need to flag a row."""
+    """The nearest reachable value. Only a floor, or the need to flag a row, can be at fault."""
     others = limits._replace(min_precision=None)
     if point := _search(core, "precision", others):
         return f"the highest precision{_under(others)} is {_reached(point.precision, point)}"
@@ -129,5 +129,5 @@ def _under(limits: Constraints) -> str:
 
 
 def _reached(value: float, point: Point) -> str:
-    # Every digit, so that the value can be passed back as the constraint.
+    # Every digit is shown, so that the value can be passed back as the constraint.
     return f"{value}, at the threshold {point.threshold}"

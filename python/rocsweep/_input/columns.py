@@ -16,7 +16,7 @@ CORE_TYPES = frozenset(np.dtype(code) for code in "?bBhHiIlLqQefd")
 
 
 def as_column(values: Any, name: str, *, keep_codes: bool = False) -> Column:
-    """One value a row. A single column of a matrix counts as that."""
+    """A column with one value a row. A matrix of one column counts as that."""
     column = values if isinstance(values, Column) else unpack(values, name, keep_codes=keep_codes)
     data, nulls, pick = column
     if not isinstance(data, np.ndarray) or data.ndim == 1:

@@ -17,13 +17,13 @@ class Column(NamedTuple):
     """A column with its library's wrapping taken off."""
 
     data: Any
-    """An ndarray, or a polars or Arrow column of text. Arbitrary where `nulls` is set."""
+    """This is an ndarray, or polars or Arrow text. It is arbitrary where `nulls` is set."""
 
     nulls: NDArray[np.bool_] | None = None
-    """Null and masked entries, where there are any. NaN and None stay in `data`."""
+    """This marks null and masked rows, if there are any. NaN and None stay in `data`."""
 
     pick: Callable[[list[int]], list[Any]] | None = None
-    """Gives the values of some rows, where `data` holds text, categorical codes or UTC times."""
+    """This gives the user's values of some rows, where `data` holds text, codes or UTC times."""
 
 
 def is_instance(value: Any, library: str, *names: str) -> bool:
@@ -38,7 +38,7 @@ def _is_subclass(kind: type, library: str, names: tuple[str, ...]) -> bool:
 
 
 def is_categorical(values: Any) -> bool:
-    """Of pandas or polars, where no two codes stand for one value, as they may in Arrow."""
+    """Whether pandas or polars holds it as codes. Unlike Arrow's, no two mean one value."""
     kind = type(getattr(values, "dtype", None))
     return kind.__name__ in ("CategoricalDtype", "Categorical", "Enum")
 
@@ -81,7 +81,8 @@ def unpack(values: Any, name: str, *, keep_codes: bool = False) -> Column:
         try:
             return _from_polars(values, name, keep_codes)
         except Exception as error:
-            if not isinstance(error, ValueError):  # an old polars serves only some types
+            # An old polars supports only some types, so its version may be the cause.
+            if not isinstance(error, ValueError):
                 require("polars", f"A column of {values.dtype}")
             raise
     if is_instance(values, "pyarrow", "Array", "ChunkedArray"):
@@ -96,7 +97,7 @@ def unpack(values: Any, name: str, *, keep_codes: bool = False) -> Column:
 
 
 def on_host(values: Any) -> Any:
-    """A tensor, or a list of its elements, as an ndarray. Anything else as it is."""
+    """A tensor, or a list of its elements, as an ndarray. Any other value is returned as it is."""
     if isinstance(values, (list, tuple)) and _are_single_tensors(values):
         values = sys.modules["torch"].stack(values)
     return _from_torch(values) if is_instance(values, "torch", "Tensor") else values
@@ -106,7 +107,8 @@ def take_rows(values: Any, keep: NDArray[np.bool_]) -> Any:
     """The rows where `keep` is set. A type that NumPy lacks stays in its own container."""
     if len(columns := frame_columns(values) or []) == 1:
         values = columns[0]
-    if is_instance(values, "pandas", "Series", "Index"):  # its index is of no more use
+    # Rows pair by position, so the index can go.
+    if is_instance(values, "pandas", "Series", "Index"):
         values = values.values if isinstance(values.dtype, np.dtype) else values.array
     if is_instance(values, "pandas.arrays", "ArrowExtensionArray"):
         values = values.__arrow_array__()
@@ -147,10 +149,10 @@ def _from_polars(series: Any, name: str, keep_codes: bool) -> Column:
     dtype = series.dtype
     nulls = series.is_null().to_numpy() if series.null_count() else None
     if nulls is None and type(dtype) in (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int8):
-        return Column(series.to_numpy())  # the usual types skip the slower comparisons below
+        return Column(series.to_numpy())  # The usual types skip the slower comparisons below.
 
     def pick(rows: list[int]) -> list[Any]:
-        # A query costs as much as some tens of look-ups.
+        # One `gather` costs as much as some tens of single look-ups.
         return [series[row] for row in rows] if len(rows) < 50 else list(series.gather(rows))
 
     if dtype in (pl.Categorical, pl.Enum):
@@ -188,7 +190,8 @@ def _from_arrow(array: Any, name: str, keep_codes: bool) -> Column:
     if pa.types.is_dictionary(kind):
         if not keep_codes or any(chunk.dictionary.null_count for chunk in chunks.chunks):
             return _from_arrow(_decoded(chunks), name, False)
-        if chunks.num_chunks > 1:  # their dictionaries together may outgrow the type of the codes
+        # The chunks' dictionaries together may outgrow the type of the codes.
+        if chunks.num_chunks > 1:
             chunks = chunks.cast(pa.dictionary(pa.int32(), kind.value_type)).unify_dictionaries()
         indices = [chunk.indices for chunk in chunks.chunks]
         codes = _from_arrow(pa.chunked_array(indices, chunks.type.index_type), name, False)
@@ -235,7 +238,7 @@ def _zoned(
     """Times that keep their zone as keys, so that a day starts at its own midnight."""
 
     def at(row: int) -> Any:
-        if moments[row] != moments[row].astype("M8[us]"):  # finer than Python's times
+        if moments[row] != moments[row].astype("M8[us]"):  # Python's times stop at microseconds.
             return moments[row]
         moment = local(row)
         # Within one zone, Python would take the two halves of a repeated hour as equal.
@@ -245,7 +248,7 @@ def _zoned(
 
 
 def _are_single_tensors(values: Sequence[Any]) -> bool:
-    """As `scores.extend(output)` leaves them. Stacking tensors of two types could round some."""
+    """Whether these are one-element tensors of one type. Stacking two types could round some."""
     if not (values and is_instance(first := values[0], "torch", "Tensor") and first.numel() == 1):
         return False
     return all(
@@ -258,5 +261,5 @@ def _from_torch(tensor: Any) -> NDArray[Any]:
     torch = sys.modules["torch"]
     host = tensor.detach().cpu()
     if host.is_floating_point() and host.dtype not in (torch.half, torch.float, torch.double):
-        host = host.float()  # bfloat16 and float8, which NumPy lacks and float32 holds exactly
+        host = host.float()  # NumPy lacks bfloat16 and float8, which float32 holds exactly.
     return np.asarray(host.numpy(force=True))

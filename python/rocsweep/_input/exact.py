@@ -21,7 +21,7 @@ _FLOATS = (float, np.float32, np.float16)
 
 
 def is_null(value: Any) -> bool:
-    """None, pandas' NA, NumPy's masked constant, and whatever differs from itself (NaN, NaT)."""
+    """Whether it is None, pandas' NA, NumPy's masked constant, or unequal to itself like NaN."""
     if value is None:
         return True
     same = value == value
@@ -29,8 +29,8 @@ def is_null(value: Any) -> bool:
 
 
 def from_sequence(values: Sequence[Any], name: str) -> NDArray[Any]:
-    """An array of objects wherever NumPy's choice of a common type would change a value."""
-    if values and isinstance(values[0], str):  # spares NumPy a pass that pads every text
+    """The values as an array, of objects wherever NumPy's common type would change one."""
+    if values and isinstance(values[0], str):  # This spares NumPy a pass that pads every text.
         return np.array(values, dtype=object)
     if isinstance(values, list) and values and (plain := _core.from_list(values)) is not None:
         return plain

@@ -85,7 +85,7 @@ def _values_at(column: Column, rows: list[int]) -> list[Any]:
 def merge_equal(
     codes: NDArray[np.uint32], labels: list[Any]
 ) -> tuple[NDArray[np.uint32], list[Any]]:
-    """One code for each value. An Arrow dictionary, for one, may list a value twice."""
+    """Codes with one for each value. An Arrow dictionary may list a value twice."""
     merged = {label: code for code, label in enumerate(dict.fromkeys(labels))}
     if len(merged) == len(labels):
         return codes, labels
@@ -159,13 +159,13 @@ def _object_keys(
             numbers = np.array([label or 0 for label in labels], dtype=object)
             return _number_keys(to_core_type(numbers, name), name)[codes], absent
         except RowError:
-            pass  # integers past 64 bits, which the text below holds
+            pass  # These integers pass 64 bits, so they are spelt as text below.
     spelt = np.array([_spell(label) for label in labels], dtype=np.bytes_)
     return spelt[codes], absent
 
 
 def _spell(key: Any) -> bytes:
-    """Text as UTF-8. The rest goes behind a byte that UTF-8 never uses, so 7 is not "7"."""
-    if isinstance(key, str) and not key.endswith("\0"):  # NumPy drops a trailing NUL
+    """Text as UTF-8. Other keys start with a byte that UTF-8 never uses, so 7 is not "7"."""
+    if isinstance(key, str) and not key.endswith("\0"):  # NumPy drops a trailing NUL.
         return key.encode("utf-8", "surrogatepass")
     return b"\xff" + repr(key).encode("utf-8", "surrogatepass")

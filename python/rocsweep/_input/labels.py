@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rocsweep._core import _Labels
 
 
-# Enough rows to show the usual labels, and few enough to cost nothing beside a sweep.
+# This many rows show the usual labels, and cost nothing beside a sweep.
 _FIRST_BLOCK = 256
 _LARGEST_BLOCK = 2**18
 
@@ -28,12 +28,12 @@ class Labels(NamedTuple):
 
     array: NDArray[Any]
     values: list[Any] | None
-    """What each code stands for."""
+    """Code i stands for `values[i]`. This is None where the array holds the labels themselves."""
 
     name: str
 
     amounts: Sequence[NDArray[Any] | None] = ()
-    """Weights and counts. A row where one is zero is absent, so searches pass over its label."""
+    """A row whose weight or count is zero is absent, so searches pass over its label."""
 
     @classmethod
     def read(cls, values: Any, name: str, amounts: Sequence[NDArray[Any] | None] = ()) -> Labels:
@@ -147,7 +147,7 @@ class Classes:
             raise ValueError(f"pos_label must be one label, not {listed([pos_label])}.")
         self.pos_label = _plain(pos_label)
         self.policy = policy
-        self.negative: Any = None  # until a batch shows it
+        self.negative: Any = None  # The first batch that holds it sets it.
         self._lock = threading.Lock()
 
     @property
@@ -155,7 +155,7 @@ class Classes:
         return 1 if self.pos_label is None else self.pos_label
 
     def to_dict(self) -> dict[str, Any]:
-        """JSON-safe, for `from_dict`."""
+        """The pair in a form that JSON holds and `from_dict` reads."""
         return {"pos_label": self.pos_label, "negative": self.negative}
 
     @classmethod
@@ -184,7 +184,7 @@ class Classes:
     ) -> T:
         """The result of `call` on the core's labels. A failed call leaves the pair as it was."""
         labels = labels.plain()
-        with self._lock:  # two threads must not each settle on a negative of their own
+        with self._lock:  # Two threads must not each settle on a negative of their own.
             if self.negative is None:
                 positive, negative = self.resolve(labels)
                 result = self._run(labels, (positive, negative), call, names)
@@ -239,7 +239,7 @@ class Classes:
             raise names._replace(label=labels.name).row_error(error) from None
 
     def _refusal(self, labels: Labels) -> LabelError:
-        """It names the first row that has neither the positive label nor a fitting negative."""
+        """The error for the first row that is neither the positive nor a fitting negative."""
         found = labels.first_labels(7)
         positive, negative = self._positive_among(found[:2]), self.negative
         others = [label for label in found if label != positive]
@@ -262,7 +262,8 @@ class Classes:
 
 def _plain(label: Any) -> Any:
     """A value that JSON holds, and that is equal for equal labels."""
-    if getattr(label, "ndim", None) == 0:  # a NumPy scalar, or a tensor's element
+    # NumPy's scalars and a tensor's elements have no dimensions.
+    if getattr(label, "ndim", None) == 0:
         label = label.item()
     if label is None or isinstance(label, (str, int, float)):
         return label

@@ -3,7 +3,7 @@
 MISSING_WORDS = frozenset(
     ["", "\\n", "null", "none", "nan", "nat", "na", "n/a", "#n/a", "<na>", ".", "#null!"]
 )
-"""In lower case. Text is compared with them in any case, and without its padding."""
+"""Text is stripped of its padding and put in lower case before it is compared with these."""
 
 ALSO_NAMES = frozenset(["na", "none"])
 """Namibia is `NA`, and a plan or a complication may be `None`. As slices, these are names."""

@@ -25,7 +25,7 @@ class Skipped:
     by_column: Counter[str] = field(default_factory=Counter)
     slices: dict[Hashable, Skipped] = field(default_factory=dict)
     by_class: tuple[float, float] = (0.0, 0.0)
-    """The positives and the negatives among them, weighted as a report's are."""
+    """These are the skipped positives and negatives, weighted as a report's are."""
 
     def add(self, other: Skipped) -> None:
         self.rows += other.rows
@@ -35,7 +35,7 @@ class Skipped:
             self.slices.setdefault(key, Skipped()).add(part)
 
     def renamed(self, keys: list[Hashable]) -> Skipped:
-        """With new keys for the slices, in their order. Those that get the same key merge."""
+        """A copy whose slices take these keys, in order. Slices that get one key merge."""
         slices: dict[Hashable, Skipped] = {}
         for key, part in zip(keys, self.slices.values(), strict=True):
             slices.setdefault(key, Skipped()).add(part)

@@ -13,7 +13,7 @@ from rocsweep._input.missing import NOT_NAMES, is_word
 MAX_SLICES = 10_000
 
 Meanings = Callable[[list[Any], str], list[Any]]
-"""From the keys of a named column, what tells each from the others."""
+"""Such a function maps a column's keys to values that are equal where they mean one slice."""
 
 
 def codes_and_keys(by: Any, name: str) -> tuple[NDArray[np.uint32], list[Any]]:
@@ -82,7 +82,7 @@ def _length_and_text(key: Hashable) -> tuple[int, str]:
 
 
 def in_order(keys: Iterable[Any]) -> list[Hashable]:
-    """Sorted with null last, so that the order of the rows doesn't show."""
+    """The keys, sorted with null last, so that the order of the rows doesn't show."""
     keys = list(keys)
     present = [key for key in keys if key is not None]
     try:

@@ -22,13 +22,13 @@ class Evidence(NamedTuple):
     """
 
     rows: tuple[float, float]
-    """Kish's effective rows, (Σ w)² / Σ w²."""
+    """These are Kish's effective rows, (Σ w)² / Σ w²."""
     row_variances: tuple[float, float]
-    """Each class's term of DeLong's variance, ignoring groups. NaN for a single row."""
+    """Each class adds this to DeLong's variance, ignoring groups. It is NaN for a single row."""
     clusters: tuple[float, float] | None
-    """Kish's effective clusters, by each class's weight in them. None without groups."""
+    """With groups, these are Kish's effective clusters, by each class's weight in them."""
     variance: float
-    """The AUC's variance, clustered where there are groups. May be NaN."""
+    """The AUC's variance is clustered where there are groups. It may be NaN."""
 
 
 class Test(NamedTuple):
@@ -98,7 +98,7 @@ def _widened_for_clusters(z: float, evidence: Evidence) -> float:
 
 
 def _score_share(rows: float, se: float) -> float:
-    """The score interval's weight against the symmetric one: 1 to 400 rows, and 0 from 2,500."""
+    """The score interval's weight beside the symmetric one: 1 up to 400 rows, 0 from 2,500."""
     few_rows = math.log(2500 / rows) / math.log(2500 / 400)
     # At any size, a variance that rests on less than one misranked row says little.
     few_misranked = (0.4 - (rows * se) ** 2) / 0.3
@@ -109,7 +109,7 @@ def _pooled_rows(rows: tuple[float, float], evidence: Evidence) -> float:
     """One size for both classes: the smaller class's, or half of it where they are equal."""
     positives, negatives = rows
     if evidence.clusters is not None:
-        # Few misranked rows hide the design effect, so lean toward one row a cluster.
+        # Few misranked rows hide the design effect, so the size leans toward one row a cluster.
         positives *= min(evidence.clusters[0] / positives, 1.0) ** 0.2
         negatives *= min(evidence.clusters[1] / negatives, 1.0) ** 0.2
     return positives * negatives / (positives + negatives)

@@ -11,10 +11,10 @@ from rocsweep._results.curve import Curve, Floats
 
 Dominance = Literal["model", "baseline", "cross", "equal"]
 Chart = Callable[[Floats, Floats, Curve], tuple[Floats, Floats]]
-"""Gives where points of this TPR and FPR are drawn, for the classes of a curve."""
+"""Such a function gives where a chart draws these rates, for the class totals of a curve."""
 
 LEAST_KS = 0.2
-_KS_CRITICAL = 1.3581  # of Kolmogorov's distribution, at 5%
+_KS_CRITICAL = 1.3581  # Kolmogorov's distribution passes this 5% of the time.
 
 # A ratio is only as sure as its denominator, so the baseline must be well clear of chance.
 _LEAST_BASELINE_AUC = 0.51

@@ -64,7 +64,7 @@ class Difference:
 
     @cached_property
     def pr_dominance(self) -> _verdicts.Dominance | None:
-        """The same for the precision-recall curves."""
+        """Whose precision-recall curve is clearly above, in the terms of `roc_dominance`."""
         return self._dominance(_verdicts.pr_chart)
 
     def _dominance(self, chart: _verdicts.Chart) -> _verdicts.Dominance | None:
@@ -228,5 +228,5 @@ def _paired_figures(
 def _denoised(difference: float, variance: float, rounding: float) -> tuple[float, float]:
     """A difference and its standard error."""
     se = standard_error(variance)
-    # The same ranking, summed in another order: a ratio of two rounding errors is no z.
+    # One ranking summed in two orders differs by rounding, and z must not be a ratio of such noise.
     return (0.0, 0.0) if abs(difference) < rounding and se < rounding else (difference, se)

@@ -35,7 +35,7 @@ class Curve:
 
     @property
     def precision(self) -> Floats:
-        """NaN at the first point, which flags nothing."""
+        """The precision at each point. It is NaN at the first, which flags nothing."""
         return _share(self.tp, self.tp + self.fp)
 
     @property
@@ -47,7 +47,7 @@ class Curve:
         return _share(self.tp + self.fp, self.tp[-1] + self.fp[-1])
 
     def in_memory(self) -> Curve:
-        """The same curve, for many reads. That of a slice may wait on disk."""
+        """This curve with its arrays in memory. A slice's curve may otherwise be read from disk."""
         return self
 
     def to_dict(self) -> dict[str, Any]:

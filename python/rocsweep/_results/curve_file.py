@@ -28,7 +28,7 @@ class CurveFile:
         weakref.finalize(self, self._file.close)
 
     def write(self, summary: _Summary) -> tuple[Curve, Sequence[_Bin]]:
-        """Stand-ins for the summary's curve and bins. All are written before any is read."""
+        """Stand-ins for the summary's curve and bins. Every write must precede the first read."""
         start = self._file.tell()
         pickle.dump(
             ([points.tobytes() for points in summary["curve"]], summary["bins"]), self._file

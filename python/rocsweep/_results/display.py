@@ -136,7 +136,7 @@ def comparison_grids(comparison: Comparison, max_slices: int | None) -> list[Gri
 
 def models_grid(comparison: Comparison, say: Words = ENGLISH) -> Grid:
     models = [figure_lines(report, say) for report in comparison.reports.values()]
-    labels = max(models, key=len)  # a model whose scores aren't probabilities has fewer
+    labels = max(models, key=len)  # A model whose scores aren't probabilities has fewer lines.
     rows = [[label, *(model.get(label, UNDEFINED) for model in models)] for label in labels]
     return Grid("", ["", *map(str, comparison.reports)], rows, left=len(models) + 1)
 

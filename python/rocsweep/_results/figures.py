@@ -21,11 +21,11 @@ class Figure(NamedTuple):
     english: str
     chinese: str
     value: Callable[[Any], float | None]
-    """It is given the core's summary, once that has what the figure `needs`."""
+    """This is given the core's summary, and only if that has what the figure `needs`."""
     needs: Need = "both classes"
     better: Literal["higher", "lower", "nearer 1"] = "higher"
     is_symmetric: bool = False
-    """Whether it stays the same when the other class is called positive."""
+    """A symmetric figure stays the same when the other class is called positive."""
     shown: Literal["never", "overall", "by slice too"] = "overall"
     format: Callable[[float | None], str] = fixed
 
@@ -36,7 +36,7 @@ class Figure(NamedTuple):
         return self.value(summary) if self.needs in needs_met(summary) else None
 
     def objective(self, value: float | None) -> float:
-        """What a search should raise where higher is better, and otherwise lower."""
+        """The value that a search maximizes if higher is better, and otherwise minimizes."""
         if value is None:
             return math.nan
         return abs(value - 1) if self.better == "nearer 1" else value

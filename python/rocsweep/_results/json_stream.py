@@ -10,7 +10,7 @@ from rocsweep._text.formats import key_names
 
 
 def json_pieces(comparison: Comparison) -> Iterator[str]:
-    """Together, they are `comparison.to_dict()`."""
+    """Pieces of text that add up to the JSON of `comparison.to_dict()`."""
     yield '{"reports": '
     yield from _mapping(comparison.reports)
     yield ', "differences": ['

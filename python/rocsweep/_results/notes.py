@@ -38,7 +38,7 @@ class Note(NamedTuple):
     text: str
     fields: tuple[tuple[str, object], ...] = ()
     explains: tuple[str, ...] = ()
-    """The figures of which it tells why they are absent."""
+    """The note tells why these figures are absent."""
 
     def said(self, say: Callable[..., str] = str.format) -> str:
         fields = {
@@ -110,7 +110,7 @@ def missing_standard_error(report: Report) -> Note | None:
 
 
 def absences_of_difference(figures: Mapping[str, Any], baseline: Report) -> tuple[Note, ...]:
-    """Why those of a difference's `figures` that are left out or None are so."""
+    """The notes that explain each of a difference's `figures` that is left out or None."""
     if baseline.reason:
         text = "The difference is undefined: {reason}."
         return (_note(text, _DIFFERENCE + _GROUP_DIFFERENCE, reason=Note(baseline.reason)),)
@@ -142,7 +142,7 @@ def absences_of_difference(figures: Mapping[str, Any], baseline: Report) -> tupl
 
 @lru_cache
 def _shared(notes: tuple[Note, ...]) -> tuple[Note, ...]:
-    """Thousands of slices then hold one copy."""
+    """The first equal tuple that was seen, so that thousands of slices hold one copy."""
     return notes
 
 
@@ -178,7 +178,7 @@ def _not_probabilities(report: Report) -> Note:
         return _note(text, _PROBABILITY, cause=Note("low scores mean the positive class"))
     lowest, highest = report.gains.score_range()
     total = report.positives + report.negatives
-    # Every digit, since 1.0000001 must not read as 1.
+    # Every digit is shown, since 1.0000001 must not read as 1.
     ends = {"lowest": repr(lowest), "highest": repr(highest)}
     if report._out_of_range is None:
         cause = _note("the scores run from {lowest} to {highest}", (), **ends)

@@ -79,7 +79,7 @@ class Report:
     _needs_met: frozenset[Need] = field(default=frozenset(), compare=False)
     _evidence: Evidence = field(default=_UNKNOWN, compare=False)
     _out_of_range: float | None = field(default=None, compare=False)
-    """The weight of the scores outside [0, 1]."""
+    """The scores outside [0, 1] have this total weight."""
     _skipped_by_class: tuple[float, float] = field(default=(0.0, 0.0), compare=False)
 
     def auc_interval(
@@ -190,7 +190,7 @@ def summary_of_no_rows() -> _Summary:
 
 
 def warn_of_gaps(report: Report) -> None:
-    """Slices are left out: among many, some always lack a class or hold one row of it."""
+    """Warn of undefined overall figures. Among many slices, some always lack a class."""
     if report.reason:
         warn_undefined(f"The AUC and the other ranking figures are undefined: {report.reason}.")
     elif problem := missing_standard_error(report):
@@ -206,7 +206,7 @@ def absent_class(positives: float, negatives: float) -> str | None:
 
 
 def standard_error(variance: float) -> float:
-    """Rounding can leave a variance of zero just below it."""
+    """Rounding can leave a variance of zero slightly negative."""
     return 0.0 if variance < 0 else math.sqrt(variance)
 
 

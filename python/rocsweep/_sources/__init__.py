@@ -53,7 +53,8 @@ def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk]:
     if is_frame(data):
         yield _frames.read(data, request)
         return
-    if is_instance(data, "pyspark.sql", "DataFrame"):  # as an Arrow stream, it would all come here
+    # As an Arrow stream, all of its rows would come to this machine.
+    if is_instance(data, "pyspark.sql", "DataFrame"):
         raise TypeError(
             "A sweep lives on one machine. For a Spark frame, use evaluate or compare; or, if its "
             "rows fit the driver, pass frame.select(...).toArrow()."

@@ -9,10 +9,11 @@ from itertools import chain, islice
 def ahead[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], workers: int
 ) -> Generator[Result]:
-    """`map`, in order, and never more than `workers` results in front of the caller."""
+    """The results of `work` in order, computed at most `workers` ahead of the caller."""
     items = iter(items)
     first = list(islice(items, 2))
-    if len(first) < 2:  # nothing to overlap with, and a thread costs as much as a small file
+    # One item overlaps with nothing, and a thread costs as much as a small file.
+    if len(first) < 2:
         yield from map(work, first)
         return
     pool = ThreadPoolExecutor(workers, "rocsweep-read")

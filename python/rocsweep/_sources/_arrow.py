@@ -30,7 +30,7 @@ _COMPRESSED = re.compile(rb"\0\0\0(\x04\x22\x4d\x18|\x28\xb5\x2f\xfd)")
 
 
 def read_stream(source: Any, plan: ReadPlan) -> Iterator[Chunk]:
-    """Anything with `__arrow_c_stream__`."""
+    """The chunks of any object that has `__arrow_c_stream__`."""
     with _failures_named("The source"), pa.RecordBatchReader.from_stream(source) as reader:
         positions = require_columns(plan.names, reader.schema.names, "The source")
         shape = _shape(reader.schema, positions, "The source")
@@ -84,7 +84,8 @@ def frames(part: Part, shape: Shape, size: int) -> Generator[tuple[pl.DataFrame,
         for frame in _as_frames(batches, shape, size):
             yield frame, frame.height / rows if rows else 0.0
             if mapped is not None and hasattr(mapped, "madvise"):
-                mapped.madvise(mmap.MADV_DONTNEED)  # pages that were read count as our memory
+                # Mapped pages that were read count as our memory.
+                mapped.madvise(mmap.MADV_DONTNEED)
 
 
 @contextmanager
@@ -139,7 +140,7 @@ def _decompressed_bytes(columns: list[Any]) -> int:
 
 
 def _dictionary_bytes(column: Any) -> float:
-    """The footer gives only its share of the compressed column."""
+    """An estimate of the decompressed size, since the footer gives only the compressed one."""
     if not column.dictionary_page_offset or not column.total_compressed_size:
         return 0
     stored = column.data_page_offset - column.dictionary_page_offset
@@ -158,7 +159,7 @@ def _shape(schema: Any, positions: dict[str, int], source: str) -> Shape:
 
 
 def _as_frames(batches: Iterable[Any], shape: Shape, size: int) -> Iterator[pl.DataFrame]:
-    """Small batches are joined, and large ones are cut."""
+    """Frames of about `size` bytes. Small batches are joined, and large ones are cut."""
     held: list[Any] = []
     held_bytes = held_rows = 0
     for batch in batches:
@@ -180,11 +181,11 @@ def _as_frames(batches: Iterable[Any], shape: Shape, size: int) -> Iterator[pl.D
 
 
 def _frame(batches: list[Any]) -> pl.DataFrame:
-    """As a stream, since polars' route for pyarrow's tables loads pandas."""
+    """The batches pass as a stream, since polars loads pandas to convert a pyarrow table."""
     return pl.DataFrame(pa.RecordBatchReader.from_batches(batches[0].schema, batches))
 
 
 def _row_bytes(column: Any) -> int:
-    """With a dictionary's values spelt out, and at least the 8 bytes that a number comes to."""
+    """The bytes of one row, with a dictionary's values spelt out and 8 added for a number."""
     values = column.dictionary if pa.types.is_dictionary(column.type) else column
     return 8 + int(values.nbytes) // max(len(values), 1)

@@ -22,7 +22,7 @@ from rocsweep._sources.parts import Part
 from rocsweep._sources.request import Chunk
 
 WINDOWS_AHEAD = 2
-# Those ahead, the one in use, and as much again for pages being decoded and for contiguous copies.
+# The windows ahead and the one in use count twice, for pages being decoded and for copies.
 WINDOWS_IN_BUDGET = 2 * (WINDOWS_AHEAD + 1)
 # Text from pyarrow is copied into polars, and again where its spelling is searched.
 TEXT_COPIES = 3
@@ -80,7 +80,7 @@ def _has_large_row_groups(part: Part, shape: Shape, plan: ReadPlan) -> bool:
 def _polars_shape(part: Part, plan: ReadPlan) -> tuple[Shape, list[str]] | None:
     """The needed columns and the names of all; None where polars cannot read the footer."""
     try:
-        # The panic would be printed, even though it is caught.
+        # polars panics at such a zone, and the panic is printed even if it is caught.
         if not part.is_remote:
             with part.open() as opened:
                 described = pl.read_parquet_metadata(opened).get("ARROW:schema", "")
@@ -120,7 +120,7 @@ class ColumnarReader:
                     yield chunks.pop(0)
 
     def _read_if_small(self, file: ColumnarFile) -> list[Chunk] | None:
-        """Counting a small file's rows costs as much as reading them, so try one window first."""
+        """Counting a small file's rows costs as much as reading them, so one window is tried."""
         part = file.part
         if (
             file.through_arrow
@@ -146,13 +146,14 @@ class ColumnarReader:
                 yield from self._cut(bundle, most)
 
     def _text_bytes(self, file: ColumnarFile) -> int:
-        """In a row, going by the first few."""
+        """The bytes of text in one row, estimated from the file's first rows."""
         if not (texts := file.shape.texts()):
             return 0
         sample = scan([file.part], file.shape).head(SAMPLED_ROWS)
         try:
             frame = sample.select(pl.selectors.by_name(*texts)).collect()
-        except READ_FAILURES:  # the read itself reports damage, unless `where` rules those rows out
+        except READ_FAILURES:
+            # The read itself reports damage, unless `where` rules those rows out.
             return 0
         return int(frame.estimated_size()) // max(frame.height, 1)
 
@@ -184,7 +185,7 @@ class ColumnarReader:
         stored_bytes = sum(part.stored_bytes for part in parts)
         source = scan(parts, files[0].shape)
         try:
-            source.collect_schema()  # so that its slices share one reading of the footer
+            source.collect_schema()  # The slices below then share one reading of the footer.
             rows = _height(source)
         except READ_FAILURES as error:
             raise self._blame(files, error) from None
@@ -220,7 +221,7 @@ class ColumnarReader:
         return rows.collect(engine="streaming")
 
     def _place(self, window: _Window, start: int, row: int) -> str:
-        """Read the window again with row numbers, which the first reading doesn't pay for."""
+        """The window is read again with row numbers, so that a sound read never pays for them."""
         numbered = self._collect(window.files[0], window.source.with_row_index(ROW), ROW)
         row = window.start + numbered[start + row, ROW]
         for file in window.files:
@@ -239,7 +240,7 @@ class ColumnarReader:
 
 
 def _in_bursts(windows: Iterator[_Window]) -> Iterator[_Window]:
-    """Counting a window's rows waits behind the windows being read, so count many at a time."""
+    """A count of rows waits behind the windows being read, so many are counted at a time."""
     while burst := list(islice(windows, WINDOWS_PLANNED)):
         yield from burst
 

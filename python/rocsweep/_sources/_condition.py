@@ -50,7 +50,7 @@ ARITHMETIC: dict[Any, Operator] = {
     "FLOOR_DIV": operator.floordiv,
     "FLOOR_MOD": operator.mod,
 }
-# What polars' functions need of a text column. Those that aren't listed take it as text.
+# These functions need a text column read as numbers or times. All others take it as text.
 TAKES_NUMBERS = re.compile(
     r"ABS|CEIL(ING)?|FLOOR|ROUND|SIGN|TRUNC(ATE)?|BIT_?(AND|OR|XOR|NOT|COUNT)"
 )
@@ -235,7 +235,8 @@ class Translator:
         if node.meta.get("of_times") or any(term.dtype.is_temporal() for term in terms):
             return self._call(node, lambda term: self._time(term) if term.is_text else term)
         result = _terms.arithmetic(operate, *map(self._number, terms))
-        self.has_read |= result.bits == _terms.WIDEST_BITS  # its rows are checked for overflow
+        # The overflow check needs the actual rows.
+        self.has_read |= result.bits == _terms.WIDEST_BITS
         return result
 
     def _compare(self, compare: Operator, left: Term, right: Term) -> Term:
@@ -276,7 +277,7 @@ class Translator:
         return Term(compare(left.expr, right.expr), BOOLEAN)
 
     def _among(self, term: Term, members: list[Node]) -> Term:
-        # A list may be long, so its plain members become no terms.
+        # A list may be long, so no `Term` is built for its literals.
         others = [self._term(one) for one in members if not isinstance(one, exp.Literal)]
         values = [_literal(one) for one in members if isinstance(one, exp.Literal)]
         values += [other.constant for other in others if other.constant is not None]
@@ -298,7 +299,7 @@ class Translator:
         return _terms.joined(tests or [_terms.constant(False)], operator.or_)
 
     def _against_text(self, compare: Operator, term: Term, texts: list[str]) -> Term:
-        """Several `texts` are a list to be equal to one of."""
+        """The comparison with one text or, given several, the test of being among them."""
         column = term.expr.cast(pl.String)
         if term.is_cell and "" in texts:
             column = _blank_for_null(column)
@@ -324,7 +325,7 @@ class Translator:
             found = found._replace(shortcut=passes)
         times = [_quoted_time(text) for text in texts if re.match(_operands.ISO_TIME, text)]
         if not times:
-            # Eight digits may be a date or a code, so they meet dates as one and all else as text.
+            # Eight digits may be a date or a code, so cells that are no dates meet them as text.
             if not (days := list(filter(None, map(_compact_day, texts)))):
                 return found
             by_day = self._against_times(compare, term, days, "(?s:.)").expr
@@ -359,7 +360,7 @@ class Translator:
     def _call(self, node: Node, read: Callable[[Term], Term] | None = None) -> Term:
         """An operation that is left to polars' SQL, once its operands have their types."""
         key = polars_sql(node), self._quoted
-        # A polars expression has no SQL to be known by.
+        # A polars expression has no SQL that could key the cache, so it is never looked up.
         if key in self._calls and not any(one.meta for one in node.find_all(exp.Anonymous)):
             return self._calls[key]
         name = node.name.upper() if isinstance(node, exp.Anonymous) else ""
@@ -438,7 +439,7 @@ class Translator:
         return term.expr.is_null()
 
     def _present(self, term: Term) -> Term:
-        """Null wherever IS NULL holds."""
+        """The term, with null wherever IS NULL holds."""
         if not (term.is_text and term.is_cell):
             return term
         expr = pl.when(~self._is_missing(term)).then(term.expr.cast(pl.String))
@@ -527,7 +528,7 @@ def _runs(expr: pl.Expr, name: str, dtype: pl.DataType) -> bool:
 def _is_aggregate(call: str) -> bool:
     try:
         return not pl.sql_expr(call).meta.is_row_separable()
-    except FAILURES:  # polars can't tell for an operation that awaits its types
+    except FAILURES:  # polars cannot tell until the operation's types are known.
         return False
 
 

@@ -11,7 +11,7 @@ from rocsweep._sources.faults import first_line
 
 _ALIASES = {"s3a": "s3", "azure": "az", "adl": "az"}
 _CLOUDS = {"s3": "s3", "gs": "gs", "az": "az", "abfs": "az", "abfss": "az"}
-# From polars' names to obstore's.
+# This maps polars' names to obstore's.
 _FIELDS = {
     "aws_access_key_id": "access_key_id",
     "aws_secret_access_key": "secret_access_key",
@@ -60,7 +60,7 @@ def provider(cloud: str) -> Callable[[], dict[str, Any]] | None:
         source()
     except ImportError, pl.CredentialProviderAWS.EmptyCredentialError:
         return None
-    except Exception as error:  # each cloud's library has errors of its own
+    except Exception as error:  # Each cloud's library has errors of its own.
         raise OSError(f"Cannot sign in to {cloud}://: {first_line(error)}") from error
 
     def fetch() -> dict[str, Any]:

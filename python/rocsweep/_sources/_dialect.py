@@ -12,7 +12,7 @@ from rocsweep._sources._header import FIRST_ROWS, Header, Row, find_header
 from rocsweep._sources._plan import Constants, ReadPlan
 from rocsweep._sources._streams import Piece
 
-# The least likely to occur inside a field come first.
+# The separators that are least likely to occur inside a field come first.
 SEPARATORS = "\x01\t;|, "
 SAMPLE_ROWS = 20
 ESCAPES = {"standard": ord('"'), "backslash": ord("\\"), "none": None}
@@ -21,11 +21,11 @@ ESCAPES = {"standard": ord('"'), "backslash": ord("\\"), "none": None}
 class Syntax(NamedTuple):
     separator: int
     escape: int | None
-    """What stands before a quote inside quotes. With none, no field is quoted."""
+    """This byte stands before a quote inside quotes. If it is None, no field is quoted."""
     is_loose: bool = False
-    """A quote that encloses no field is text, and not a fault."""
+    """If this is set, a quote that encloses no field is text, and not a fault."""
     row_shape: tuple[int, int] | None = None
-    """A row's width and its score's position, by which lines inside quotes are suspect."""
+    """A row has this width and its score at this position. Quoted lines that match are suspect."""
 
 
 class Layout(NamedTuple):
@@ -36,7 +36,7 @@ class Layout(NamedTuple):
     names: list[str]
     positions: list[int]
     titles: list[str]
-    """Those of the needed columns, by which a repeat of the header is known."""
+    """The needed columns have these titles, by which a repeat of the header is recognized."""
     constants: Constants
     decimal_marks: _values.Marks
 
@@ -81,7 +81,8 @@ def first_rows(piece: Piece, syntax: Syntax, most: int) -> list[Row]:
 
 
 def _header(head: Piece, syntaxes: dict[str, Syntax], plan: ReadPlan) -> Header:
-    if plan.request.header:  # mostly it is the first line, and small parts add up
+    # The header is usually the first line, and trying that first saves time on small parts.
+    if plan.request.header:
         with suppress(RequestError):
             top = {key: first_rows(head, one, 1) for key, one in syntaxes.items() if key != " "}
             return find_header(top, plan, head.part)
@@ -90,7 +91,7 @@ def _header(head: Piece, syntaxes: dict[str, Syntax], plan: ReadPlan) -> Header:
 
 
 def _syntax(head: Piece, separator: str, quote: str | None) -> Syntax:
-    if quote is not None or separator == "\x01":  # Hive never quotes
+    if quote is not None or separator == "\x01":  # Hive never quotes.
         return Syntax(ord(separator), ESCAPES[quote or "none"])
     standard, backslash = (_syntax(head, separator, name) for name in ("standard", "backslash"))
     is_escaped = b'\\"' in head.data and not _obeys(head, standard) and _obeys(head, backslash)
@@ -112,11 +113,11 @@ def _fit(header: Header, rows: list[list[str]], head: Piece, plan: ReadPlan) -> 
     width = mode(map(len, rows)) if rows else count
     rows = [cells for cells in rows if len(cells) == width]
     if header.separator == " ":
-        if titles[0] == "#" and width == count - 1:  # as NumPy writes a header
+        if titles[0] == "#" and width == count - 1:  # NumPy writes "# " before its header.
             return -1, width
         lines = text.split(b"\n", SAMPLE_ROWS)[:-1]
         if text.startswith(b" ") and {line.count(b" ") for line in lines} == {count}:
-            return 1, count + 1  # pandas' index has no title
+            return 1, count + 1  # pandas writes no title above its index.
     if width == count:
         return 0, count
     # R writes no title above its row names, which differ from each other.
@@ -126,9 +127,10 @@ def _fit(header: Header, rows: list[list[str]], head: Piece, plan: ReadPlan) -> 
         return 0, width if is_padded else count
     if not is_padded and text.startswith(b'"'):
         return 1, width
-    if not is_padded and header.separator == ",":  # likelier a value with a bare comma
+    # A value with an unquoted comma is likelier than row names.
+    if not is_padded and header.separator == ",":
         return 0, count
-    # The field with no title may be the first or the last. The labels tell, with two classes.
+    # The field with no title may be the first or the last. Labels have two classes, which tells.
     label = header.positions.get(plan.roles["label"], 0)
     classes = [{cells[label + shift].lower() for cells in rows} - MISSING_WORDS for shift in (0, 1)]
     shifts = [shift for shift in (0, 1) if 0 < len(classes[shift]) <= 2]

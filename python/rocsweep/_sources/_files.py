@@ -61,7 +61,7 @@ def _chunks(parts: list[Part], plan: ReadPlan) -> Generator[Chunk]:
 
 def _blame_change(parts: list[Part]) -> None:
     """A file that changes under its reader looks damaged, so the change is named first."""
-    with suppress(OSError):  # the failure at hand says more than a server that is still down
+    with suppress(OSError):  # The failure at hand says more than a server that is still down.
         for_each(Part.check_unchanged, parts)
 
 
@@ -85,7 +85,7 @@ def _pruned(parts: list[Part], plan: ReadPlan) -> list[Part]:
         if (key := tuple(values.items())) not in excluded:
             try:
                 excluded[key] = plan.predicate.excludes(values)
-            except (ValueError, *FAILURES):  # the scan knows the stored types, and will judge
+            except (ValueError, *FAILURES):  # The scan knows the stored types, so it decides.
                 excluded[key] = False
         if not excluded[key]:
             kept.append(part)
@@ -93,7 +93,7 @@ def _pruned(parts: list[Part], plan: ReadPlan) -> list[Part]:
 
 
 def _only_in_path(part: Part, plan: ReadPlan) -> set[str] | None:
-    """A file's own column comes before a folder of the same name. One part speaks for all."""
+    """The tested columns that only the path holds. The first part stands for all the others."""
     if part.size is None:
         return None
     try:
@@ -102,13 +102,13 @@ def _only_in_path(part: Part, plan: ReadPlan) -> set[str] | None:
             return {name for name, _ in opened.shape.constants}
         if isinstance(opened, Part) and opened.format != "workbook":
             return set(TextReader(plan).constants(opened))
-    except ValueError:  # perhaps in a folder that `where` is meant to avoid
+    except ValueError:  # The bad file may lie in a folder that `where` is meant to avoid.
         return set(plan.tested)
     return set()
 
 
 def _open(part: Part, plan: ReadPlan) -> Part | ColumnarFile | LakeTable:
-    """Text and workbooks stay as they are until their turn."""
+    """The part, with its footer or log read. Text and workbooks wait for their turn."""
     part = identified(part)
     if part.format == "sweep":
         raise RequestError(f"{part.name} is a saved sweep, with no columns. Use Sweep.load.")

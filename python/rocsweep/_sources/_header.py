@@ -14,13 +14,13 @@ MOST_TITLE_LINES = 100
 FIRST_ROWS = MOST_TITLE_LINES + 20
 
 Row = tuple[int, list[str]]
-"""The number of a line that is not blank, and its cells without their padding."""
+"""A row is the number of a line that is not blank, and its cells without their padding."""
 
 
 class Header(NamedTuple):
     separator: str
     line: int
-    """0 where the file has no header."""
+    """The header is on this line, counted from 1. A file with no header has 0 here."""
     titles: list[str]
     positions: dict[str, int]
     constants: Constants

@@ -23,12 +23,12 @@ from rocsweep._sources.parts import Part
 from rocsweep._sources.request import KEY_ROLES, Chunk
 
 JSON_START = re.compile(rb'\s*(\[\s*)?(\{\s*)?$|\s*\[?\s*\{\s*["}]')
-"""Matches the first line that is not blank."""
+"""This matches the first non-blank line of a JSON file."""
 
 _ESCAPES = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 
 _Parsed = tuple[dict[str, pl.Series], tuple[str, ...]]
-"""A column for each wanted key, and all the keys of the lines."""
+"""Parsing gives a column for each wanted key, and all the keys that the lines have."""
 
 
 class JsonLines:
@@ -37,7 +37,7 @@ class JsonLines:
     def __init__(self, plan: ReadPlan) -> None:
         self._plan = plan
         self._style = _values.NumberStyle()
-        # Each key to parse, and whether as text. Other spellings of the names join as they show.
+        # True means that a key is parsed as text. Other spellings of the names join as they appear.
         self._wanted = {name: name in plan.text_names for name in plan.names}
         self._spellings: dict[tuple[str, str], str] = {}
         self._present: set[str] = set()
@@ -69,7 +69,7 @@ class JsonLines:
         return self._plan.in_path(first.part, others)
 
     def _parse_run(self, run: list[Piece]) -> list[tuple[Part, _Parsed]]:
-        """Small parts are parsed as one, unless a fault or a spelling must be traced to its own."""
+        """Small parts are parsed together, unless a fault or a spelling must be traced to one."""
         if len(run) > 1:
             with suppress(ValueError):
                 parsed = self._parse(run[0]._replace(data=b"\n".join(one.data for one in run)))
@@ -132,7 +132,7 @@ class JsonLines:
 
 
 def _shared_folder(block: Piece) -> object:
-    """Equal for whole parts that share a folder, and so the columns of their paths."""
+    """A key that is equal for whole parts in one folder, whose paths give the same columns."""
     is_whole = block.first_line == 1 and block.is_last
     return os.path.dirname(block.part.path) if is_whole else object()
 

@@ -109,7 +109,7 @@ def _whole_numbers(keys: pl.Series) -> pl.Series:
 
 
 def _times(keys: pl.Series) -> pl.Series:
-    """In UTC where there is a zone. Midnight is the date alone, as pandas may write it."""
+    """One spelling of each time, in UTC if it has a zone. pandas writes midnight as a date."""
     is_time = keys.str.contains(_operands.ISO_TIME).fill_null(False)
     if not is_time.any():
         return keys
@@ -120,6 +120,6 @@ def _times(keys: pl.Series) -> pl.Series:
 
 
 def meanings(keys: list[Any], name: str) -> list[Any]:
-    """What slices are told apart by."""
+    """For each key, a value that is equal for all its spellings."""
     texts = pl.Series(name, [key if isinstance(key, str) else None for key in keys], pl.String)
     return [text or key for text, key in zip(respelled(texts), keys, strict=True)]

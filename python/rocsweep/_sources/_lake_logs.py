@@ -34,7 +34,7 @@ class LakeLogs:
         self._committed = cache(self._read_commits)
 
     def kind(self, folder: str) -> _Log | None:
-        """Of a folder whose files cannot be read one by one."""
+        """The folder's kind of table, if its files cannot be read one by one."""
         log = self._log_in(folder)
         return None if log == "Spark" else log
 

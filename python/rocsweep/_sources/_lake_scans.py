@@ -22,7 +22,7 @@ class LakeTable(NamedTuple):
     part: Part
     rows: pl.LazyFrame
     types: Types
-    """Of the needed columns."""
+    """The needed columns have these types."""
 
 
 def open_lake_table(part: Part, plan: ReadPlan) -> LakeTable:
@@ -59,13 +59,13 @@ def _failing_as(part: Part) -> Iterator[None]:
         yield
     except ImportError, MemoryError, RequestError, RowError:
         raise
-    except Exception as error:  # each library has errors of its own, and passes on others'
+    except Exception as error:  # Each library has errors of its own, and passes on others'.
         raise ValueError(f"The {_title(part)} cannot be read: {first_line(error)}") from error
 
 
 def _delta(part: Part, purpose: str) -> pl.LazyFrame:
     require("deltalake", purpose)
-    # An earlier one passes over the deletion vector of a file whose path needs escaping.
+    # An older deltalake ignores the deletion vector of a file whose path needs escaping.
     if not part.is_remote:
         return pl.scan_delta(os.path.realpath(part.path))
     options = None

@@ -31,7 +31,7 @@ class Lister:
         self._logs = LakeLogs(store)
 
     def find(self, source: str) -> list[Entry]:
-        """In order of their paths. A file that has several paths may come more than once."""
+        """The source's entries in order of their paths. A file with several paths may repeat."""
         found = list(self._named(source.rstrip("/" + os.sep) or source))
         if not found and glob.has_magic(source):
             files, folders = self._expand(source)
@@ -78,7 +78,7 @@ class Lister:
         store = self.store
         self.store.prepare([root for root in roots if not stop(root)])
         pending = list(roots)
-        # Links wait, so that a folder goes by its own path, or else by the most telling link.
+        # Links are followed last, so a folder goes by its own path, or else the link with most "=".
         links: list[tuple[int, str, str]] = []
         followed: set[str] = set()
         while pending or links:
@@ -147,12 +147,12 @@ class Lister:
             files += chosen(parent, children.files)
             folders += (below := chosen(parent, children.folders))
             if len(below) > 1 and len(below) == sum(not _is_marker(n) for n in children.folders):
-                store.prepare([parent])  # one listing serves them all
+                store.prepare([parent])  # One listing of the parent serves all its folders.
         return files, folders
 
 
 def _is_marker(name: str) -> bool:
-    """What is not data: by Hadoop's rule `_SUCCESS` and `.crc`, Office's locks, and half copies."""
+    """Whether a name marks no data: Hadoop's `_SUCCESS` or `.crc`, a lock, or a partial copy."""
     return (
         name.startswith((".", "~$"))
         or (name.startswith("_") and "=" not in name)

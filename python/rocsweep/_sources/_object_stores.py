@@ -46,7 +46,7 @@ class ObjectStore:
         self._files: dict[str, Status] = {}
         self._listed: dict[str, tuple[set[str], set[str]]] = {}
         self._complete: set[str] = set()
-        """The folders below which everything is listed."""
+        """Everything below these folders has been listed."""
 
     def status(self, path: str) -> Status:
         if path not in self._files:
@@ -127,7 +127,7 @@ class ObjectStore:
         seen = {top}
         for found in objects:
             path = f"{self._root}/{found['path']}"
-            if path == top:  # the empty object with which a console marks a folder
+            if path == top:  # A web console marks a folder with an empty object.
                 continue
             self._files[path] = self._status(found)
             folder, _, name = path.rpartition("/")
@@ -140,7 +140,7 @@ class ObjectStore:
 
     def _describe(self, path: str) -> Any:
         with _failing_as(path):
-            if is_web(path):  # a signed address allows GET alone
+            if is_web(path):  # A signed address allows only GET.
                 return self._client.get("", options={"range": (0, 1)}).meta
             return self._client.head(self._key(path))
 
@@ -206,7 +206,7 @@ def _client(root: str) -> Any:
 
 @contextmanager
 def _failing_as(path: str) -> Iterator[None]:
-    """A store's failures as a disk's."""
+    """Raise a store's failures as the errors that a disk would give."""
     errors = obstore.exceptions
     try:
         yield

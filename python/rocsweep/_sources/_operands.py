@@ -9,7 +9,7 @@ from rocsweep._sources._polars import pl
 from rocsweep._sources.faults import refuse
 
 ToFloats = Callable[[pl.Series], pl.Series]
-"""Reads text by the source's style."""
+"""Such a function reads text as floats, in the source's `NumberStyle`."""
 
 TIME = pl.Datetime("us")
 
@@ -37,7 +37,7 @@ MISSING = any_of(MISSING_WORDS)
 
 
 def numbers(text: pl.Series, to_floats: ToFloats) -> pl.Series:
-    """Integers where every cell is one, since a float cannot tell one 64-bit id from the next."""
+    """The cells as integers if all are, since a float cannot tell one 64-bit id from the next."""
     integers = text.cast(pl.Int64, strict=False)
     others = text.filter(integers.is_null()).drop_nulls()
     if all(cells.str.contains(MISSING).all() for cells in (others.head(100), others)):

@@ -15,7 +15,7 @@ from rocsweep._sources.parts import Part
 from rocsweep._sources.request import KEY_ROLES, Chunk, Request
 
 type Constants = dict[str, str | None]
-"""The needed columns that a part has only in its path, with their values."""
+"""A part has these needed columns only in its path, with these values."""
 
 type _Columns = Mapping[str, pl.Series]
 
@@ -29,7 +29,7 @@ class ReadPlan:
         self.threads = _core.get_threads()
         self.roles = {role: str(name) for role, name in request.roles().items()}
         self.style = NumberStyle()
-        """What all the parts so far have shown of how the source writes numbers."""
+        """This gathers what all the parts so far have shown of how the source writes numbers."""
         self.predicate = None
         if request.where is not None:
             from rocsweep._sources._predicate import Predicate  # The SQL parser is slow to import.
@@ -38,7 +38,7 @@ class ReadPlan:
         self.tested = [] if self.predicate is None else self.predicate.names
         self.names = list(dict.fromkeys([*self.roles.values(), *self.tested]))
         self.text_names = self._text_names()
-        """The columns that a reader of text must not turn into numbers."""
+        """A reader of text must not turn these columns into numbers."""
 
     def _text_names(self) -> frozenset[str]:
         names = {name for role, name in self.roles.items() if role in KEY_ROLES}

@@ -67,7 +67,7 @@ def batches(query: pl.LazyFrame, rows: int) -> Generator[pl.DataFrame]:
     failures: list[BaseException] = []
 
     def offer(frame: pl.DataFrame | None) -> bool:
-        """Gives True to stop the query."""
+        """Whether the query should stop, once the frame is taken or the reader has left."""
         while not is_abandoned.is_set():
             with suppress(Full):
                 waiting.put(frame, timeout=_POLL_SECONDS)

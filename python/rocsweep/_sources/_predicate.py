@@ -18,10 +18,10 @@ from rocsweep._sources._values import NumberStyle
 from rocsweep._sources.faults import first_line, unplaced
 
 MOST_SHOWN = 200
-MOST_PUSHED = 16  # polars' planning grows with the square of a filter's ANDs
-PASSES = "\0passes"  # no column of the user's can have this name
+MOST_PUSHED = 16  # polars' planning time grows with the square of a filter's ANDs.
+PASSES = "\0passes"  # No column of the user's can have this name.
 Columns = tuple[tuple[str, str, pl.DataType], ...]
-"""Each as requested, as stored, and its type."""
+"""Each column has its requested name, its stored name and its type."""
 
 
 class _Named(NamedTuple):
@@ -33,10 +33,10 @@ class _Scan(NamedTuple):
     """The terms of a predicate's chain of ANDs, by when they can be judged."""
 
     pushed: pl.Expr
-    """What polars applies as it reads, and holds against the statistics of row groups."""
+    """polars applies this as it reads, and tests it against the statistics of row groups."""
     of_folder: list[_Named]
     of_batch: list[_Named]
-    """Those whose text must be read first."""
+    """These terms need text read as another type, so they are judged a batch at a time."""
 
 
 class Predicate:
@@ -66,13 +66,13 @@ class Predicate:
             test = column.parent or column
             if isinstance(test, exp.Is) and isinstance(test.expression, exp.Null):
                 continue
-            if id(test) not in is_plain:  # once for a list, however long
+            if id(test) not in is_plain:  # A long list is examined only once.
                 is_plain[id(test)] = _compares_numbers(test)
             (compared if is_plain[id(test)] else others).add(column.parts[0].name)
         return frozenset(compared - others - self._by)
 
     def mask(self, columns: Mapping[str, pl.Series], height: int, style: NumberStyle) -> pl.Series:
-        """Which rows pass. `style` is that of their own part."""
+        """The rows that pass. `style` is that of the part that they came from."""
         return self._mask(self._terms, columns, height, style)
 
     def _mask(
@@ -101,7 +101,7 @@ class Predicate:
         try:
             passes = self._by_row(nodes, {name: distinct}, len(distinct), style)
         except RowError:
-            return None  # to be raised again, for its row
+            return None  # The test by row raises the error again, with the right row.
         if passes.all() or not passes.any():
             return passes.new_from_index(0, len(column))
         is_minority = passes.sum() * 2 < len(passes)
@@ -152,7 +152,7 @@ class Predicate:
         }
         test = partial(self._test_batch, of_batch, list(inputs), partition)
         passes = pl.map_batches(list(inputs.values()), test, BOOLEAN, is_elementwise=True)
-        # As a column, since polars would pickle a filter's function to hand it to an Arrow stream.
+        # The test is a column, since polars would pickle a filter's function for an Arrow stream.
         return source.with_columns(passes.alias(PASSES)).filter(PASSES)
 
     def _scan(self, columns: Columns, in_path: frozenset[str]) -> _Scan:
@@ -176,7 +176,8 @@ class Predicate:
                 if part is not None:
                     pushed.append(Term(part, BOOLEAN))
             condition = joined(pushed, and_).expr if pushed else pl.lit(True)
-            empty.filter(condition)  # so that a type that doesn't fit is the predicate's fault
+            # A type that doesn't fit fails here, where the predicate takes the blame.
+            empty.filter(condition)
         return _Scan(condition, of_folder, of_batch)
 
     def _test_batch(

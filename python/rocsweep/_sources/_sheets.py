@@ -15,7 +15,7 @@ from xml.etree import ElementTree
 from rocsweep._base.budget import Budget
 from rocsweep._sources._polars import pl
 
-# What the engine holds for each byte of XML, and for each cell of the rectangle in use.
+# fastexcel holds this much for each byte of XML, and for each cell of the rectangle in use.
 BYTES_PER_XML_BYTE = 3
 BYTES_PER_CELL = 64
 
@@ -28,11 +28,11 @@ _MERGED = rb'<mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"'
 class Sheet(NamedTuple):
     name: str
     columns: list[pl.Series]
-    """From column A and row 1 on. Numbers have nine decimals at most: see `Workbook.exact`."""
+    """They start at cell A1. Numbers have nine decimals at most here: see `Workbook.exact`."""
     uncalculated: dict[int, int]
-    """The columns with formulas that no program has worked out, each with the last such row."""
+    """These columns hold formulas with no stored result, the last of them in this row."""
     merged: list[tuple[int, int, int]]
-    """The column, first row and last row of each range, from 0."""
+    """Each merged range has a column, a first row and a last row, all counted from 0."""
 
 
 class Workbook:
@@ -99,11 +99,11 @@ class Workbook:
         return columns
 
     def are_numbers(self, sheet: Sheet, at: int) -> pl.Series:
-        """The engine reads a number as a boolean, but not the same digits in a cell of text."""
+        """Which cells hold numbers. fastexcel reads those as booleans, but not digits in text."""
         return self._typed(sheet.name, [at], pl.Boolean()).to_series().is_not_null()
 
     def _text(self, name: str) -> dict[int, pl.Series]:
-        """By position, since the engine leaves out the empty columns on the left."""
+        """The columns by position, since fastexcel leaves out the empty ones on the left."""
         positions: dict[int, bool] = {}
         frame = self._read(
             name,
@@ -113,7 +113,7 @@ class Workbook:
         return dict(zip(positions, frame, strict=True))
 
     def _typed(self, name: str, positions: list[int], dtype: pl.DataType) -> pl.DataFrame:
-        """Null where a cell is of another type."""
+        """These columns in one type, with null where a cell is of another."""
         titles = list(map(str, positions))
         types = dict.fromkeys(titles, dtype)
         return self._read(name, types, use_columns=positions, column_names=titles)
@@ -150,12 +150,12 @@ class Workbook:
 
 
 def check_fits(source: str, size: int, budget: Budget) -> None:
-    """Saving the sheet as CSV avoids this, since text is read in pieces."""
+    """Refuse a workbook that overfills the budget. A CSV file would be read in pieces."""
     budget.check_read_whole(f"{source}, whose sheet is read whole unlike a CSV file,", size)
 
 
 def _area(xml: bytes) -> int:
-    """One stray cell can make it vast. The sheet's own claim counts mere formatting too."""
+    """The cells up to the last filled one. The sheet's declared size counts formatting too."""
     width = max(map(_position, set(re.findall(_FILLED, xml))), default=-1) + 1
     last = re.match(
         rb'<row r="(\d+)', xml[(at := xml.rfind(b"<row ", 0, xml.rfind(b"</c>"))) : at + 20]
@@ -168,7 +168,7 @@ def _position(letters: bytes) -> int:
 
 
 def _without_filler(text: pl.Series) -> pl.Series:
-    """The engine writes days with a midnight, and times of day with the day before 1900."""
+    """fastexcel writes days with a midnight, and times of day with the day before 1900."""
     if text.str.contains(r"^\d{4}-\d\d-\d\d \d").sum() == text.str.ends_with(" 00:00:00").sum():
         return text.str.strip_suffix(" 00:00:00")
     return text.str.strip_prefix("1899-12-31 ")

@@ -36,7 +36,7 @@ class Piece(NamedTuple):
     first_line: int
     data: bytes
     stored_bytes: int
-    """The share of the part's stored_bytes that this piece stands for."""
+    """The piece came from about this many of the part's bytes, before decompression."""
     is_last: bool
 
     def line_at(self, offset: int) -> int:
@@ -121,7 +121,7 @@ def _damaged(part: Part, reason: str) -> ValueError:
 
 
 def _as_utf8(blocks: Iterator[bytes], encoding: str | None, part: Part) -> Iterator[bytes]:
-    """With no byte-order mark, and with lines that end in a newline."""
+    """The blocks as UTF-8, with no byte-order mark, and with lines that end in a newline."""
     try:
         if encoding is not None:
             blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding))

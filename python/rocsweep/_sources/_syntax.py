@@ -72,7 +72,7 @@ def parse(where: str | pl.Expr) -> Node:
 
 def _compares_before_is(kinds: list[TokenType]) -> bool:
     """sqlglot would take `a > b IS TRUE` for `a > (b IS TRUE)`."""
-    has_compared = [False]  # at each depth of parentheses
+    has_compared = [False]  # Each depth of parentheses has an entry.
     for kind in kinds:
         if kind is TokenType.L_PAREN:
             has_compared.append(False)
@@ -157,7 +157,7 @@ _OPERATORS: dict[Any, type[Node]] = {
     pl.Expr.eq_missing: exp.NullSafeEQ,
     pl.Expr.ne_missing: exp.NullSafeNEQ,
 }
-# By the number of operands: how polars builds an operation, and how to build its node.
+# Each maps polars' way to build an operation to its node. The outer key counts the operands.
 _OPERATIONS: dict[int, dict[Any, Callable[..., Node]]] = {
     1: {
         operator.invert: lambda node: exp.Not(this=node),

@@ -30,16 +30,16 @@ class Term(NamedTuple):
     expr: pl.Expr
     dtype: pl.DataType
     name: str = ""
-    """What errors call it."""
+    """Errors call the term by this name."""
     constant: Any = None
     is_cell: bool = False
-    """Whether it is the source's own value, whose text may be a missing word or a number."""
+    """A cell is the source's own value, whose text may be a missing word or a number."""
     bits: int | None = None
     """An integer's magnitude is at most 2 to this power."""
     shortcut: pl.Expr | None = None
-    """True just where a condition is, in a form that Parquet's statistics can rule out."""
+    """This is true exactly where the condition is, in a form that Parquet's statistics can test."""
     hint: pl.Expr | None = None
-    """True at least where a condition is, and known before its text is read."""
+    """This is true wherever the condition is, and perhaps elsewhere. It needs no text read."""
 
     @property
     def passes(self) -> pl.Expr:
@@ -108,7 +108,7 @@ def widened(term: Term) -> Term:
         most = INTEGER_RANGES[dtype.base_type()][1] if dtype.is_integer() else 1
         bits = WIDEST_BITS if dtype.is_decimal() else most.bit_length()
         return Term(expr.cast(_integer_of(bits)), _integer_of(bits), term.name, bits=bits)
-    if dtype != pl.Float64:  # the float32 that prints as 0.1 means 0.1
+    if dtype != pl.Float64:  # The float32 that prints as 0.1 means 0.1.
         expr = expr.cast(pl.String).cast(pl.Float64)
     return Term(expr.fill_nan(None), pl.Float64(), term.name, bits=0)
 
@@ -137,12 +137,13 @@ def arithmetic(operate: Operator, left: Term, right: Term) -> Term:
     """Integers never wrap, and `/` keeps the fraction."""
     can_grow = operate in (operator.add, operator.sub, operator.mul)
     if can_grow and left.constant is not None and right.constant is not None:
-        return constant(operate(left.constant, right.constant))  # so that 0.1 + 0.2 is 0.3
+        # Decimals keep 0.1 + 0.2 equal to 0.3.
+        return constant(operate(left.constant, right.constant))
     left, right = widened(left), widened(right)
     if operate is operator.truediv or left.dtype.is_float() or right.dtype.is_float():
         first, second = left.expr.cast(pl.Float64), right.expr.cast(pl.Float64)
         if not can_grow and operate is not operator.truediv:
-            second = second.replace(0.0, None)  # as for integers
+            second = second.replace(0.0, None)  # A zero divisor gives null, as for integers.
         return Term(operate(first, second).fill_nan(None), pl.Float64(), left.name, bits=0)
     sizes = left.bits or 0, right.bits or 0
     bits = sum(sizes) if operate is operator.mul else max(sizes) + can_grow

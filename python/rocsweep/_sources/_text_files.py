@@ -16,15 +16,15 @@ from rocsweep._sources._streams import PIECE_BYTES, Piece, read_pieces
 from rocsweep._sources.parts import Part
 from rocsweep._sources.request import Chunk
 
-# Smaller blocks cost more Python for each row, and larger ones take fresh pages.
+# Smaller blocks spend more time in Python for each row, and larger ones take fresh pages.
 MOST_BLOCK_BYTES = 2**22
-# Memory for each byte in flight: the text, and its columns as text and typed.
+# Each byte in flight is held as raw text, as columns of text, and as typed columns.
 BUDGET_PER_BYTE = 8
 MOST_WORKERS = 16
 
 
 class _Block(NamedTuple):
-    layout: Layout | JsonLines | None  # None for blank lines at a part's start
+    layout: Layout | JsonLines | None  # Blank lines at a part's start have no layout.
     pieces: list[Piece]
 
 

@@ -14,7 +14,7 @@ TOTALS = re.compile(r"((grand|sub)[ -]?)?totals?\b.*|sum:?|all|合计|总计", r
 def refuse_totals(
     last: Row, first_rows: Sequence[Row], positions: Mapping[str, int], plan: ReadPlan, source: str
 ) -> None:
-    """Total is also a brand, so the word alone is not enough: the row has a gap, or a sum."""
+    """Total is also a brand, so the word counts only beside an empty cell or a column's sum."""
     line, cells = last
     above = [row for number, row in first_rows if number < line and len(row) == len(cells)]
     columns = list(zip(*above, strict=True)) or [("",)] * len(cells)

@@ -16,14 +16,15 @@ from rocsweep._sources.request import KEY_ROLES, Chunk
 MOST_BATCH_ROWS = 2**20
 FEWEST_BATCH_BYTES = 2**18
 ODD_ZONE = re.compile(rb"[+-]\d\d:(?!00)\d\d")
-"""A time zone such as +05:30, at which polars panics."""
-TEXT_BYTES = 48  # a guess at one value
+"""polars panics at a time zone such as +05:30."""
+TEXT_BYTES = 48  # This is a guess at the size of one text value.
 
 
 class Shape(NamedTuple):
     """What parts must share to be read in one scan."""
 
-    columns: tuple[tuple[str, str, pl.DataType], ...]  # as requested, as stored, and its type
+    # Each column has its requested name, its stored name and its type.
+    columns: tuple[tuple[str, str, pl.DataType], ...]
     constants: tuple[tuple[str, str | None], ...] = ()
 
     @classmethod
@@ -45,14 +46,14 @@ class Shape(NamedTuple):
         return sum(8 if dtype.is_numeric() else TEXT_BYTES for dtype in self.types().values())
 
     def rows_within(self, memory: int, text_bytes: int = 0) -> int:
-        """`text_bytes` are those of all the text in a row, where that is known."""
+        """The rows that fit `memory`. `text_bytes` is the size of a row's text, if it is known."""
         return max(memory, FEWEST_BATCH_BYTES) // max(self.row_bytes(), text_bytes) or 1
 
 
 def query(
     source: pl.LazyFrame, shape: Shape, plan: ReadPlan, key_types: Types, *also: str
 ) -> pl.LazyFrame:
-    """polars pushes the choice of columns, and the predicate, down to the scan."""
+    """A column for each role, of the rows that pass. polars pushes both down to the scan."""
     types = shape.types()
     columns = {name: pl.selectors.by_name(stored).as_expr() for name, stored, _ in shape.columns}
     columns |= {name: pl.lit(value, pl.String) for name, value in shape.constants}

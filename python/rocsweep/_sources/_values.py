@@ -21,7 +21,7 @@ DECIMAL_COMMA = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+(e[+-]?\d+)?$"
 COMMA_GROUPS = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?(e-2)?$"
 SPACE_GROUPS = r"^[+-]?[1-9]\d{0,2}(\s\d{3})+([.,]\d+)?$"
 POINT_GROUP = r"^[+-]?0*[1-9]\d{0,2}\.\d{3}$"
-# A mark that cannot be one of thousands, by the digits before it or after it.
+# This matches a mark that cannot separate thousands, given the digits before it or after it.
 SHOWS_DECIMALS = r"(?m)^[+-]?((0?|\d{4,})X\d|[\d.,]+X(\d\d?|\d{4,})($|[eE %]))"
 SHOWS = {mark: SHOWS_DECIMALS.replace("X", f"[{mark}]") for mark in ".,"}
 AMBIGUOUS = (
@@ -30,7 +30,7 @@ AMBIGUOUS = (
 )
 
 Marks = frozenset[tuple[str, str]]
-"""The decimal marks that the start of a file shows, each with its column."""
+"""The start of a file shows these decimal marks, each paired with its column."""
 
 
 class NumberStyle:
@@ -53,7 +53,7 @@ class NumberStyle:
             raise RowError(name, row, f"{self._seen['thousands']} {reason}")
 
     def decimal_mark(self, name: str) -> str | None:
-        """It settles `80,000`. A column that has both marks cannot vouch for itself."""
+        """The mark that settles `80,000`. A point counts only if another column shows it."""
         marks = {mark for column, mark in self.marks or () if column != name or mark == ","}
         return "," if "comma" in self._seen or "," in marks else "." if marks else None
 
@@ -77,7 +77,7 @@ def for_role(
         return parsed
     if isinstance(pos_label, str):
         text = column.str.strip_chars()
-        # "None" is as likely to be a class, as of complications, and the positive label is one.
+        # "None" may well name a class, as of complications, and the positive label always does.
         marks = set(text.unique().drop_nulls()) - {pos_label}
         return _without(text, [m for m in marks if m.lower() in MISSING_WORDS - {"none"}])
     parsed, is_word = _parse(column, style)

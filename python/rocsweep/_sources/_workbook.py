@@ -21,7 +21,7 @@ from rocsweep._sources.parts import Part
 from rocsweep._sources.request import Chunk
 
 SHEET = "sheet"
-"""The column that holds each sheet's name, as a folder gives one to its files."""
+"""This column holds each sheet's name, just as a folder's name gives its files a column."""
 
 
 class _SheetPart(Part):

@@ -7,7 +7,7 @@ from typing import Any
 from rocsweep._base.errors import Option, RowError, listed, worded
 
 type Place = Callable[[int], str]
-"""It names where a row came from. It may read the source again, so only errors call it."""
+"""Such a function says where a row came from. It may reread the source, so it is for errors."""
 
 ENCODING_ADVICE = (
     t"If the file is not UTF-8, name its encoding with the {Option('encoding')} option."

@@ -31,7 +31,8 @@ _SIGNATURES: dict[Format, bytes] = {
     "parquet": rb"PAR1(?![\w ,;\t|])",
     "ipc": rb"ARROW1\0",
     "ipc_stream": rb"\xff\xff\xff\xff",
-    "workbook": rb"PK\x03\x04",  # as any zip archive starts, so `identified` looks inside
+    # Every zip archive starts so, which is why `identified` looks inside.
+    "workbook": rb"PK\x03\x04",
     "sweep": re.escape(_core.SAVED_MAGIC),
     "compressed": b"|".join(COMPRESSIONS.values()),
 }
@@ -49,11 +50,11 @@ class ChangedError(ValueError):
 class Part(NamedTuple):
     path: str
     format: Format | None
-    """None until the part is `identified`."""
+    """The format is None until the part is `identified`."""
     size: int | None
-    """None for a pipe or a table."""
+    """A pipe or a table has no size."""
     version: object = None
-    """What a change to the file would alter. None where it cannot be told."""
+    """Any change to the file alters this. It is None where changes cannot be seen."""
     store: Store = DISK
 
     @property
@@ -62,7 +63,7 @@ class Part(NamedTuple):
 
     @property
     def stored_bytes(self) -> int:
-        """Its share of the work, for progress. Parts of unknown size count alike."""
+        """Its size, or a nominal one where that is unknown, so that progress can count it."""
         return self.size or 2**20
 
     @property
@@ -117,7 +118,7 @@ def find_parts(data: Any) -> list[Part]:
 
 
 def list_parts(data: Any) -> list[Part]:
-    """As `find`, without opening a file."""
+    """The parts of `find_parts`, before any file is opened to tell its format."""
     sources = [os.fsdecode(s) for s in (data if isinstance(data, (list, tuple)) else [data])]
     if not sources:
         raise ValueError("The list of sources is empty.")
@@ -154,7 +155,7 @@ def identified(part: Part) -> Part:
 
 
 def format_of(head: bytes, name: str) -> Format:
-    """Told by the first bytes, since Hive's parts have no suffix."""
+    """The format that the first bytes show. Suffixes won't do, since Hive's parts have none."""
     for kind, signature in _UNREADABLE.items():
         if re.match(signature, head):
             raise _unreadable(name, kind)
@@ -192,7 +193,7 @@ def _local_path(source: str) -> str:
 
 
 def _part(found: Entry, store: Store) -> tuple[object, Part]:
-    """With what all the paths to it share."""
+    """The identity that all the paths to the entry share, and its part."""
     path, what = found
     if isinstance(what, Status):
         # A pipe can be read only once, so its first bytes are left to the reader.

@@ -53,9 +53,9 @@ class Chunk(NamedTuple):
     columns: dict[str, Any]
     place: Place
     stored_bytes: int = 0
-    """Progress counts these bytes of the source as read once the rows are."""
+    """Progress counts this many bytes of the source as read with these rows."""
     done: float | None = None
-    """The share of the source that has been read, where that is known."""
+    """This share of the source has been read, where that is known."""
 
     @property
     def height(self) -> int:

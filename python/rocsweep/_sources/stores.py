@@ -12,11 +12,11 @@ REQUESTS_AT_ONCE = 16
 
 class Status(NamedTuple):
     size: int | None
-    """None for a pipe."""
+    """A pipe has no size."""
     version: object
-    """What a change to the file would alter."""
+    """Any change to the file alters this."""
     identity: object
-    """The same for every path that leads to the file."""
+    """This is the same for every path that leads to the file."""
     is_link: bool = False
 
 
@@ -29,7 +29,7 @@ class Children(NamedTuple):
 
 class Store(Protocol):
     def status(self, path: str) -> Status:
-        """Of a file, perhaps as it was when its folder was listed."""
+        """A file's status, perhaps as it was when its folder was listed."""
 
     def current_version(self, path: str) -> object: ...
 
@@ -43,7 +43,7 @@ class Store(Protocol):
         """Everything below these folders may soon be asked for."""
 
     def parent(self, path: str) -> str | None:
-        """None for the top of the disk or the bucket."""
+        """The folder above, or None at the top of the disk or the bucket."""
 
     def is_link(self, path: str) -> bool: ...
 
@@ -82,7 +82,7 @@ class Disk:
                 try:
                     (found.folders if entry.is_dir() else found.files).append(entry.name)
                 except OSError as error:
-                    if error.errno != errno.ELOOP:  # a ring of links leads to no data
+                    if error.errno != errno.ELOOP:  # A ring of links leads to no data.
                         raise
         return found
 
@@ -125,7 +125,7 @@ def components(path: str) -> list[str]:
 
 
 def join(folder: str, name: str) -> str:
-    """With a slash, which Windows also takes. The working folder is the empty string."""
+    """The path with a slash, which Windows also takes. The working folder is the empty string."""
     return f"{folder}/{name}" if folder and not folder.endswith("/") else folder + name
 
 

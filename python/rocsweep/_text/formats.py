@@ -10,7 +10,7 @@ UNDEFINED = "-"
 
 
 def finite(value: float | None) -> float | None:
-    """JSON has neither NaN nor infinity."""
+    """The value, or None for NaN and infinity, which JSON lacks."""
     return value if value is not None and math.isfinite(value) else None
 
 
@@ -57,7 +57,7 @@ def threshold(value: float | None, lower_is_positive: bool) -> str:
 
 
 def short_threshold(value: float | None, lower_is_positive: bool) -> str:
-    """For a chart: six digits, rounded so that the rows at the threshold stay flagged."""
+    """A chart's six digits, rounded so that the rows at the threshold stay flagged."""
     if not isinstance(value, float) or not math.isfinite(value):
         return score(value)
     outwards = ROUND_CEILING if lower_is_positive else ROUND_FLOOR

@@ -13,7 +13,7 @@ class Grid(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     left: int = 1
-    """How many leading columns hold words, and so align left."""
+    """This many leading columns hold words, and so align left."""
 
     def text(self) -> str:
         lines = [[printable(cell) for cell in row] for row in (self.header, *self.rows) if row]

@@ -6,7 +6,7 @@ from typing import Literal
 Language = Literal["en", "zh"]
 
 _CHINESE = {
-    # Charts
+    # These appear in charts.
     "ROC curve": "ROC曲线",
     "False positive rate": "误判率（FPR）",
     "True positive rate": "命中率（TPR）",
@@ -53,7 +53,7 @@ _CHINESE = {
     "no negative rows": "没有负例",
     "no rows with any weight": "没有权重为正的样本",
     "all rows skipped": "样本全部被跳过",
-    # Results. The figures' own labels are in their table.
+    # These appear in results. The figures' own labels are in the table of figures.
     "Rows": "样本数",
     "Skipped rows": "跳过的样本",
     "Skipped": "跳过",
@@ -92,7 +92,7 @@ _CHINESE = {
     "{name} is above": "{name}在上方",
     "they cross": "相交",
     "no clear gap": "无明显差距",
-    # Tables
+    # These head the columns of tables.
     "Lowest score": "最低得分",
     "Highest score": "最高得分",
     "KS": "KS",
@@ -102,7 +102,7 @@ _CHINESE = {
     "Negatives flagged": "累计负例占比",
     "Rows flagged": "累计样本占比",
     "Lift": "提升度",
-    # The page
+    # These appear only on the page.
     "Model evaluation": "模型评估报告",
     "Figures": "指标",
     "Charts": "图表",
@@ -120,7 +120,7 @@ _CHINESE = {
         "指标均为精确值。所画曲线与真实比率相差不超过{error}。"
     ),
     "Figures and curves are exact.": "指标与曲线均为精确值。",
-    # Notes
+    # These make up the notes.
     "{models}: {note}": "{models}：{note}",
     "In {count} of the slices ({slices}): {note}": "在{count}个切片（{slices}）中：{note}",
     "The AUC is undefined: {reason}.": "AUC无定义：{reason}。",

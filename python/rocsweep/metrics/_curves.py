@@ -138,7 +138,7 @@ def det_curve(
     if negatives == 0:
         start = stop - 1
     if drop_intermediate and clean == 0 and len(tp) > 1 and tp[1] == 0:
-        start = 1  # beside the point that flags nothing, the top score adds no corner
+        start = 1  # Beside the point that flags nothing, the top score adds no corner.
     count = max(stop - start, 0)
     fpr, fnr, thresholds = (np.empty(count + (clean == 0)) for _ in range(3))
     fpr[:count], fpr[count:] = fp[start:stop][::-1], 0

@@ -104,14 +104,15 @@ def _by_row(
     metric: Metric, labels: _Labels, scores: NDArray[Any], weights: NDArray[Any] | None
 ) -> float:
     if weights is not None:
-        blank = np.zeros(len(weights), np.bool_)  # these weights enter only the mean
+        # These weights enter only the mean, so the sweep won't check them.
+        blank = np.zeros(len(weights), np.bool_)
         check_some_weight(_core.validate((blank, 1, 0), [blank], (weights, None, None)))
     values, _ = metric.of_columns((labels[0].T, *labels[1:]), scores.T, None, "Row")
     return _mean(values, weights)
 
 
 def _mean(values: _Floats, weights: NDArray[Any] | None) -> float:
-    """What has no weight is left out, even where its value is undefined."""
+    """The mean of the values that have weight, so that an undefined one without any is harmless."""
     if weights is None:
         return float(values.mean())
     counted = weights > 0

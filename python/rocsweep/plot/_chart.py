@@ -27,16 +27,16 @@ if TYPE_CHECKING:
 SIZE = (5.6, 4.8)
 GREY = "#8a8f98"
 _KEY_LETTERS = 7
-"""The width of the sample line beside a legend's text."""
+"""The sample line beside a legend's text is this many letters wide."""
 _SPARE_COLOURS = (
     *("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#7f7f7f"),
     *("#bcbd22", "#17becf", "#393b79", "#f2b701", "#006d2c", "#ff9896", "#7b4173", "#9ecae1"),
     *("#ad494a", "#98df8a", "#c5b0d5", "#637939"),
 )
 
-# The legend text of each line that we drew, and whether it is a model's. A later call on the same
-# axes reads it, to go on with the colours and the legend. A line's own label would lose names that
-# start with an underscore.
+# Each line that we drew maps to its legend text, and whether it is a model's. A later call on the
+# same axes reads this to continue the colours and the legend. A line's own label would lose names
+# that start with an underscore.
 _ENTRIES: WeakKeyDictionary[Artist, tuple[str, bool]] = WeakKeyDictionary()
 
 
@@ -83,7 +83,7 @@ class Chart:
 
             _, ax = pyplot.subplots(figsize=SIZE, layout="constrained")
         self.ax = cast("ChartAxes", ax)
-        self.figure: Any = ax.figure.figure  # past a subfigure, if there is one
+        self.figure: Any = ax.figure.figure  # This reaches past a subfigure, if there is one.
         self.earlier_models = sum(_ENTRIES.get(line, ("", False))[1] for line in ax.lines)
         self._texts: list[Text] = []
 

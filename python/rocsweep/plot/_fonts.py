@@ -83,5 +83,5 @@ def _newly_installed_families() -> list[str]:
         try:
             fontManager.addfont(path)
         except OSError, RuntimeError:
-            continue  # a bitmap or damaged font, which matplotlib leaves out too
+            continue  # matplotlib leaves out bitmap and damaged fonts too.
     return _known_families()

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from rocsweep.plot._chart import ChartAxes
 
 _TAIL = 0.002
-"""The most of either class that may lie beyond each end of the axis."""
+"""At most this share of either class may lie beyond each end of the axis."""
 
 
 def ks(results: Results, *, ax: Axes | None = None, language: Language = "en") -> ChartAxes:
@@ -71,7 +71,7 @@ def _scores(report: Report) -> Floats:
 
 
 def _line(report: Report, rate: str, ends: tuple[float, float]) -> tuple[Floats, Floats]:
-    """From the end of the axis that flags nothing. Each rate holds until the next threshold."""
+    """The steps from the end that flags nothing. Each rate holds until the next threshold."""
     thresholds, rates = _scores(report), getattr(report.curve, rate)
     low, high = min(ends[0], thresholds.min()), max(ends[1], thresholds.max())
     start, stop = (low, high) if report.lower_is_positive else (high, low)
@@ -97,7 +97,7 @@ def _mark_gap(chart: Chart, report: Report, colour: Any, text: str = "") -> None
         threshold = _scores(report)[index - 1]
         chart.ax.plot([threshold] * 2, rates, color=colour, linewidth=1.2, zorder=4)
         chart.mark([threshold] * 2, rates, colour)
-    else:  # the classes never part, and flagging nothing is as good as any threshold
+    else:  # The classes never part, so flagging nothing is as good as any threshold.
         threshold, rates = np.mean(chart.ax.get_xlim()), [0.5, 0.5]
     if text:
         _label_gap(chart, text, threshold, min(rates), max(rates), report.lower_is_positive)
@@ -106,7 +106,7 @@ def _mark_gap(chart: Chart, report: Report, colour: Any, text: str = "") -> None
 def _label_gap(
     chart: Chart, text: str, threshold: float, low: float, high: float, rising: bool
 ) -> None:
-    """On the roomier side: outside the two curves or, where those fill the chart, between them."""
+    """The label goes on the wider side: outside the curves or, if they fill the chart, between."""
     ax = chart.ax
     rightwards = (ax.transScale + ax.transLimits).transform((threshold, 0))[0] < 0.5
     height, lift = (low, -10) if rightwards == rising else (high, 10)
@@ -133,7 +133,7 @@ def _fit_axis(chart: Chart, reports: list[Report]) -> tuple[float, float]:
     scale = _scales.for_scores(scores, shares)
     low, high = scores.min(), scores.max()
     if chart.ax.get_xscale() == "log" and low > 0:
-        scale = _scales.LOG  # the user's choice, or an earlier call's
+        scale = _scales.LOG  # The user or an earlier call chose it.
 
     # The tails are shown too, unless they would squeeze the body.
     everything = np.concatenate([_scores(report) for report in reports])

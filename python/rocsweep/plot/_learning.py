@@ -40,7 +40,7 @@ def learning_curve(
     from rocsweep._scorer import NAMES, scorer
     from rocsweep._selection import SELECTABLE
 
-    # Fail before the fits, which can take long.
+    # A bad language or a missing library must fail before the fits, which can take long.
     say = Words(language)
     require("matplotlib", "A chart")
     name = scoring if isinstance(scoring, str) else ""
@@ -55,7 +55,8 @@ def learning_curve(
         **{"error_score": "raise"} | options,
     )
 
-    if name in SELECTABLE and SELECTABLE[name].better != "higher":  # its scorer negates it
+    # The scorer negated this figure.
+    if name in SELECTABLE and SELECTABLE[name].better != "higher":
         training, validation = -training, -validation
     chart = Chart(ax, language)
     for index, (part, scores) in enumerate(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _CELLS = 25
 _CROWDED = 0.3
-"""The share of the scores in one cell of a linear axis past which another scale is tried."""
+"""Another scale is tried once one cell of a linear axis holds this share of the scores."""
 _CLEARLY_WIDER = 1.6
 _MARGIN = 0.03
 
@@ -23,10 +23,10 @@ _MARGIN = 0.03
 class Scale(NamedTuple):
     name: Literal["linear", "log", "logit", "symlog"]
     linear_within: float = 0.0
-    """For symlog, which unlike log can show zero and negative values."""
+    """A symlog scale is linear this close to zero, so it can show zero and negative values."""
 
     def transforms(self) -> tuple[Callable[[Floats], Floats], Callable[[Floats], Floats]]:
-        """To positions along the axis, and back."""
+        """The functions from values to positions along the axis, and back."""
         from matplotlib import scale, transforms
 
         forward: transforms.Transform = transforms.IdentityTransform()
@@ -53,7 +53,7 @@ LINEAR, LOG, LOGIT = Scale("linear"), Scale("log"), Scale("logit")
 
 
 def for_scores(scores: Floats, shares: Floats) -> Scale:
-    """Linear, unless that crowds the scores and another scale clearly spreads them wider."""
+    """The linear scale, unless it crowds the scores and another clearly spreads them wider."""
     low, high = scores.min(), scores.max()
     if low == high or _occupancy(LINEAR, scores, shares).max() < _CROWDED:
         return LINEAR

@@ -13,13 +13,13 @@ from rocsweep.plot._chart import GREY, Chart, letters, shorten
 type Results = Report | Mapping[Any, Report] | Comparison
 
 MOST_NAMED = 20
-NAMED_IN_A_CROWD = 7  # the eighth of the usual colours is grey itself
+NAMED_IN_A_CROWD = 7  # The eighth of the usual colours is grey itself.
 MOST_GREY = 200
 
 
 class Series(NamedTuple):
     name: str
-    """Empty for a lone report."""
+    """A lone report has an empty name."""
     report: Report
     difference: Difference | None = None
 
@@ -54,7 +54,7 @@ def all_series(results: Results) -> list[Series]:
 
 
 def largest(series: list[Series], count: int) -> list[Series]:
-    """Those that can be drawn come first."""
+    """The `count` largest series, preferring those that can be drawn."""
     drawable = {at: one.report for at, one in enumerate(series) if one.report.auc is not None}
     others = {at: one.report for at, one in enumerate(series) if at not in drawable}
     kept = display.largest(drawable, count)

@@ -10,7 +10,7 @@ from rocsweep._results._uncertainty import Evidence, auc_interval, effective_row
 from rocsweep._results.curve import Curve, Floats
 
 Dominance = Literal["model", "baseline", "cross", "equal"]
-Chart = Callable[[Floats, Floats, Curve], tuple[Floats, Floats]]
+Projection = Callable[[Floats, Floats, Curve], tuple[Floats, Floats]]
 """Such a function gives where a chart draws these rates, for the class totals of a curve."""
 
 LEAST_KS = 0.2
@@ -66,7 +66,7 @@ class _Lead(NamedTuple):
 
 
 def dominance(
-    model: Curve, baseline: Curve, chart: Chart, rows: tuple[float, float], tested_sign: float
+    model: Curve, baseline: Curve, chart: Projection, rows: tuple[float, float], tested_sign: float
 ) -> Dominance:
     """A curve is above if its lead shows on the chart and is beyond chance.
 
@@ -85,7 +85,9 @@ def dominance(
     return "model" if above else "baseline"
 
 
-def _leads(model: Curve, baseline: Curve, chart: Chart, rows: tuple[float, float]) -> list[_Lead]:
+def _leads(
+    model: Curve, baseline: Curve, chart: Projection, rows: tuple[float, float]
+) -> list[_Lead]:
     """The curves are compared at equal numbers of effective rows flagged."""
     (positives, negatives), curves = rows, (model, baseline)
     flagged = [curve.tpr * positives + curve.fpr * negatives for curve in curves]

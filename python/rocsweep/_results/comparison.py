@@ -67,7 +67,7 @@ class Difference:
         """Whose precision-recall curve is clearly above, in the terms of `roc_dominance`."""
         return self._dominance(_verdicts.pr_chart)
 
-    def _dominance(self, chart: _verdicts.Chart) -> _verdicts.Dominance | None:
+    def _dominance(self, chart: _verdicts.Projection) -> _verdicts.Dominance | None:
         if self._curves is None:
             return None
         model, baseline = (curve.in_memory() for curve in self._curves)

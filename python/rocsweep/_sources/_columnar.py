@@ -16,7 +16,7 @@ from rocsweep._sources._ahead import ahead
 from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources._polars import FAILURES, Types, pl
 from rocsweep._sources._typed import FEWEST_BATCH_BYTES, MOST_BATCH_ROWS, ODD_ZONE, Shape, query
-from rocsweep._sources.faults import IncomparableError, first_line
+from rocsweep._sources.faults import UnplacedRowError, first_line
 from rocsweep._sources.names import match_columns
 from rocsweep._sources.parts import Part
 from rocsweep._sources.request import Chunk
@@ -33,7 +33,7 @@ SMALL_FILE_BYTES = 2**20
 SAMPLED_ROWS = 1024
 MOST_TEXT_COMPRESSION = 16
 ROW = "\0row"  # No column of the user's can have this name.
-READ_FAILURES = (*FAILURES, OSError, IncomparableError)
+READ_FAILURES = (*FAILURES, OSError, UnplacedRowError)
 
 
 class ColumnarFile(NamedTuple):
@@ -250,6 +250,6 @@ def _height(source: pl.LazyFrame) -> int:
 
 
 def _damaged(part: Part, error: BaseException) -> ValueError:
-    if isinstance(error, IncomparableError):
+    if isinstance(error, UnplacedRowError):
         return ValueError(f"{part.name}, {first_line(error)}")
     return ValueError(f"{part.name} cannot be read; it may be cut short: {first_line(error)}")

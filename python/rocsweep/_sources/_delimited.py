@@ -95,7 +95,7 @@ def chunk(layout: Layout, pieces: list[Piece], plan: ReadPlan) -> Chunk:
         for name, (array, doubtful) in zip(layout.names, found, strict=True):
             columns[name] = column = pl.Series(array).alias(name)
             if doubtful is not None:
-                plan.style.note("thousands", f"{column[doubtful]:.3f}", name, doubtful)
+                plan.style.record("thousands", f"{column[doubtful]:.3f}", name, doubtful)
             elif column.dtype == pl.String and name not in plan.text_names:
                 plan.style.observe(column)
     columns |= repeated(layout.constants, len(column))

@@ -1,7 +1,7 @@
 """JSON Lines to chunks.
 
 Spark and others leave out the keys of nulls, so a key that a line lacks is null there. No line
-speaks for another, which makes the order of lines and parts, and the size of blocks, irrelevant.
+speaks for another, which makes the order of lines and parts, and the size of pieces, irrelevant.
 """
 
 import io
@@ -44,16 +44,16 @@ class JsonLines:
         self._keys: dict[str, None] = {}
         self._parts: set[str] = set()
 
-    def chunk(self, blocks: Sequence[Piece]) -> Chunk:
-        """The rows of these blocks that pass the predicate."""
-        self._parts.update(block.part.name for block in blocks)
-        runs = groupby(blocks, _shared_folder)
+    def chunk(self, pieces: Sequence[Piece]) -> Chunk:
+        """The rows of these pieces that pass the predicate."""
+        self._parts.update(piece.part.name for piece in pieces)
+        runs = groupby(pieces, _shared_folder)
         parsed = [self._columns(*one) for _, run in runs for one in self._parse_run(list(run))]
         columns = {name: _joined([own[name] for own, _ in parsed]) for name in self._plan.names}
-        chunk = self._plan.filtered_chunk(columns, partial(_place, blocks), self._style)
+        chunk = self._plan.filtered_chunk(columns, partial(_place, pieces), self._style)
         if chunk.height and not self._plan.request.skip_missing:
             keys = list(dict.fromkeys(key for _, keys in parsed for key in keys))
-            self._refuse_absent_numbers(blocks[0], keys)
+            self._refuse_absent_numbers(pieces[0], keys)
         return chunk
 
     def check_names(self) -> None:
@@ -75,7 +75,7 @@ class JsonLines:
                 parsed = self._parse(run[0]._replace(data=b"\n".join(one.data for one in run)))
                 if all(_spelt(name, parsed[1]) in ([], [name]) for name in self._plan.names):
                     return [(run[0].part, parsed)]
-        return [(block.part, self._parse(block)) for block in run]
+        return [(piece.part, self._parse(piece)) for piece in run]
 
     def _columns(self, part: Part, parsed: _Parsed) -> tuple[dict[str, pl.Series], list[str]]:
         """A column for each name, and all the keys of the lines and of the path."""
@@ -93,13 +93,13 @@ class JsonLines:
             self._keys.update(dict.fromkeys(found))
         return columns, found
 
-    def _parse(self, block: Piece) -> _Parsed:
+    def _parse(self, piece: Piece) -> _Parsed:
         plan, wanted = self._plan, self._wanted
-        columns, keys = _read(block, wanted)
+        columns, keys = _read(piece, wanted)
         if new := [key for name in plan.names for key in _spelt(name, keys) if key not in wanted]:
             as_text = {key for name in plan.text_names for key in _spelt(name, keys)}
             self._wanted = wanted = wanted | {key: key in as_text for key in new}
-            columns, keys = _read(block, wanted)
+            columns, keys = _read(piece, wanted)
         return dict(zip(wanted, map(pl.Series, columns), strict=True)), keys
 
     def _column(
@@ -131,22 +131,22 @@ class JsonLines:
             raise no_such_columns(lacking, keys, source, advice)
 
 
-def _shared_folder(block: Piece) -> object:
+def _shared_folder(piece: Piece) -> object:
     """A key that is equal for whole parts in one folder, whose paths give the same columns."""
-    is_whole = block.first_line == 1 and block.is_last
-    return os.path.dirname(block.part.path) if is_whole else object()
+    is_whole = piece.first_line == 1 and piece.is_last
+    return os.path.dirname(piece.part.path) if is_whole else object()
 
 
-def _read(block: Piece, wanted: dict[str, bool]) -> tuple[list[_core.ArrowColumn], tuple[str, ...]]:
+def _read(piece: Piece, wanted: dict[str, bool]) -> tuple[list[_core.ArrowColumn], tuple[str, ...]]:
     try:
-        columns, keys = _core.read_json_lines(block.data, list(wanted.items()))
+        columns, keys = _core.read_json_lines(piece.data, list(wanted.items()))
     except ValueError as error:
         # JavaScript cuts emoji in half, and the parser refuses the halves. They stay as written.
-        escaped = _ESCAPES.sub(lambda found: b"\\" + found[1] if found[1] else found[0], block.data)
-        if escaped != block.data:
-            return _read(block._replace(data=escaped), wanted)
+        escaped = _ESCAPES.sub(lambda found: b"\\" + found[1] if found[1] else found[0], piece.data)
+        if escaped != piece.data:
+            return _read(piece._replace(data=escaped), wanted)
         line, problem = error.args
-        raise ValueError(f"{block.part.name}, line {block.first_line + line} {problem}") from None
+        raise ValueError(f"{piece.part.name}, line {piece.first_line + line} {problem}") from None
     return columns, tuple(keys)
 
 
@@ -162,12 +162,12 @@ def _joined(columns: list[pl.Series]) -> pl.Series:
     return pl.concat(columns, rechunk=True) if len(columns) > 1 else columns[0]
 
 
-def _place(blocks: Sequence[Piece], row: int) -> str:
-    return next(islice(_places(blocks), row, None))
+def _place(pieces: Sequence[Piece], row: int) -> str:
+    return next(islice(_places(pieces), row, None))
 
 
-def _places(blocks: Sequence[Piece]) -> Iterator[str]:
-    for part, first_line, data, *_ in blocks:
+def _places(pieces: Sequence[Piece]) -> Iterator[str]:
+    for part, first_line, data, *_ in pieces:
         for number, line in enumerate(io.BytesIO(data), first_line):
             if line.strip():
                 yield f"{part.name}, line {number}"

@@ -43,9 +43,9 @@ class NumberStyle:
     def observe(self, column: pl.Series) -> None:
         for kind, pattern in (("comma", SHOWS[","]), ("thousands", POINT_GROUP)):
             if kind not in self._seen and len(rows := column.str.contains(pattern).arg_true()):
-                self.note(kind, column[rows[0]], column.name, rows[0])
+                self.record(kind, column[rows[0]], column.name, rows[0])
 
-    def note(self, kind: str, cell: str, name: str, row: int) -> None:
+    def record(self, kind: str, cell: str, name: str, row: int) -> None:
         """`0,25` and `1.500` cannot share a log, whichever comes first."""
         self._seen.setdefault(kind, listed([cell]))
         if len(self._seen) == 2:

@@ -14,7 +14,7 @@ ENCODING_ADVICE = (
 )
 
 
-class IncomparableError(ValueError):
+class UnplacedRowError(ValueError):
     """polars rebuilds an exception from its message alone, which a RowError doesn't allow."""
 
 
@@ -33,7 +33,7 @@ def unplaced() -> Iterator[None]:
     try:
         yield
     except RowError as error:
-        raise IncomparableError(f"column {error.argument!r}: {worded(error.problem)}") from None
+        raise UnplacedRowError(f"column {error.argument!r}: {worded(error.problem)}") from None
 
 
 def refuse(bad: Any, column: Any, problem: str) -> None:

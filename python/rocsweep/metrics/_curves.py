@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rocsweep._core import _Floats, _Labels
 
 
-class _Curve(NamedTuple):
+class _Points(NamedTuple):
     first: _Floats
     second: _Floats
     thresholds: NDArray[Any]
@@ -40,7 +40,7 @@ def _curve(
     drop_intermediate: Any,
     *,
     two_classes: bool = False,
-) -> _Curve:
+) -> _Points:
     check_pos_label(pos_label)
     drop = check_flag("drop_intermediate", drop_intermediate)
     weights = check_rows(y_true, y_score, sample_weight)
@@ -49,8 +49,8 @@ def _curve(
     if two_classes and len(found := labels._replace(amounts=()).first_two()) < 2:
         raise ValueError(f"y_true holds only {listed(found)}. A DET curve needs two classes.")
 
-    def trace(pair: _Labels) -> _Curve:
-        return _Curve(*_core.curve(shape, pair, scores, weights, drop))
+    def trace(pair: _Labels) -> _Points:
+        return _Points(*_core.curve(shape, pair, scores, weights, drop))
 
     if pos_label is None or (two_classes and len(labels.first_labels(3)) > 2):
         curve = Classes(pos_label).apply(labels, trace)

@@ -42,7 +42,7 @@ def intervals(results: Results, *, ax: Axes | None = None, language: Language = 
     _name_rows(chart, shown)
     for row, one in enumerate(shown):
         if one.report.auc is not None:
-            _note(chart, row, fixed(one.report.auc))
+            _write_beside(chart, row, fixed(one.report.auc))
     title = _title(chart, "AUC", len(shown), len(series))
     return chart.finish(title, chart.say("AUC with 95% interval"), "")
 
@@ -68,7 +68,7 @@ def differences(
             tests.append((FIGURES["gauc"], estimate, d.gauc_p_value))
         for figure, estimate, p in tests:
             figures = [fixed(estimate.value, sign="+"), *p_text(p)]
-            _note(chart, len(names), parting.join(figures))
+            _write_beside(chart, len(names), parting.join(figures))
             _draw(chart, [estimate], chart.colour(index), first_row=len(names))
             names.append(
                 shorten(str(d.model), _ROW_LETTERS)
@@ -166,7 +166,7 @@ def _label_rows(chart: Chart, names: Sequence[str]) -> None:
     chart.write(*chart.ax.get_yticklabels())
 
 
-def _note(chart: Chart, row: int, text: str) -> None:
+def _write_beside(chart: Chart, row: int, text: str) -> None:
     across = chart.ax.get_yaxis_transform()
     chart.write(chart.ax.text(1.02, row, text, transform=across, va="center", fontsize="small"))
 

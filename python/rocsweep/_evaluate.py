@@ -13,7 +13,7 @@ from rocsweep._base.optional import require
 from rocsweep._base.options import Directions, directions
 from rocsweep._engine.batches import (
     check_any_rows,
-    feed,
+    feed_batch,
     feed_source,
     refuse_without_data,
     request_for,
@@ -227,7 +227,7 @@ def _read_arrays(
             settings.check_slices(len(study.slices))
             found = study.finish()
 
-    skipped = feed(batch, names, skip_missing, classes.positive, consume)
+    skipped = feed_batch(batch, names, skip_missing, classes.positive, consume)
     return found, skipped
 
 

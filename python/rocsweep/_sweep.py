@@ -11,7 +11,7 @@ from rocsweep._base.budget import Budget, Path, parse_memory
 from rocsweep._base.options import check_flag, check_number
 from rocsweep._engine.batches import (
     check_any_rows,
-    feed,
+    feed_batch,
     feed_source,
     refuse_without_data,
     request_for,
@@ -104,7 +104,7 @@ class Sweep:
             with state.lock:
                 positive = state.classes.positive
                 add = partial(state.add, names=DEFAULT_NAMES)
-                state.skipped.add(feed(batch, DEFAULT_NAMES, skip_missing, positive, add))
+                state.skipped.add(feed_batch(batch, DEFAULT_NAMES, skip_missing, positive, add))
             return self
 
         request = request_for(

@@ -54,16 +54,15 @@ def feed_source(
     """Give `consume` the rows of `data`, a batch at a time. `reading` is for `sources.feed`."""
     names, skipped = request.names(), Skipped()
     positive = Classes(request.pos_label).positive
-    sources.feed(
-        data,
-        request,
-        lambda batch: skipped.add(feed(batch, names, request.skip_missing, positive, consume)),
-        **reading,
-    )
+
+    def feed_one(batch: Batch) -> None:
+        skipped.add(feed_batch(batch, names, request.skip_missing, positive, consume))
+
+    sources.feed(data, request, feed_one, **reading)
     return skipped
 
 
-def feed(
+def feed_batch(
     batch: Batch,
     names: Names,
     skip_missing: bool,

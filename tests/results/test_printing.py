@@ -28,6 +28,7 @@ def test_the_summary():
         "Normalized entropy  1.0776",
         "Brier               0.2750",
         "PCOC                0.5000",
+        "Calibration error   0.4500",
     ]
 
 

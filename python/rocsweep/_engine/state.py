@@ -6,7 +6,6 @@ import os
 import sys
 import threading
 import weakref
-from collections import Counter
 from typing import TYPE_CHECKING, NoReturn
 
 from rocsweep import _core
@@ -46,7 +45,7 @@ class SweepState:
         try:
             remembered = json.loads(note)
             state = cls(core, Classes.from_dict(remembered["labels"]), memory, spill_dir)
-            causes = Counter(dict(remembered.get("skipped_by_column", {})))
+            causes = dict(remembered.get("skipped_by_column", {}))
             positives, negatives = map(float, remembered.get("skipped_by_class", (0, 0)))
             state.skipped = Skipped(
                 int(remembered["skipped_rows"]), causes, {}, (positives, negatives)

@@ -55,11 +55,18 @@ class Batch(NamedTuple):
         others = (None if column is None else change(column) for column in self[2:])
         return Batch(change(self.labels), list(map(change, self.scores)), *others)
 
+    def _is_plain(self) -> bool:
+        """A loop of small updates passes arrays of one length thousands of times."""
+        labels = self.labels
+        if type(labels) is not np.ndarray or labels.ndim != 1:
+            return False
+        for column in self.scores + [column for column in self[2:] if column is not None]:
+            if type(column) is not np.ndarray or column.shape != labels.shape:
+                return False
+        return True
+
     def check_aligned(self, names: Names) -> None:
-        given = [self.labels, *self.scores, *(column for column in self[2:] if column is not None)]
-        # A loop of small updates passes plain arrays thousands of times.
-        shapes = {column.shape if type(column) is np.ndarray else () for column in given}
-        if len(shapes) == 1 and len(shapes.pop()) == 1:
+        if self._is_plain():
             return
         columns = {names.label: self.labels, **dict(zip(names.scores, self.scores, strict=True))}
         for name, column in columns.items():

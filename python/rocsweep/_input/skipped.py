@@ -1,6 +1,5 @@
 """`skip_missing`: which rows it drops, and their count by slice and by cause."""
 
-from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -22,7 +21,7 @@ class Skipped:
     """A row that lacks several values counts once in `rows`, and under each of those columns."""
 
     rows: int = 0
-    by_column: Counter[str] = field(default_factory=Counter)
+    by_column: dict[str, int] = field(default_factory=dict)
     slices: dict[Hashable, Skipped] = field(default_factory=dict)
     by_class: tuple[float, float] = (0.0, 0.0)
     """These are the skipped positives and negatives, weighted as a report's are."""
@@ -30,7 +29,8 @@ class Skipped:
     def add(self, other: Skipped) -> None:
         self.rows += other.rows
         self.by_class = self.by_class[0] + other.by_class[0], self.by_class[1] + other.by_class[1]
-        self.by_column.update(other.by_column)
+        for name, rows in other.by_column.items():
+            self.by_column[name] = self.by_column.get(name, 0) + rows
         for key, part in other.slices.items():
             self.slices.setdefault(key, Skipped()).add(part)
 
@@ -67,7 +67,7 @@ def find_missing(
     by_cause = {name: by_slice(mask[dropped]) for name, mask in causes.items()}
     overall = Skipped(by_class=_by_class(batch, names, positive, dropped, sizes))
     for code, rows in enumerate(by_slice(slice(None))):
-        part = Skipped(rows, +Counter({name: found[code] for name, found in by_cause.items()}))
+        part = Skipped(rows, {name: found[code] for name, found in by_cause.items() if found[code]})
         overall.add(part)
         if batch.by is not None:
             overall.slices[keys[code]] = part

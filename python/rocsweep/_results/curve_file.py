@@ -1,7 +1,6 @@
 """The slices' curves and bins, kept on disk where they would overfill the memory budget."""
 
 import pickle
-import tempfile
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
@@ -22,6 +21,8 @@ class CurveFile:
     """A file with no name, which goes when the last result that is on it does."""
 
     def __init__(self, spill_dir: Path | None) -> None:
+        import tempfile  # It takes milliseconds to load, and few calls come here.
+
         folder = spill_dir or _core.default_spill_dir()
         self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._lock = threading.Lock()

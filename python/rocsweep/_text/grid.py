@@ -16,16 +16,15 @@ class Grid(NamedTuple):
     """This many leading columns hold words, and so align left."""
 
     def text(self) -> str:
-        lines = [[printable(cell) for cell in row] for row in (self.header, *self.rows) if row]
-        widths = [max(map(display_width, column)) for column in zip(*lines, strict=True)]
-        aligned = [printable(self.title)] if self.title else []
-        for line in lines:
-            cells = []
-            for column, (cell, width) in enumerate(zip(line, widths, strict=True)):
-                padding = " " * (width - display_width(cell))
-                cells.append(cell + padding if column < self.left else padding + cell)
-            aligned.append("  ".join(cells).rstrip())
-        return "\n".join(aligned)
+        columns = []
+        for at, column in enumerate(zip(*filter(None, (self.header, *self.rows)), strict=True)):
+            pad = str.ljust if at < self.left else str.rjust
+            cells = list(map(printable, column))
+            widths = list(map(display_width, cells))
+            most = max(widths)
+            columns.append([pad(c, len(c) + most - w) for c, w in zip(cells, widths, strict=True)])
+        lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
+        return "\n".join([printable(self.title), *lines] if self.title else lines)
 
     def html(self) -> str:
         title = escape(printable(self.title))

@@ -75,7 +75,7 @@ def measure(path, group):
     sources = import_module(next(filter(find_spec, ["rocsweep.sources", "rocsweep._sources"])))
 
     def read():
-        sources.feed(path, sources.Request("click", ("pctr",), group=group), id, memory=2**30)
+        sources.feed(path, sources.Request("click", ("pctr",), group=group), id, memory=2**32)
 
     def evaluate():
         rocsweep.evaluate("click", "pctr", data=path, group=group)

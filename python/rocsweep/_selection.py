@@ -43,7 +43,10 @@ def objective(figure: Figure, batch: Batch, weighting: Weighting = "rows") -> fl
     batch.check_aligned(DEFAULT_NAMES)
     summary = summarize(batch, DEFAULT_NAMES, Classes(), False, Budget(_core.default_memory()))
     if figure.needs == "probabilities" and summary["losses"] is None:
-        raise ValueError(f"{figure.name} needs probabilities, but the scores go outside [0, 1].")
+        raise ValueError(
+            f"{figure.name} needs probabilities, but the scores go outside [0, 1]. Use a model "
+            'that predicts probabilities, or a figure of ranks such as "auc".'
+        )
     if (value := figure.of(summary)) is None:
         warn_undefined(f"A class has no rows, so {figure.name} is undefined (NaN).")
     return figure.objective(value)

@@ -35,6 +35,7 @@ _XGBOOST_NAMES = {
 
 # These objectives predict a class, where the others predict a score.
 _XGBOOST_DECISIONS = ("multi:softmax", "binary:hinge")
+_LIGHTGBM_CUSTOM = ("none", "custom")
 
 
 class _Metric:
@@ -81,6 +82,14 @@ class _Metric:
         is_positive, _ = Classes(policy="greater").positive_rows(column._replace(amounts=[weights]))
         keys = self._keys(column, query_sizes) if figure.needs == "groups" else None
         return objective(figure, Batch(is_positive, [scores], weights, groups=keys), self.weighting)
+
+    def _refuse_margins(self) -> None:
+        """Margins may well lie in [0, 1], and would then pass for probabilities."""
+        if SELECTABLE[self.name].needs == "probabilities":
+            raise ValueError(
+                f"{self.name} needs probabilities, but this objective gives a metric its margins."
+                ' Use a built-in objective that predicts probabilities, or a figure such as "auc".'
+            )
 
     def _one_column(self, scores: Any, rows: int) -> Any:
         """Two outputs that add up to 1 are the probabilities of the two classes."""
@@ -169,7 +178,13 @@ class LightGBMMetric(_Metric):
             weights, query_sizes = second.get_weight(), second.get_group()
         if np.shape(scores) == (2 * len(labels),):  # LightGBM 3 puts one class after the other.
             scores = np.reshape(scores, (2, -1)).T
-        name = self._log_name(self._title, _variables_of("lightgbm.basic", "__inner_eval"))
+        evaluation = _variables_of("lightgbm.basic", "__inner_eval")
+        if (
+            evaluation is not None
+            and evaluation["self"].params.get("objective") in _LIGHTGBM_CUSTOM
+        ):
+            self._refuse_margins()
+        name = self._log_name(self._title, evaluation)
         return name, self._value(labels, scores, weights, query_sizes), self._is_gain
 
 
@@ -191,7 +206,7 @@ class XGBoostMetric(_Metric):
         if evaluation is not None:
             _check_xgboost()
         if not hasattr(second, "get_label"):  # The scikit-learn interface passes (labels, scores).
-            return self._value(first, _xgboost_scores(second, evaluation), sample_weight, None)
+            return self._value(first, self._scores(second, evaluation), sample_weight, None)
         weights, starts = second.get_weight(), second.get_uint_info("group_ptr")
         query_sizes = np.diff(starts) if len(starts) else None
         if query_sizes is not None and len(weights) == len(query_sizes):
@@ -200,30 +215,30 @@ class XGBoostMetric(_Metric):
         if not len(weights):
             _refuse_lost_weights()
             weights = None
-        scores = _xgboost_scores(first, evaluation)
+        scores = self._scores(first, evaluation)
         value = self._value(second.get_label(), scores, weights, query_sizes)
         return self._log_name(self.__name__, evaluation), value
 
-
-def _xgboost_scores(predictions: Any, evaluation: dict[str, Any] | None) -> Any:
-    """Where XGBoost predicts classes, the margins behind them are what ranks the rows."""
-    if evaluation is None:
-        return predictions
-    booster, matrix = evaluation["self"], evaluation["dmat"]
-    objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
-    if not evaluation["output_margin"]:
-        if objective not in _XGBOOST_DECISIONS:
+    def _scores(self, predictions: Any, evaluation: dict[str, Any] | None) -> Any:
+        """Where XGBoost predicts classes, the margins behind them are what ranks the rows."""
+        if evaluation is None:
             return predictions
-        if np.array_equal(predictions, booster.predict(matrix)):
-            predictions = booster.predict(matrix, output_margin=True)
-        elif np.isin(predictions, (0, 1)).all():
-            raise ValueError(
-                f"{objective} predicts classes, which rank no rows. Pass its predictions to the"
-                " metric unchanged, or use binary:logistic."
-            )
-    if objective.startswith("multi:") and np.shape(predictions)[1:] == (2,):
-        return np.subtract(predictions[:, 1], predictions[:, 0], dtype=np.float64)
-    return predictions
+        booster, matrix = evaluation["self"], evaluation["dmat"]
+        objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
+        if not evaluation["output_margin"]:
+            if objective not in _XGBOOST_DECISIONS:
+                return predictions
+            if np.array_equal(predictions, booster.predict(matrix)):
+                predictions = booster.predict(matrix, output_margin=True)
+            elif np.isin(predictions, (0, 1)).all():
+                raise ValueError(
+                    f"{objective} predicts classes, which rank no rows. Pass its predictions to the"
+                    " metric unchanged, or use binary:logistic."
+                )
+        self._refuse_margins()
+        if objective.startswith("multi:") and np.shape(predictions)[1:] == (2,):
+            return np.subtract(predictions[:, 1], predictions[:, 0], dtype=np.float64)
+        return predictions
 
 
 def _check_xgboost() -> None:

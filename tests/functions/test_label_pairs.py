@@ -40,6 +40,12 @@ def test_a_failed_batch_teaches_nothing():
     assert totals(classes, [0, 1]) == (1, 1)
 
 
+@pytest.mark.parametrize(("labels", "row"), [(list("abac"), 3), ([2, 0, 1], 0), ([0, 2, 1], 1)])
+def test_the_stray_label_is_the_one_that_is_blamed(labels, row):
+    with pytest.raises(ValueError, match=f"y, row {row}: unexpected label"):
+        totals(Classes(), labels)
+
+
 def test_a_rare_negative_is_found():
     labels = np.full(1_000_000, 7, np.int8)
     labels[-2] = 3

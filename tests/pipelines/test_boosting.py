@@ -151,6 +151,23 @@ def test_a_loss_of_margins_is_refused():
         XGBoostMetric("log_loss")([0, 1], np.array([-2.0, 3.0]))
 
 
+@pytest.mark.parametrize("kind", [LightGBMMetric, XGBoostMetric])
+def test_a_custom_objective_gives_no_loss(kind):
+    def objective(labels, margins):
+        chances = 1 / (1 + np.exp(-margins))
+        return chances - labels, chances * (1 - chances)
+
+    options = {"objective": objective, "n_estimators": 1, "learning_rate": 0.01}
+    with pytest.raises(ValueError, match="gives a metric its margins"):  # noqa: PT012
+        if kind is XGBoostMetric:
+            model = xgboost.XGBClassifier(base_score=0.6, eval_metric=kind("brier"), **options)
+            model.fit(*TRAIN[:2], eval_set=[SETS[0][:2]])
+        else:
+            valid = {"eval_X": SETS[0].features, "eval_y": SETS[0].labels}
+            model = lightgbm.LGBMClassifier(verbose=-1, **options)
+            model.fit(*TRAIN[:2], eval_metric=kind("brier"), **valid)
+
+
 def test_query_groups_serve_as_groups():
     sizes, query_weights = [200, 400, 600], np.array([3.0, 1.0, 2.0])
     users, weights = np.repeat([0, 1, 2], sizes), np.repeat(query_weights, sizes)

@@ -115,8 +115,12 @@ class Labels(NamedTuple):
         # Rows sorted by class show both at their ends, where a search would read half of them.
         first, last = self.checked(0), self.at(-1)
         differ = first != last and last == last and last not in (np.inf, -np.inf)
-        count = all(amount is None or (amount[0] and amount[-1]) for amount in self.amounts)
-        return [first, last] if differ and count else self.first_labels(2)
+        if not all(amount is None or (amount[0] and amount[-1]) for amount in self.amounts):
+            return self.first_labels(2)
+        if differ:
+            return [first, last]
+        row = self.first_row_without([first])
+        return [first] if row is None else [first, self.checked(row)]
 
     def checked(self, row: int) -> Any:
         label = self.at(row)
@@ -244,9 +248,10 @@ class Classes:
         positive, negative = self._positive_among(found[:2]), self.negative
         others = [label for label in found if label != positive]
         is_free = self.pos_label is not None or self.policy == "greater"
-        if negative is None and others and (is_free or others[0] in (0, -1)):
-            negative = others[0]
-        row = labels.first_row_without([positive, negative]) or 0
+        if negative is None:
+            negative = next((label for label in others if is_free or label in (0, -1)), None)
+        accepted = [positive, negative] if positive in found or len(found) < 3 else found[:2]
+        row = labels.first_row_without(accepted) or 0
         advice: Message = t"{POS_LABEL} is {listed([self.pos_label])}, but must be one of them."
         if negative is not None and negative not in found:
             advice = f"The negative label of earlier rows is {listed([negative])}: keep to it."

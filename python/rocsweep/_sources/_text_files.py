@@ -17,7 +17,7 @@ from rocsweep._sources.parts import Part
 from rocsweep._sources.request import Chunk
 
 # Smaller blocks spend more time in Python for each row, and larger ones take fresh pages.
-MOST_BLOCK_BYTES = 2**22
+MOST_BLOCK_BYTES = 2**21
 # Each byte in flight is held as raw text, as columns of text, and as typed columns.
 BUDGET_PER_BYTE = 8
 MOST_WORKERS = 16

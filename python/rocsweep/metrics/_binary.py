@@ -72,7 +72,8 @@ def _unwrapped(column: Any) -> Any:
 
 def read_labels(y_true: Any, weights: NDArray[Any] | None) -> Labels:
     labels = Labels.read(y_true, "y_true", [weights])
-    check_discrete(labels, labels.values or labels.first_two())
+    if labels.values is not None or labels.array.dtype.kind == "f":
+        check_discrete(labels, labels.values or labels.first_two())
     return labels
 
 

@@ -87,7 +87,8 @@ def evaluate(
         group: A key such as the user. Adds group AUC, and clusters the standard error. A row with
             no key counts in every other figure, as a cluster of its own.
         by: A key of at most 10,000 values, such as the country. Adds a report for each.
-        data: A pandas, polars or Spark frame, an Arrow stream, or paths, globs, folders and URLs.
+        data: A pandas, polars or Spark frame, an Arrow stream, or paths, globs, folders and URLs;
+            or any iterable of batches, each a frame or a mapping of names to arrays or tensors.
         pos_label: The positive label, unless labels are {0, 1}, {-1, 1} or booleans.
         where: A predicate on the columns of `data`: SQL, or a polars expression.
         lower_is_positive: Low scores mean the positive class, as scorecard points do.
@@ -236,7 +237,8 @@ def _read(
 ) -> tuple[Outcomes, Skipped]:
     names, classes, budget = request.names(), Classes(request.pos_label), settings.budget
     is_frame = _sources.is_frame(data)
-    slices = SliceNumbers(names.by, meanings=None if is_frame else _sources.meanings)
+    in_memory = is_frame or _sources.is_batches(data)
+    slices = SliceNumbers(names.by, meanings=None if in_memory else _sources.meanings)
     needs_study = len(request.scores) > 1 or request.group is not None or request.by is not None
     memory = budget.beside_reader(sweeps=2 if needs_study and saved is not None else 1)
     study = settings.study(memory, classes, names, slices) if needs_study else None

@@ -141,8 +141,8 @@ def test_nan_in_text_is_missing_where_it_is_read_as_a_number(where, scores, last
 
 
 def test_other_data_is_refused():
-    with pytest.raises(TypeError, match="not dict"):
-        rows_of({"click": [0], "pctr": [0.5]})
+    with pytest.raises(TypeError, match="not float"):
+        rows_of(0.5)
 
 
 def run_python(program, *arguments):

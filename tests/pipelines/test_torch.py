@@ -212,3 +212,14 @@ def test_data_loader_workers_return_sweeps(start):
     ):
         whole.merge(part)
     assert whole.report().auc == expected
+
+
+def test_a_data_loader_is_a_source():
+    draw = torch.Generator().manual_seed(0)
+    scores, users = torch.rand(500, generator=draw), torch.arange(500) % 7
+    labels = torch.rand(500, generator=draw) < scores
+    rows = [{"y": y, "s": s, "user": u} for y, s, u in zip(labels, scores, users, strict=True)]
+    loader = torch.utils.data.DataLoader(rows, batch_size=64)
+    found = rocsweep.evaluate("y", "s", data=loader, group="user")
+    expected = rocsweep.evaluate(labels, scores, group=users)
+    assert (found.auc, found.gauc) == (expected.auc, pytest.approx(expected.gauc))

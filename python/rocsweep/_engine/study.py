@@ -34,12 +34,17 @@ class Study:
         self._classes = classes
         self._names = names
         self.slices = slices
+        self._has_text_keys = False
 
     def add(self, batch: Batch, *, only_batch: bool = False) -> None:
         slices = None if batch.by is None else self.slices.of(batch.by)
         groups = ungrouped = None
         if batch.groups is not None:
             groups, missing = group_keys(batch.groups, self._names.group, only_batch=only_batch)
+            # A column of nothing but None has no type, so it takes that of the batches before.
+            if self._has_text_keys and missing is not None and missing.all():
+                groups = np.zeros(len(missing), "S1")
+            self._has_text_keys = not isinstance(groups, np.ndarray) or groups.dtype.kind in "SU"
             ungrouped = None if missing is None else np.ascontiguousarray(missing).view(np.uint8)
         hand_over(
             batch,

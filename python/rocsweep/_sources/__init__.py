@@ -7,12 +7,12 @@ from typing import Any
 from rocsweep._input.batch import Batch
 from rocsweep._input.containers import is_instance
 from rocsweep._sources import _frames
-from rocsweep._sources._frames import is_frame
+from rocsweep._sources._frames import is_batches, is_frame
 from rocsweep._sources.faults import placed
 from rocsweep._sources.request import Chunk, Request
 from rocsweep._sources.vectors import as_scores
 
-__all__ = ["Progress", "Request", "feed", "is_frame", "meanings"]
+__all__ = ["Progress", "Request", "feed", "is_batches", "is_frame", "meanings"]
 
 Progress = bool | Callable[[int, float | None], object] | None
 """True draws a bar. A function is told the rows so far, and the share read where it is known."""
@@ -59,13 +59,16 @@ def _chunks(data: Any, request: Request, memory: int) -> Generator[Chunk]:
             "A sweep lives on one machine. For a Spark frame, use evaluate or compare; or, if its "
             "rows fit the driver, pass frame.select(...).toArrow()."
         )
+    if is_batches(data):
+        yield from _frames.read_batches(data, request)
+        return
     from rocsweep._sources.parts import is_paths
 
     is_lazy = is_instance(data, "polars", "LazyFrame")
     if not (is_lazy or hasattr(data, "__arrow_c_stream__") or is_paths(data)):
         kind = f"{type(data).__module__.partition('.')[0]}.{type(data).__name__}"
         raise TypeError(
-            "data must be a pandas or polars frame, an Arrow stream, or one or more paths, globs, "
+            "data must be a frame, batches of them, an Arrow stream, or one or more paths, globs, "
             f"folders or URLs, not {kind.removeprefix('builtins.')}. evaluate and compare also "
             "take a Spark frame."
         )

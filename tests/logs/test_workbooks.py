@@ -189,6 +189,13 @@ def test_the_sheet_with_the_columns_is_read(book):
         rocsweep.evaluate("y", "score", data=path)
 
 
+def test_rows_that_go_on_in_a_sheet_with_no_header_are_not_lost(book):
+    path = book(First=[HEADER, *ROWS], Second=ROWS)
+    with pytest.raises(ValueError, match="sheet 'Second' has no header"):
+        evaluate(path)
+    assert evaluate(path, where="sheet = 'First'").rows == 4
+
+
 def test_several_sheets_with_the_columns_are_chosen_by_name(book):
     path = book(**{"Ann's": [HEADER, *ROWS], "May": [HEADER, *ROWS[1:3]], "Notes": [["x"]]})
     with pytest.raises(RequestError, match="in 2 sheets") as refusal:

@@ -15,6 +15,7 @@ from rocsweep._sources._plan import ReadPlan
 from rocsweep._sources._polars import pl, repeated
 from rocsweep._sources._sheets import Sheet, Workbook, check_fits
 from rocsweep._sources._totals import refuse_totals
+from rocsweep._sources._values import NUMBER
 from rocsweep._sources.faults import first_line, placed
 from rocsweep._sources.names import match_columns
 from rocsweep._sources.parts import Part
@@ -52,7 +53,7 @@ def _chosen_sheets(
     """The one sheet with the columns, or each such sheet if the request names `sheet`."""
     found: list[str] = []
     absences: list[RequestError] = []
-    only = None
+    only = header = None
     for name in book.sheet_names:
         source = _SheetPart(*part)
         source.sheet = name
@@ -62,6 +63,8 @@ def _chosen_sheets(
         try:
             header = find_header({"": rows}, plan, source)
         except RequestError as error:
+            if header is not None:
+                _refuse_continuation(rows[0][1], header, source, plan)
             absences.append(error)
             continue
         found.append(name)
@@ -79,6 +82,19 @@ def _chosen_sheets(
         )
     if only is not None:
         yield only
+
+
+def _refuse_continuation(cells: list[str], header: Header, source: Part, plan: ReadPlan) -> None:
+    """Exports that outgrow a sheet go on in the next, not always under the header again."""
+    score = header.positions.get(plan.roles["score0"])
+    is_row = (
+        score is not None and len(cells) == len(header.titles) and NUMBER.fullmatch(cells[score])
+    )
+    if is_row and not (plan.predicate and plan.predicate.excludes(source.partition())):
+        raise ValueError(
+            f"{source.name} has no header, but starts like a row of an earlier sheet. Give it the "
+            f"header, or leave it out with a predicate on {SHEET}."
+        )
 
 
 def _chunk(book: Workbook, sheet: Sheet, source: Part, header: Header, plan: ReadPlan) -> Chunk:

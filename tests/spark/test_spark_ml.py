@@ -68,7 +68,7 @@ def test_setters_and_defaults(spark):
 
 
 def test_refusals(spark):
-    with pytest.raises(ValueError, match="metricName must be one of auc, gini"):
+    with pytest.raises(ValueError, match="Choose from 'auc', 'gini'"):
         Evaluator(metricName="areaUnderROC")
     with pytest.raises(ValueError, match="gauc needs groupCol"):
         Evaluator(metricName="gauc")

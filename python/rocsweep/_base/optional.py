@@ -27,7 +27,7 @@ LIBRARIES = {
     "rich": Library("rich", "15", "logs"),
     "sklearn": Library("scikit-learn", "1.4"),
     "sqlglot": Library("sqlglot", "30.42", "logs"),
-    "typer": Library("typer", "0.37", "logs"),
+    "typer": Library("typer", "0.37.1", "logs"),
     "xgboost": Library("xgboost", "2.0"),
 }
 """Each key is a module's name. A test keeps pyproject.toml in step with these versions."""

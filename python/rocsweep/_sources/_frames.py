@@ -29,7 +29,8 @@ def is_batches(data: Any) -> bool:
         return not all(isinstance(item, (str, os.PathLike)) for item in data)
     is_stream = hasattr(data, "__arrow_c_stream__") or is_instance(data, "polars", "LazyFrame")
     is_other = is_stream or is_frame(data) or isinstance(data, (str, bytes, np.ndarray))
-    return not is_other and isinstance(data, Iterable)
+    # Another library's frame is iterable too, but gives only the names of its columns.
+    return not is_other and isinstance(data, Iterable) and not hasattr(type(data), "columns")
 
 
 def read_batches(batches: Iterable[Any], request: Request) -> Iterator[Chunk]:
